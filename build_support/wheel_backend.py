@@ -14,8 +14,9 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-import wheel_interfaces
 from setuptools import build_meta
+
+import wheel_interfaces
 
 Settings = dict[str, str | list[str] | None] | None
 
@@ -96,17 +97,15 @@ def _build(build_pure_wheel: Callable[[str], str], destination: Path) -> str:
 
 def _with_interfaces(pure_wheel: Path, scratch: Path) -> Path:
     """Repack a pure wheel as a platform wheel that also holds the interfaces."""
+    _wheel_tool("unpack", pure_wheel, scratch / "unpacked")
+    (root,) = (scratch / "unpacked").iterdir()
     try:
-        prefix = wheel_interfaces.generate(scratch / "interfaces")
+        wheel_interfaces.generate(scratch / "interfaces", root, root / f"{root.name}.data" / "data")
     except subprocess.CalledProcessError:
         raise SystemExit(
             "Generating the ROS interfaces failed; the cause is above. To install only the "
             f"library and the offline commands, set {SWITCH}=0."
         ) from None
-
-    _wheel_tool("unpack", pure_wheel, scratch / "unpacked")
-    (root,) = (scratch / "unpacked").iterdir()
-    wheel_interfaces.copy_runtime_files(prefix, root, root / f"{root.name}.data" / "data")
 
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     platform = sysconfig.get_platform().replace("-", "_")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 PACKAGE = "dynamics_node_interfaces"
 HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parent / "interfaces"
 
 
 def requirements() -> list[str]:
@@ -35,45 +36,44 @@ def obstacle() -> str | None:
     return None
 
 
-def generate(scratch: Path) -> Path:
-    """Build the interfaces under `scratch` and return the prefix they are installed in."""
+def generate(build: Path, site_packages: Path, data: Path) -> None:
+    """Build the interfaces in `build`, and copy what Python needs into the two roots of a wheel."""
+    _compile(build)
+    share = data / "share" / PACKAGE
+    for origin, patterns, destination in (
+        (build / "rosidl_generator_py" / PACKAGE, ("**/*.py", "*.so"), site_packages / PACKAGE),
+        # The ROS wheels put <prefix>/lib on the library path, so type support must land there.
+        (build, ("*.so",), data / "lib"),
+        (build / "ament_cmake_index", ("**/packages/*", "**/rosidl_interfaces/*"), data),
+        (build / "rosidl_adapter" / PACKAGE, ("*/*.idl",), share),
+        (SOURCE, ("package.xml", "msg/*.msg", "srv/*.srv"), share),
+    ):
+        for file in (file for pattern in patterns for file in origin.glob(pattern)):
+            target = destination / file.relative_to(origin)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, target)
+
+
+def _compile(build: Path) -> None:
     ros = _ros_prefix()
-    build, prefix = scratch / "build", scratch / "install"
     # Replacing both paths keeps a sourced ROS installation out of the build.
     environment = os.environ | {"AMENT_PREFIX_PATH": str(ros), "CMAKE_PREFIX_PATH": str(ros)}
     configure = [
-        f"-S{HERE.parent / 'interfaces'}",
+        f"-S{SOURCE}",
         f"-B{build}",
         "-GNinja",
         "-DBUILD_TESTING=OFF",
         "-DCMAKE_BUILD_TYPE=Release",
-        f"-DCMAKE_INSTALL_PREFIX={prefix}",
         f"-DCMAKE_PROJECT_INCLUDE={HERE / 'ros_wheels.cmake'}",
         "-DCMAKE_SKIP_RPATH=ON",
         f"-DPython3_EXECUTABLE={sys.executable}",
     ]
-    for arguments in (configure, ["--build", str(build), "--target", "install/strip"]):
+    # Only the extension modules: the type support for C++ clients would double the time.
+    targets = [
+        f"{PACKAGE}_s__rosidl_typesupport_{kind}" for kind in ("c", "fastrtps_c", "introspection_c")
+    ]
+    for arguments in (configure, ["--build", str(build), "--target", *targets]):
         subprocess.run(["cmake", *arguments], env=environment, check=True)
-    return prefix
-
-
-def copy_runtime_files(prefix: Path, site_packages: Path, data: Path) -> None:
-    """Copy what Python needs at run time from `prefix` into the two roots of a wheel."""
-    (package,) = prefix.glob(f"**/*-packages/{PACKAGE}")
-    shutil.copytree(package, site_packages / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
-    # The ROS wheels put <prefix>/lib on the library path, so type support must land there.
-    for pattern in (
-        "lib/*.so",
-        "share/ament_index/resource_index/packages/*",
-        "share/ament_index/resource_index/rosidl_interfaces/*",
-        f"share/{PACKAGE}/package.xml",
-        f"share/{PACKAGE}/msg/*",
-        f"share/{PACKAGE}/srv/*",
-    ):
-        for file in prefix.glob(pattern):
-            target = data / file.relative_to(prefix)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, target)
 
 
 def _ros_wheels_exist() -> bool:
