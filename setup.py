@@ -80,7 +80,7 @@ setup(
         "clarabel>=0.9",
         "matplotlib>=3.6",
         "numpy>=1.26,<3",
-        "pin>=3.4,<5",
+        "pin>=4.1,<5",
         "proxsuite>=0.7",
         "PyYAML>=6",
         "rosbags>=0.10.11",

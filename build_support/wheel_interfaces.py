@@ -67,12 +67,9 @@ def _compile(build: Path) -> None:
         f"-DCMAKE_PROJECT_INCLUDE={HERE / 'ros_wheels.cmake'}",
         "-DCMAKE_SKIP_RPATH=ON",
         f"-DPython3_EXECUTABLE={sys.executable}",
+        "-DWITH_CPP=OFF",
     ]
-    # Only the extension modules: the type support for C++ clients would double the time.
-    targets = [
-        f"{PACKAGE}_s__rosidl_typesupport_{kind}" for kind in ("c", "fastrtps_c", "introspection_c")
-    ]
-    for arguments in (configure, ["--build", str(build), "--target", *targets]):
+    for arguments in (configure, ["--build", str(build)]):
         subprocess.run(["cmake", *arguments], env=environment, check=True)
 
 
