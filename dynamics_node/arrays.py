@@ -1,0 +1,40 @@
+"""Array types, and the check that every array from a user goes through."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dynamics_node.errors import InputError
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+
+def checked(name: str, values: ArrayLike, width: int, *, batch: bool = False) -> Array:
+    """Return ``values`` as finite floats of shape (width,), or (samples, width) with ``batch``.
+
+    The result may share memory with ``values``.
+    """
+    try:
+        array = np.ascontiguousarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from error
+    if array.shape[-1] != width or array.ndim > (2 if batch else 1):
+        expected = f"({width},) or (samples, {width})" if batch else f"({width},)"
+        raise InputError(f"{name} has shape {array.shape}; expected {expected}.")
+    if not np.isfinite(array).all():
+        index = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(f"{name}{index} is {array[tuple(index)]}; every value must be finite.")
+    return array
+
+
+def frozen(values: ArrayLike) -> Array:
+    """Return a read-only copy, for state that is kept and shared."""
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def wrapped(angle: Array) -> Array:
+    """Return the same angles in [-pi, pi)."""
+    return (angle + np.pi) % (2 * np.pi) - np.pi

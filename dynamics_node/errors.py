@@ -1,0 +1,78 @@
+"""The errors of this package. Each message names the cause and the cure."""
+
+import difflib
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any, ClassVar
+
+
+class DynamicsError(Exception):
+    """Base of every error that a user can act on. ``code`` is its value in ErrorCode.msg."""
+
+    code: ClassVar[int] = 8
+
+
+class NotReadyError(DynamicsError):
+    """The request is fine, but cannot be served in the present state."""
+
+    code = 1
+
+
+class InputError(DynamicsError, ValueError):
+    """An argument or file is malformed: a wrong shape, an unknown name, a NaN."""
+
+    code = 2
+
+
+class TrajectoryError(InputError):
+    """A trajectory is malformed, or cannot start from where the robot is."""
+
+    code = 3
+
+
+class ModelError(InputError):
+    """The robot description is malformed, or lacks what the question needs."""
+
+    code = 4
+
+
+class ParameterError(InputError):
+    """A parameter is unknown, of the wrong type, out of range or missing."""
+
+    code = 5
+
+
+class NoSolutionError(DynamicsError):
+    """The request is well formed, but nothing meets it."""
+
+    code = 6
+
+
+class TooLargeError(InputError):
+    """An input is past one of the limits in :mod:`dynamics_node.sizes`."""
+
+    code = 7
+
+
+class MissingDependencyError(DynamicsError):
+    """An optional package is needed and not installed."""
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """Return a sentence with the valid name nearest to ``name``, or else the valid names."""
+    by_lower_case = {choice.lower(): choice for choice in valid}
+    if nearest := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    choices = list(by_lower_case.values())
+    return f"Valid names: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
+
+
+def require(module: str, purpose: str, *, package: str = "") -> Any:
+    """Import an optional module, or say how to install it (``package`` is its name for pip)."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = package or module.partition(".")[0]
+        raise MissingDependencyError(
+            f"{purpose} needs {package} ({error}). Install it with: pip install {package}"
+        ) from error

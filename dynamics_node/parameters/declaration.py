@@ -1,0 +1,182 @@
+"""How a parameter is declared, and how a value is checked against its declaration.
+
+A group of parameters is a frozen dataclass. Each field is one of::
+
+    name: Annotated[kind, Spec(...)] = default       # a parameter; `kind | None` may stay unset
+    name: Group = Group()                            # name.<parameter>
+    name: Mapping[str, Group or Annotated[...]]      # name.<joint>.<parameter> or name.<joint>
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
+from functools import cache
+from numbers import Real
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from dynamics_node.errors import ParameterError, suggestion
+
+Names = tuple[str, ...]
+Numbers = tuple[float, ...]
+
+JOINT = "<joint>"
+KIND_NAMES: dict[Any, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    Names: "a list of names",
+    Numbers: "a list of numbers",
+}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a parameter means and which values it takes. Ranges hold for each entry of a list."""
+
+    description: str
+    unit: str = ""
+    _: KW_ONLY
+    minimum: float | None = None
+    above: float | None = None
+    maximum: float | None = None
+    choices: tuple[Any, ...] = ()
+    lengths: tuple[int, ...] = ()
+    live: bool = False  # may change while the node runs
+    path: bool = False  # in a file, relative to that file
+
+    @property
+    def range(self) -> str:
+        """The valid values, in words; empty if all are."""
+        bounds = (("at least", self.minimum), ("above", self.above), ("at most", self.maximum))
+        parts = [f"{words} {bound:g}" for words, bound in bounds if bound is not None]
+        if self.choices:
+            parts.append("one of " + ", ".join(map(str, self.choices)))
+        if self.lengths:
+            parts.append(" or ".join(map(str, self.lengths)) + " entries")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """One parameter under its dotted name, in which ``<joint>`` stands for any joint."""
+
+    name: str
+    kind: Any
+    default: Any
+    spec: Spec
+
+    def match(self, name: str) -> tuple[str, ...] | None:
+        """Return the keys that lead to this parameter if ``name`` names it."""
+        # A joint's name may itself contain dots, so the name cannot simply be split.
+        parts = ("(.+)" if part == JOINT else f"({part})" for part in self.name.split("."))
+        found = re.fullmatch(r"\.".join(parts), name)
+        return found.groups() if found else None
+
+    def convert(self, name: str, value: Any) -> Any:
+        """Return ``value`` as the declared kind, or raise :class:`ParameterError`."""
+        if get_origin(self.kind) is not tuple:
+            return self._scalar(name, value, self.kind)
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        entries = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+        if self.spec.lengths and len(entries) not in self.spec.lengths:
+            counts = " or ".join(map(str, self.spec.lengths))
+            raise ParameterError(f"Parameter '{name}' has {len(entries)} entries; give {counts}.")
+        return tuple(self._scalar(name, entry, get_args(self.kind)[0]) for entry in entries)
+
+    def _scalar(self, name: str, value: Any, kind: type) -> Any:
+        spec = self.spec
+        if kind in (int, float) and isinstance(value, Real) and not isinstance(value, bool):
+            number = float(max(min(value, 1e300), -1e300) if isinstance(value, int) else value)
+            if not math.isfinite(number):
+                raise ParameterError(f"Parameter '{name}' is {value}; give a finite number.")
+            if kind is float or number.is_integer():
+                value = kind(number)
+        if type(value) is not kind:
+            comma = isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value)
+            raise ParameterError(
+                f"Parameter '{name}' is {value!r:.80}; it must be {KIND_NAMES[self.kind]}."
+                + (" Write a decimal point, not a comma." if comma else "")
+            )
+        entry: Any = value
+        if kind is str and spec.choices and entry not in spec.choices:
+            hint = suggestion(entry, spec.choices)
+            raise ParameterError(f"Parameter '{name}' cannot be '{entry}'. {hint}")
+        if (
+            (spec.choices and entry not in spec.choices)
+            or (spec.minimum is not None and entry < spec.minimum)
+            or (spec.above is not None and entry <= spec.above)
+            or (spec.maximum is not None and entry > spec.maximum)
+        ):
+            raise ParameterError(f"Parameter '{name}' is {entry:g}; it must be {spec.range}.")
+        return entry
+
+
+@cache
+def declarations(group: type) -> tuple[Declaration, ...]:
+    """Return every parameter of a group, in the order of their declaration."""
+    hints = get_type_hints(group, include_extras=True)
+    return tuple(
+        declaration
+        for field in fields(group)
+        for declaration in _declare(field.name, hints[field.name], field.default)
+    )
+
+
+def _declare(name: str, hint: Any, default: Any) -> Iterator[Declaration]:
+    if get_origin(hint) is Annotated:
+        kind, spec = get_args(hint)
+        kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
+        yield Declaration(name, kind, default, spec)
+    elif get_origin(hint) is Mapping:
+        yield from _declare(f"{name}.{JOINT}", get_args(hint)[1], None)
+    else:
+        for inner in declarations(hint):
+            yield Declaration(f"{name}.{inner.name}", inner.kind, inner.default, inner.spec)
+
+
+def find(group: type, name: str) -> tuple[Declaration, tuple[str, ...]]:
+    """Return the declaration of a dotted name and the keys that lead to its value."""
+    for declaration in declarations(group):
+        if keys := declaration.match(name):
+            return declaration, keys
+    joint = ".".join(name.split(".")[1:-1]) or JOINT
+    valid = (item.name.replace(JOINT, joint) for item in declarations(group))
+    raise ParameterError(f"Unknown parameter '{name}'. {suggestion(name, valid)}")
+
+
+def build(group: type, values: Mapping[str, Any]) -> Any:
+    """Return an instance of ``group`` with checked ``values``, given by dotted name."""
+    tree: dict[str, Any] = {}
+    for name, value in values.items():
+        declaration, keys = find(group, name)
+        if value is not None:
+            branch = tree
+            for key in keys[:-1]:
+                branch = branch.setdefault(key, {})
+            branch[keys[-1]] = declaration.convert(name, value)
+    return _instantiate(group, tree)
+
+
+def _instantiate(hint: Any, tree: Any) -> Any:
+    if get_origin(hint) is Mapping:
+        return {key: _instantiate(get_args(hint)[1], value) for key, value in tree.items()}
+    if isinstance(hint, type) and is_dataclass(hint):
+        hints = get_type_hints(hint)
+        return hint(**{key: _instantiate(hints[key], value) for key, value in tree.items()})
+    return tree
+
+
+def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
+    """Return the leaves of nested groups and mappings by dotted name, without the unset ones."""
+    if is_dataclass(tree):
+        tree = {field.name: getattr(tree, field.name) for field in fields(tree)}
+    if not isinstance(tree, Mapping):
+        return {} if tree is None else {prefix: tree}
+    leaves: dict[str, Any] = {}
+    for key, value in tree.items():
+        leaves.update(flatten(value, f"{prefix}.{key}" if prefix else str(key)))
+    return leaves

@@ -1,0 +1,152 @@
+"""Reading and writing ROS 2 parameter files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dynamics_node.errors import ParameterError, suggestion
+from dynamics_node.parameters.declaration import declarations, find, flatten
+from dynamics_node.parameters.root import FORMAT_VERSION, Parameters
+from dynamics_node.text import PathLike, parse_yaml, read_text
+
+Sections = dict[str, dict[str, Any]]  # node name or wildcard -> dotted name -> value
+
+_MARKER = "ros__parameters"
+_MODEL_NODES = ("torque_controller", "dynamics_server", "feedforward_relay")
+_OUR_NODES = (*_MODEL_NODES, "dynamics_simulator")
+
+
+def load_parameters(path: PathLike, node: str = "") -> Parameters:
+    """Read a parameter file as the node named ``node`` would.
+
+    Without ``node``, the sections of the controller, the server and the relay all count and must
+    agree; the simulator's does not, as it describes a plant that may differ from the model.
+    """
+    return _select(read_sections(path), node, str(path))
+
+
+def parse_parameters(text: str, source: str, node: str = "") -> Parameters:
+    """Like :func:`load_parameters`, for the text of a file; ``source`` names it in messages."""
+    return _select(_sections(parse_yaml(text, source), source), node, source)
+
+
+def read_sections(path: PathLike) -> Sections:
+    """Return a file's unchecked values by section, with relative paths made absolute."""
+    sections = _sections(parse_yaml(read_text(path), str(path)), str(path))
+    path_names = [item.name for item in declarations(Parameters) if item.spec.path]
+    for values in sections.values():
+        for name in path_names:
+            value = values.get(name)
+            if value and isinstance(value, str) and "://" not in value:
+                beside = Path(path).resolve().parent / Path(value).expanduser()
+                # ROS users also write paths from the working directory.
+                if beside.exists() or not Path(value).exists():
+                    values[name] = str(beside)
+    return sections
+
+
+def _sections(document: Any, source: str) -> Sections:
+    if document is None:
+        return {}
+    sections: Sections = {}
+
+    def visit(tree: Any, node: str) -> None:
+        if not isinstance(tree, Mapping):
+            raise ParameterError(
+                f"{source} is not a ROS 2 parameter file: '{node or 'its top level'}' stands under "
+                f"no '{_MARKER}:'. Start it with the line '/**:', then '  {_MARKER}:' (two "
+                "underscores), and indent the parameters below that."
+            )
+        for key, value in tree.items():
+            if key != _MARKER:
+                visit(value, f"{node}/{key.strip('/')}")
+            elif isinstance(value, Mapping | None):
+                sections.setdefault(node or "/**", {}).update(flatten(value))
+            else:
+                raise ParameterError(f"{source}: '{_MARKER}' must hold 'name: value' lines.")
+
+    visit(document, "")
+    return sections
+
+
+def _select(sections: Sections, node: str, source: str) -> Parameters:
+    def base_name(section: str) -> str:
+        return section.rpartition("/")[2]
+
+    namespace, _, name = node.strip("/").rpartition("/")
+    if namespace:
+        spaces = (f"/{namespace}", "/**", "/*", "")
+        sections = {key: item for key, item in sections.items() if key.rpartition("/")[0] in spaces}
+    shared = [key for key in sections if base_name(key) in ("*", "**")]
+    own = [key for key in sections if base_name(key) in ((name,) if name else _MODEL_NODES)]
+    if name and not own and name not in _OUR_NODES:
+        raise ParameterError(f"{source} has no section '{node}'. {suggestion(node, sections)}")
+    if sections and not shared and not any(base_name(key) in _OUR_NODES for key in sections):
+        own = own or list(sections)  # a renamed node
+    values = _agreed(sections, shared, source) | _agreed(sections, own, source)
+    try:
+        return Parameters.from_values(values)
+    except ParameterError as error:
+        raise ParameterError(f"{source}: {error}") from error
+
+
+def _agreed(sections: Sections, keys: list[str], source: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key in keys:
+        for name, value in sections[key].items():
+            if values.setdefault(name, value) is not value and values[name] != value:
+                raise ParameterError(
+                    f"{source} gives '{name}' different values in the sections {', '.join(keys)}. "
+                    "Choose one node's with --node (or node= in the library)."
+                )
+    return values
+
+
+def dump_parameters(parameters: Parameters, *, defaults: bool = False) -> str:
+    """Return a parameter file for all nodes: what differs from the defaults, or everything."""
+    values = parameters.values() if defaults else parameters.changed_values()
+    tree: dict[str, Any] = {"format_version": FORMAT_VERSION}
+    for name, value in values.items():
+        if value == ():
+            continue  # ROS cannot tell the type of an empty list
+        *groups, leaf = find(Parameters, name)[1]
+        branch = tree
+        for group in groups:
+            branch = branch.setdefault(group, {})
+        branch[leaf] = value
+    return dump_sections({"/**": tree})
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes what ROS reads back unchanged: no aliases, quoted text, lists of one type."""
+
+    def ignore_aliases(self, data: Any) -> bool:  # noqa: ARG002
+        return True
+
+    def represent_entries(self, entries: Any) -> yaml.Node:
+        if any(isinstance(entry, float) for entry in entries):
+            entries = [float(entry) if type(entry) is int else entry for entry in entries]
+        nodes = [self._value(entry) for entry in entries]
+        return yaml.SequenceNode("tag:yaml.org,2002:seq", nodes, flow_style=True)
+
+    def represent_group(self, group: Any) -> yaml.Node:
+        pairs = [(self.represent_data(key), self._value(value)) for key, value in group.items()]
+        return yaml.MappingNode("tag:yaml.org,2002:map", pairs, flow_style=False)
+
+    def _value(self, value: Any) -> yaml.Node:
+        if isinstance(value, str):  # bare y, n and 1e3 are not text to ROS
+            return yaml.ScalarNode("tag:yaml.org,2002:str", value, style='"')
+        return self.represent_data(value)
+
+
+_Dumper.add_representer(list, _Dumper.represent_entries)
+_Dumper.add_representer(tuple, _Dumper.represent_entries)
+_Dumper.add_representer(dict, _Dumper.represent_group)
+
+
+def dump_sections(sections: Sections) -> str:
+    """Return the text of a parameter file with these sections."""
+    document = {key: {_MARKER: values} for key, values in sections.items() if values}
+    return yaml.dump(document, Dumper=_Dumper, width=100, allow_unicode=True)

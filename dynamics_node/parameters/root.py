@@ -1,0 +1,78 @@
+"""All parameters of all nodes, as one immutable value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import ParameterError
+from dynamics_node.parameters.analysis import CheckParameters
+from dynamics_node.parameters.control import ControlParameters
+from dynamics_node.parameters.declaration import Numbers, Spec, build, flatten
+from dynamics_node.parameters.identification import EstimationParameters
+from dynamics_node.parameters.model import ModelParameters
+from dynamics_node.parameters.simulation import SimulationParameters
+from dynamics_node.parameters.task_space import TaskSpaceParameters
+
+FORMAT_VERSION = 1
+
+# ROS declares these itself, and they may stand in the same file.
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
+
+
+@dataclass(frozen=True)
+class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
+    """Checked parameters. Build them with :meth:`from_values`; the constructor checks nothing."""
+
+    check: CheckParameters = field(default_factory=CheckParameters)
+    payload_estimation: EstimationParameters = field(default_factory=EstimationParameters)
+    simulation: SimulationParameters = field(default_factory=SimulationParameters)
+    format_version: Annotated[
+        int, Spec("The version of this file's format; a file without it is version 1.", minimum=1)
+    ] = FORMAT_VERSION
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> "Parameters":
+        """Check values, given as nested mappings or by dotted name."""
+        flat = flatten(values)
+        version = flat.get("format_version")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise ParameterError(
+                f"These parameters have format_version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade dynamics_node."
+            )
+        ours = {name: value for name, value in flat.items() if is_ours(name)}
+        parameters: Parameters = build(cls, ours)
+        return parameters
+
+    def values(self) -> dict[str, Any]:
+        """Return every parameter that has a value, by dotted name."""
+        return flatten(self)
+
+    def changed_values(self) -> dict[str, Any]:
+        """Return the parameters that differ from their defaults, by dotted name."""
+        defaults = Parameters().values()
+        return {name: value for name, value in self.values().items() if value != defaults.get(name)}
+
+    def updated(self, changes: Mapping[str, Any]) -> "Parameters":
+        """Return a checked copy with ``changes``. None under a dotted name restores its default."""
+        cleared = {name for name, value in changes.items() if value is None}
+        kept = {name: value for name, value in self.changed_values().items() if name not in cleared}
+        return Parameters.from_values(kept | flatten(changes))
+
+
+def is_ours(name: str) -> bool:
+    """Tell whether a parameter is for this package rather than for ROS itself."""
+    return name.partition(".")[0] not in _ROS_OWN
+
+
+def per_joint(name: str, values: Numbers, joints: tuple[str, ...]) -> Array:
+    """Return the parameter ``name`` as one value for each joint, shape (n,)."""
+    if len(values) not in (1, len(joints)):
+        raise ParameterError(
+            f"Parameter '{name}' has {len(values)} values. Give one for all joints, or one for "
+            f"each of the {len(joints)}: {', '.join(joints)}."
+        )
+    return np.full(len(joints), values, dtype=np.float64)
