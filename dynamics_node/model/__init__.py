@@ -1,0 +1,1 @@
+"""URDF and parameters in, a Robot out: dynamics, kinematics, drives and payload."""

@@ -1,0 +1,82 @@
+"""What is suspect about a model that loads."""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.actuators import Limits
+from dynamics_node.model.rigid_body import RigidBody
+from dynamics_node.model.urdf import Description
+from dynamics_node.parameters.model import ModelParameters
+
+
+def sample_poses(limits: Limits, count: int = 32) -> Array:
+    """Return poses spread over the joint ranges, shape (count, n); the same on every call."""
+    middle = np.clip(0.0, limits.lower, limits.upper)
+    lower, upper = (
+        np.maximum(limits.lower, middle - np.pi),
+        np.minimum(limits.upper, middle + np.pi),
+    )
+    return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
+
+
+def doubts(
+    description: Description,
+    parameters: ModelParameters,
+    joints: tuple[str, ...],
+    limits: Limits,
+    body: RigidBody,
+) -> list[str]:
+    """Return a sentence for each thing that a user should look at before trusting the model."""
+    found = list(description.warnings)
+    poses = sample_poses(limits)
+    bounded = np.array([description.joints[name].kind != "continuous" for name in joints])
+    revolute = np.array([description.joints[name].kind == "revolute" for name in joints])
+    span = limits.upper - limits.lower
+    for suspects, sentence in (
+        (
+            np.isinf(limits.peak_effort),
+            (
+                "No limit known for the effort of {}: it is neither checked nor clamped. "
+                "Set actuators.<joint>.peak_effort."
+            ),
+        ),
+        (
+            np.isinf(limits.velocity),
+            "No limit known for the velocity of {}. Set actuators.<joint>.max_velocity.",
+        ),
+        (
+            bounded & np.isinf(span),
+            "No limit known for the position of {}. Set min_position and max_position.",
+        ),
+        (
+            revolute & np.isfinite(span) & (span > 45) & (span <= 1440),
+            "The position limits of {} look like degrees. A URDF takes radians.",
+        ),
+        (
+            body.mass_matrix(poses[0]).diagonal() <= 1e-14,
+            (
+                "No inertia is moved by {}: forward dynamics and control need an <inertial> on the "
+                "link, or actuators.<joint>.armature."
+            ),
+        ),
+        (
+            np.abs(body.gravity(poses)).max(axis=0) > limits.peak_effort,
+            "Gravity alone exceeds the effort limit of {} in some poses. Check masses and limits.",
+        ),
+    ):
+        if suspects.any():
+            found.append(sentence.format(", ".join(np.array(joints)[suspects])))
+    found += [
+        f"Link '{link}' has a mass of {mass:g} kg. Is that in grams?"
+        for link, mass in description.masses.items()
+        if mass >= 1000
+    ]
+    for group, load in (("tool", parameters.tool), ("payload", parameters.payload)):
+        if load.mass > 0 and not (load.frame or parameters.tool_frame):
+            found.append(f"The {group} is on a guessed frame. Set tool_frame or {group}.frame.")
+        if max(map(abs, load.center_of_mass)) > 5:
+            found.append(f"{group}.center_of_mass is over 5 m out. Is it in millimetres?")
+    strength = float(np.linalg.norm(parameters.gravity))
+    if strength and not 9.7 < strength < 9.9:
+        found.append(f"Gravity has a strength of {strength:.3g} m/s², not Earth's 9.81.")
+    return found

@@ -1,0 +1,192 @@
+"""Pinocchio's model behind one coordinate for each commanded joint.
+
+Pinocchio orders joints its own way and treats mimic joints as independent. Its coordinates are
+``q_full = S q + offset`` with a constant S, so ``tau = S^T tau_full`` and ``M = S^T M_full S``.
+
+Nothing here checks its arguments: this is the layer for inner loops, and
+:class:`~dynamics_node.model.robot.Robot` is the checked one.
+"""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError, suggestion
+from dynamics_node.model.loads import Payload, inertia_tensor
+from dynamics_node.model.urdf import Description, Mimic
+from dynamics_node.parameters.model import ModelParameters
+
+_ROOT_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
+
+
+class RigidBody:
+    """Links, carried bodies and rotor inertia: everything but drive losses.
+
+    It has one workspace, so use one per thread. Every result is a new array.
+
+    Attributes:
+        model: The Pinocchio model, without the joints that are locked. There nq equals nv.
+        data: Its workspace.
+        selection: S, shape (nv, n).
+        offset: Shape (nv,): mimic offsets, encoder offsets and measured joints.
+    """
+
+    def __init__(
+        self,
+        description: Description,
+        joints: tuple[str, ...],
+        parameters: ModelParameters,
+        armature: Array,
+        encoder_offset: Array,
+    ) -> None:
+        follows = {
+            name: joint.mimic or Mimic(name, 1.0, 0.0)
+            for name, joint in description.joints.items()
+            if joint.movable
+        }
+        self.model = _locked_model(description, follows, joints, parameters)
+        self.model.gravity = pin.Motion(np.array(parameters.gravity), np.zeros(3))
+        self._frames = {
+            frame.name: index
+            for index, frame in enumerate(self.model.frames)
+            if frame.type == pin.FrameType.BODY
+        }
+        leaders = (*joints, *parameters.measured_joints)
+        rows = [follows[name] for name in list(self.model.names)[1:]]
+        spread = np.array(
+            [[row.multiplier * (row.leader == name) for name in leaders] for row in rows]
+        )
+        self.selection: Array = np.ascontiguousarray(spread[:, : len(joints)])
+        self._measured_selection = spread[:, len(joints) :]
+        self._rest_offset = np.array([row.offset for row in rows]) - self.selection @ encoder_offset
+        standing = parameters.locked_positions
+        self.set_measured(np.array([standing.get(name, 0.0) for name in leaders[len(joints) :]]))
+        self._identity = np.array_equal(self.selection, np.eye(len(joints)))
+        self._shifted = bool(self._rest_offset.any())
+        rotors = np.zeros(self.model.nv)
+        for name, inertia in zip(joints, armature, strict=True):
+            rotors[self.model.joints[self.model.getJointId(name)].idx_v] = inertia
+        self.model.armature = rotors
+        self.data = self.model.createData()
+        self._pool: Any = None
+
+    def carrying(self, bodies: Iterable[Payload]) -> "RigidBody":
+        """Return a copy that also carries ``bodies``, each of which names its frame."""
+        loaded = copy.copy(self)
+        loaded.model = self.model.copy()
+        for body in bodies:
+            frame = self.model.frames[self.frame_id(body.frame)]
+            if body.mass > 0:
+                tensor = inertia_tensor(body.inertia)
+                inertia = pin.Inertia(body.mass, np.array(body.center_of_mass), tensor)
+                loaded.model.inertias[frame.parentJoint] += frame.placement.act(inertia)
+        loaded.data = loaded.model.createData()
+        loaded._pool = None
+        return loaded
+
+    def set_measured(self, positions: Array) -> None:
+        """Place the measured joints, given in the order of the ``measured_joints`` parameter."""
+        self.offset: Array = self._rest_offset + self._measured_selection @ positions
+
+    def frame_id(self, link: str) -> int:
+        """Return Pinocchio's index of a link's frame."""
+        if link not in self._frames:
+            raise InputError(f"The URDF has no link '{link}'. {suggestion(link, self._frames)}")
+        return self._frames[link]
+
+    def full_position(self, q: Array) -> Array:
+        """Return Pinocchio's coordinates for positions of shape (n,) or (samples, n)."""
+        if self._identity:
+            return q + self.offset if self._shifted else q
+        full: Array = q.dot(self.selection.T) + self.offset
+        return full
+
+    def full_rate(self, v: Array) -> Array:
+        """Return Pinocchio's coordinates for velocities or accelerations."""
+        return v if self._identity else v.dot(self.selection.T)
+
+    def project(self, full: Array) -> Array:
+        """Return efforts or Jacobian rows, shape (..., nv), for the commanded joints."""
+        return full if self._identity else full.dot(self.selection)
+
+    def effort(self, q: Array, v: Array, a: Array) -> Array:
+        """Return M a + C v + g for one sample (n,) or a batch (samples, n)."""
+        q, v, a = self.full_position(q), self.full_rate(v), self.full_rate(a)
+        if q.ndim == 1:
+            return self.project(pin.rnea(self.model, self.data, q, v, a))
+        # Pinocchio built without OpenMP has no batch call, and its binding takes a matrix of one
+        # row or column for a vector.
+        if not hasattr(pin, "rneaInParallel") or min(q.shape) < 2:
+            rows = [pin.rnea(self.model, self.data, *row) for row in zip(q, v, a, strict=True)]
+            return self.project(np.array(rows).reshape(q.shape))
+        if self._pool is None:
+            self._pool = pin.ModelPool(self.model, 1)
+        full = np.empty(q.shape)
+        pin.rneaInParallel(1, self._pool, q.T, v.T, a.T, full.T)
+        return self.project(full)
+
+    def gravity(self, q: Array) -> Array:
+        """Return g(q) for one sample or a batch."""
+        if q.ndim == 1:
+            full = pin.computeGeneralizedGravity(self.model, self.data, self.full_position(q))
+            return self.project(full)
+        rest = np.zeros_like(q)
+        return self.effort(q, rest, rest)
+
+    def mass_matrix(self, q: Array) -> Array:
+        """Return M(q), shape (n, n), with rotor inertia."""
+        return self._project_matrix(pin.crba(self.model, self.data, self.full_position(q)))
+
+    def coriolis_matrix(self, q: Array, v: Array) -> Array:
+        """Return the C(q, v) for which dM/dt - 2 C is skew-symmetric, shape (n, n)."""
+        q, v = self.full_position(q), self.full_rate(v)
+        return self._project_matrix(pin.computeCoriolisMatrix(self.model, self.data, q, v))
+
+    def potential_energy(self, q: Array) -> float:
+        """Return the potential energy of the moving links [J]."""
+        return float(pin.computePotentialEnergy(self.model, self.data, self.full_position(q)))
+
+    def frame_pose(self, q: Array, link: str) -> Array:
+        """Return the (4, 4) transform from a link's frame to the root's."""
+        pin.forwardKinematics(self.model, self.data, self.full_position(q))
+        placement = pin.updateFramePlacement(self.model, self.data, self.frame_id(link))
+        return np.array(placement.homogeneous)
+
+    def frame_jacobian(self, q: Array, link: str) -> Array:
+        """Return J, shape (6, n): velocity of the link's origin, then angular, in root axes."""
+        q, frame = self.full_position(q), self.frame_id(link)
+        full = pin.computeFrameJacobian(self.model, self.data, q, frame, _ROOT_AXES)
+        return self.project(full.reshape(6, -1))
+
+    def frame_bias_acceleration(self, q: Array, v: Array, link: str) -> Array:
+        """Return (dJ/dt) v, shape (6,), in root axes."""
+        q, v, frame = self.full_position(q), self.full_rate(v), self.frame_id(link)
+        pin.forwardKinematics(self.model, self.data, q, v, np.zeros_like(v))
+        motion = pin.getFrameClassicalAcceleration(self.model, self.data, frame, _ROOT_AXES)
+        return np.array(motion.vector)
+
+    def _project_matrix(self, full: Array) -> Array:
+        full = full.reshape(len(self.selection), -1)  # one joint gives a vector
+        return full if self._identity else self.selection.T.dot(full).dot(self.selection)
+
+
+def _locked_model(
+    description: Description,
+    follows: Mapping[str, Mimic],
+    joints: tuple[str, ...],
+    parameters: ModelParameters,
+) -> Any:
+    """Build the model, and weld the joints that follow neither a command nor a measurement."""
+    model = pin.buildModelFromXML(description.skeleton)
+    moving = {*joints, *parameters.measured_joints}
+    locked, pose = [], np.zeros(model.nq)
+    for name, rule in follows.items():
+        if rule.leader not in moving:
+            locked.append(model.getJointId(name))
+            leader = parameters.locked_positions.get(rule.leader, 0.0)
+            pose[model.joints[locked[-1]].idx_q] = rule.multiplier * leader + rule.offset
+    return pin.buildReducedModel(model, sorted(locked), pose) if locked else model
