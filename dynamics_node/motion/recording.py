@@ -1,0 +1,47 @@
+"""Motion as it was recorded."""
+
+from dataclasses import dataclass
+
+from dynamics_node.arrays import Array
+from dynamics_node.parameters import Parameters
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A signal on a clock of its own: ``times`` (samples,) in s, and ``values`` (samples, n)."""
+
+    times: Array
+    values: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Joint states with their jitter and gaps, and what else the recording holds.
+
+    All times are seconds since the first state. Columns follow ``joint_names``.
+
+    Attributes:
+        source: Where it came from, for messages.
+        joint_names: The recorded joints.
+        times: Shape (samples,), strictly rising.
+        positions: Shape (samples, n), finite.
+        velocities: The same shape, NaN where missing; None if there are none.
+        efforts: Likewise, as the driver reported them: before ``sign`` and ``effort_source``.
+        commands: The efforts that torque_controller commanded.
+        references: The positions that it followed.
+        saturated: 1 where its command was cut at a limit, else 0.
+        configurations: Its parameters and payload, each with the time from which it held.
+        notes: What the reader skipped or doubts, a sentence each.
+    """
+
+    source: str
+    joint_names: tuple[str, ...]
+    times: Array
+    positions: Array
+    velocities: Array | None = None
+    efforts: Array | None = None
+    commands: Series | None = None
+    references: Series | None = None
+    saturated: Series | None = None
+    configurations: tuple[tuple[float, Parameters], ...] = ()
+    notes: tuple[str, ...] = ()
