@@ -1,0 +1,52 @@
+"""The entry point: choose a verb, and turn errors into one message and an exit status."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from dynamics_node.errors import DynamicsError, NoSolutionError
+
+VERBS = {
+    "demo": "run the nodes on a simulated arm, and write a bag and a report",
+    "inspect": "show joints, limits, masses, gains and all that is suspect",
+    "torque": "compute the efforts for one state or a trajectory",
+    "check": "tell whether the drives can carry a trajectory",
+    "retime": "find the fastest timing of a path that fits the limits",
+    "simulate": "rehearse a trajectory against an imperfect plant",
+    "report": "show tracking, torque and timing of a recording",
+    "excite": "design a motion to identify the robot with",
+    "identify": "fit a better model to recordings",
+    "validate": "score a model against a recording",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. Exit status: 0 fine, 1 a negative verdict, 2 bad input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="dynamics",
+        description="Check, execute and learn robot motion from a URDF.",
+        epilog="Exit status: 0 fine, 1 a negative verdict, 2 bad input.",
+    )
+    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
+    for verb, summary in VERBS.items():
+        verb_parser = verbs.add_parser(verb, help=summary, description=f"{summary.capitalize()}.")
+        if words[:1] == [verb]:  # only the chosen verb pays for its imports
+            module = import_module(f"dynamics_node.cli.{verb}")
+            module.add_arguments(verb_parser)
+    arguments = parser.parse_args(words)
+    try:
+        return int(module.run(arguments))
+    except DynamicsError as error:
+        print(f"error: {error}", file=sys.stderr)
+        if getattr(arguments, "json", False):
+            print(json.dumps({"error": str(error), "error_code": error.code}))
+        return 1 if isinstance(error, NoSolutionError) else 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `dynamics ... | head`; keep the exit's flush quiet too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

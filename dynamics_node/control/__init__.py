@@ -1,0 +1,1 @@
+"""Control laws, observer and safety supervisor: a state in, a command out."""
