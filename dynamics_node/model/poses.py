@@ -1,0 +1,81 @@
+"""Poses of links: (4, 4) transforms, checked on their way in, and the error between two.
+
+Six-vectors are linear first, then angular, in the axes of the root link. Quaternions are x, y, z,
+w, as in ROS.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from dynamics_node.arrays import Array, Indices, checked
+from dynamics_node.errors import InputError, suggestion
+
+AXES = ("x", "y", "z", "rx", "ry", "rz")
+
+_ROUNDING = 0.02  # of a quaternion's length: two typed digits pass, Euler angles do not
+_FARTHEST = 1e6  # [m]; beyond any robot, and far from overflow
+
+
+def make_pose(position: ArrayLike, quaternion_xyzw: ArrayLike = (0.0, 0.0, 0.0, 1.0)) -> Array:
+    """Return the (4, 4) transform for a position [m] and a unit quaternion.
+
+    Raises:
+        InputError: If a number is not finite, or the quaternion's length is off by more than
+            rounding explains.
+    """
+    quaternion = checked("The pose's quaternion", quaternion_xyzw, 4)
+    length = float(np.hypot.reduce(np.clip(quaternion, -_FARTHEST, _FARTHEST)))
+    if abs(length - 1) > _ROUNDING:
+        raise InputError(
+            f"The pose's quaternion {quaternion.tolist()} has the length {length:.3g}. Give a unit "
+            "quaternion as x, y, z, w; no rotation is 0, 0, 0, 1."
+        )
+    pose = np.eye(4)
+    pose[:3, :3] = pin.Quaternion(quaternion / length).matrix()
+    pose[:3, 3] = checked("The pose's position", position, 3)
+    return checked_pose("The pose", pose)
+
+
+def checked_pose(name: str, values: ArrayLike) -> Array:
+    """Return a copy of a (4, 4) transform, with rounding taken out of its rotation."""
+    pose = checked(name, values, 4, batch=True).copy()
+    if pose.shape != (4, 4):
+        raise InputError(f"{name} has shape {pose.shape}; expected (4, 4). See make_pose.")
+    if (largest := np.abs(pose).max()) > _FARTHEST:
+        raise InputError(f"{name} holds the number {largest:g}. Give positions in metres.")
+    left, scales, right = np.linalg.svd(pose[:3, :3])
+    pose[:3, :3] = left @ right
+    distorted = np.abs(scales - 1).max() > _ROUNDING or np.linalg.det(pose[:3, :3]) < 0
+    if distorted or not np.allclose(pose[3], [0, 0, 0, 1]):
+        raise InputError(
+            f"{name} is no rigid transform. Give a rotation matrix with the position to its right, "
+            "over the row 0, 0, 0, 1."
+        )
+    return pose
+
+
+def pose_error(desired: Array, measured: Array) -> Array:
+    """Return the shift [m] and the rotation vector [rad] from ``measured`` to ``desired``: (6,)."""
+    error = np.empty(6)
+    error[:3] = desired[:3, 3] - measured[:3, 3]
+    error[3:] = pin.log3(desired[:3, :3].dot(measured[:3, :3].T))
+    return error
+
+
+def displaced(pose: Array, step: Array) -> Array:
+    """Return the pose whose :func:`pose_error` from ``pose`` is ``step``."""
+    moved = pose.copy()
+    moved[:3, 3] += step[:3]
+    moved[:3, :3] = pin.exp3(step[3:]).dot(pose[:3, :3])
+    return moved
+
+
+def axis_rows(axes: Sequence[str]) -> Indices:
+    """Return the rows of a six-vector that ``axes`` name, rising; none named means all."""
+    for axis in axes:
+        if axis not in AXES:
+            raise InputError(f"There is no axis '{axis}'. {suggestion(axis, AXES)}")
+    return np.array([row for row, axis in enumerate(AXES) if axis in (axes or AXES)], dtype=np.intp)
