@@ -1,0 +1,1 @@
+"""Trajectories and recordings, in and out: CSV, YAML, JSON and rosbag2."""
