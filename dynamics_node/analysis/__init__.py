@@ -1,0 +1,1 @@
+"""Whether a motion can run: feasibility, heat, braking, energy and retiming."""

@@ -1,0 +1,159 @@
+"""What a feasibility check finds.
+
+Times are on the motion's own clock [s]. Values are in SI units and °C; one that the drive data do
+not give is NaN.
+"""
+
+from dataclasses import dataclass
+
+LIMITS = (
+    "position",
+    "velocity",
+    "acceleration",
+    "peak_effort",
+    "continuous_effort",
+    "effort_rate",
+    "torque_speed",
+    "temperature",
+    "braking",
+)
+
+_QUOTED = 3  # violations in a summary
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Where one joint comes nearest to one limit, or is furthest past it.
+
+    Attributes:
+        joint: The joint's name.
+        limit: One of :data:`LIMITS`.
+        time: When.
+        value: The quantity there. Magnitudes, except for positions and ``torque_speed``.
+        bound: The limit there.
+        unit: Of value, bound and margin.
+        margin: What is left to the bound; negative past it.
+        usage: The share of the allowed range that is used: 1 on the limit.
+    """
+
+    joint: str
+    limit: str
+    time: float
+    value: float
+    bound: float
+    unit: str
+    margin: float
+    usage: float
+
+
+@dataclass(frozen=True)
+class Violation(Margin):
+    """One stretch of time in which a joint is past a limit, with the worst moment of it.
+
+    Attributes:
+        start_time: When the limit is first exceeded.
+        end_time: When it is last exceeded.
+        cause: The term that adds most: inertial, coriolis, gravity or friction. Where no effort
+            is at fault it is path, speed or step (in acceleration).
+        slowing_helps: Whether the same path, run slowly enough, meets this limit there.
+        message: All of that in a sentence.
+    """
+
+    start_time: float
+    end_time: float
+    cause: str
+    slowing_helps: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class Energy:
+    """The energy [J] and power [W] of one pass, without the pause.
+
+    ``with_regeneration = mechanical + friction + copper``.
+
+    Attributes:
+        mechanical: The gain in kinetic and potential energy.
+        friction: Lost in friction and gears.
+        copper: Lost in the windings whose resistance and torque constant are known.
+        with_regeneration: Drawn from a supply that takes braking energy back.
+        without_regeneration: Drawn if each drive burns its braking energy.
+        peak_power: The most that is drawn at one moment, with regeneration.
+        peak_regenerated_power: The most that is fed back at one moment.
+        copper_known: Whether copper loss is known, and so counted, for every drive.
+    """
+
+    mechanical: float
+    friction: float
+    copper: float
+    with_regeneration: float
+    without_regeneration: float
+    peak_power: float
+    peak_regenerated_power: float
+    copper_known: bool
+
+
+@dataclass(frozen=True)
+class JointSummary:
+    """What the motion asks of one joint. Peaks are magnitudes.
+
+    Attributes:
+        rms_effort: Over the motion and ``check.pause``.
+        peak_current: [A].
+        peak_power: The largest mechanical power, effort times velocity [W].
+        peak_temperature: Of the winding, once the repeated cycle has settled; or in one pass,
+            if the check was given temperatures to start from.
+    """
+
+    joint: str
+    min_position: float
+    max_position: float
+    peak_velocity: float
+    peak_acceleration: float
+    peak_effort: float
+    rms_effort: float
+    peak_current: float
+    peak_power: float
+    peak_temperature: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether the drives can carry a motion, with the evidence.
+
+    Attributes:
+        feasible: No limit that could be checked is exceeded.
+        duration: From the first point to the last.
+        violations: The worst first.
+        unchecked: "joint: kind" for each limit that was asked for and is not known.
+        margins: One for each joint and limit that was checked, the tightest first.
+        joints: In the robot's order.
+        energy: Of all joints together.
+    """
+
+    feasible: bool
+    duration: float
+    violations: tuple[Violation, ...]
+    unchecked: tuple[str, ...]
+    margins: tuple[Margin, ...]
+    joints: tuple[JointSummary, ...]
+    energy: Energy
+
+    @property
+    def summary(self) -> str:
+        """The verdict in one sentence, with the worst violations or the tightest margin."""
+        if self.violations:
+            worst: dict[tuple[str, str], Violation] = {}
+            for item in self.violations:
+                worst.setdefault((item.joint, item.limit), item)
+            quoted = [item.message.rstrip(".") for item in worst.values()][:_QUOTED]
+            more = len(self.violations) - len(quoted)
+            return f"Infeasible: {'; '.join(quoted)}{f'; and {more} more' if more else ''}."
+        if not self.margins:
+            return "Nothing was checked, since none of the limits is known."
+        first, count = self.margins[0], len(self.unchecked)
+        unknown = f"; {count} unknown limit{'s' * (count > 1)} went unchecked" if count else ""
+        return (
+            f"Feasible: the tightest limit is {first.limit} of {first.joint}, "
+            f"{first.usage:.0%} used at {first.time:.3f} s{unknown}."
+        )
