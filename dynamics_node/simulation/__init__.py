@@ -1,0 +1,1 @@
+"""The simulated robot with its imperfections, and rehearsals against it."""

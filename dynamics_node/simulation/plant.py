@@ -1,0 +1,224 @@
+"""A simulated robot as its driver presents it: commands in, joint states out."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from dynamics_node.arrays import Array, checked
+from dynamics_node.errors import InputError, ParameterError
+from dynamics_node.model.loads import Payload, Wrench
+from dynamics_node.model.rigid_body import RigidBody
+from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.root import per_joint
+from dynamics_node.simulation.mechanism import Mechanism
+from dynamics_node.simulation.sensors import Sensors
+
+_LONGEST_STEP = 1e-3  # [s]; a longer period is integrated in parts
+_LARGEST_EFFORT = 1e12  # [N m]; keeps a drive without a limit from overflowing
+
+
+class Measurement(NamedTuple):
+    """A joint state as the driver reports it, each of shape (n,)."""
+
+    position: Array
+    velocity: Array
+    effort: Array
+
+
+class Plant:
+    """The robot, with the imperfections that its ``simulation.`` parameters name.
+
+    Its brakes hold it until the first command acts. Joints have no end stops.
+
+    Attributes:
+        robot: What the robot is, apart from ``mass_scale``; its own copy.
+        period: Of one :meth:`step` [s].
+        wrenches: What pushes on it besides ``simulation.push``; set it at any time.
+        disturbance: Efforts from outside on the links, shape (n,), or None; set it at any time.
+        applied_effort: What the drives gave last, shape (n,), with ``hardware_compensation``.
+        braked: Whether the brakes hold it.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot = robot.with_payload(robot.payload)
+        parameters = robot.parameters
+        self._settings = settings = parameters.simulation
+        self.period = 1 / settings.rate
+        self._parts = math.ceil(self.period / _LONGEST_STEP - 1e-9)
+        self._step = self.period / self._parts
+        self._delay, self._delay_rest = divmod(round(settings.delay / self._step, 6), 1)
+        self._per_command = robot.drives.sign
+        if parameters.command_type == "current":
+            self._per_command = self._per_command * robot.effort_per_ampere("command_type: current")
+        self._per_reading = robot.effort_from_measurement(np.ones(len(robot.joints)))
+        adds = parameters.hardware_compensation
+        self._compensates = adds.gravity or adds.friction or adds.payload
+        self._most = np.minimum(
+            robot.limits.peak_effort if settings.saturation else np.inf, _LARGEST_EFFORT
+        )
+        self._least = -self._most
+        self._full_effort_speed = self._speed_of_full_effort()
+        for name, frame in (("push", settings.push.frame), ("contact", settings.contact.frame)):
+            try:
+                robot.body.frame_id(frame or robot.tool_frame)
+            except InputError as error:
+                raise ParameterError(f"Parameter 'simulation.{name}.frame': {error}") from error
+        push = Wrench(settings.push.force, settings.push.torque, settings.push.frame)
+        self._push = (push,) if any(push.force + push.torque) else ()
+        self._mechanism = Mechanism(robot, self._true_body(), initial_positions(robot), self._step)
+        self.wrenches: Sequence[Wrench] = ()
+        self.disturbance: Array | None = None
+        self.reset()
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since the start or the last reset."""
+        return self._periods * self.period
+
+    @property
+    def position(self) -> Array:
+        """Where the links truly are, shape (n,), on the scale of ``joint_states``."""
+        return self._mechanism.position[: len(self.robot.joints)].copy()
+
+    @property
+    def velocity(self) -> Array:
+        """How fast the links truly move, shape (n,)."""
+        return self._mechanism.velocity[: len(self.robot.joints)].copy()
+
+    @property
+    def contact_force(self) -> float:
+        """What the wall pushes with [N]."""
+        return self._mechanism.contact_force
+
+    def reset(self, positions: ArrayLike | None = None) -> None:
+        """Start again at time zero, braked, at ``positions`` or else the initial ones."""
+        pose = initial_positions(self.robot) if positions is None else positions
+        self._mechanism.place(checked("positions", pose, len(self.robot.joints)))
+        self._sensors = Sensors(self.robot)
+        self._periods = self._driven_steps = 0
+        self.brake()
+
+    def brake(self) -> None:
+        """Stop dead, forget all commands, and stand until the next one."""
+        self.braked = True
+        self._command: Array | None = None
+        self._queue: deque[Array] = deque(maxlen=int(self._delay) + 2)
+        self._mechanism.halt()
+        self.applied_effort = self._mechanism.holding_effort() + self.robot.drives.effort_offset
+
+    def set_payload(self, payload: Payload) -> None:
+        """Replace the payload at once, as when a part is gripped or dropped."""
+        self.robot.set_payload(payload)
+        self._mechanism.body = self._true_body()
+        if self.braked:
+            self.brake()
+
+    def step(self, command: ArrayLike | None) -> None:
+        """Advance by one period. With None, the last command stays in force, or else the brakes.
+
+        Args:
+            command: Shape (n,), as the driver takes it: by ``sign`` and ``command_type``, and
+                without what ``hardware_compensation`` adds.
+
+        Raises:
+            InputError: If the command has the wrong shape or is not finite. Nothing changes.
+            NoSolutionError: If the motion has run away.
+        """
+        if command is not None:
+            self._command = self.effort_of(command)
+        if self._command is not None:
+            for _ in range(self._parts):
+                self._advance(self._command)
+        self._periods += 1
+
+    def effort_of(self, command: ArrayLike) -> Array:
+        """Return the joint effort that a command asks for, or raise :class:`InputError`."""
+        values = np.asarray(command)
+        usual = values.dtype == np.float64 and values.shape == self._per_command.shape
+        if not (usual and math.hypot(*values.tolist()) < _LARGEST_EFFORT):  # NaN fails this too
+            values = checked("The command", command, len(self._per_command))
+            values = values.clip(-_LARGEST_EFFORT, _LARGEST_EFFORT)
+        return values * self._per_command
+
+    def measure(self) -> Measurement:
+        """Return the state as the driver would report it. Encoders sit on the motors."""
+        mechanism = self._mechanism
+        at_joint = self.robot.parameters.effort_source == "joint_sensor"
+        effort = (mechanism.gear_effort() if at_joint else self.applied_effort) / self._per_reading
+        motors = mechanism.motors
+        state = np.array([mechanism.position[motors], mechanism.velocity[motors], effort])
+        state = self._sensors.read(state)
+        return Measurement(state[0], state[1], state[2])
+
+    def _advance(self, effort: Array) -> None:
+        mechanism, queue = self._mechanism, self._queue
+        self._driven_steps += 1
+        if self._delay or self._delay_rest:
+            queue.append(effort)
+            if len(queue) <= self._delay:
+                return
+            effort = queue[-1 - int(self._delay)]
+            if self._delay_rest:  # the command changes within this step
+                effort = effort + self._delay_rest * (queue[0] - effort)
+        self.braked = False
+        speed = mechanism.velocity[mechanism.motors]
+        if self._compensates:
+            pose = mechanism.position[mechanism.motors]
+            effort = effort + self.robot.compensated_effort(pose, speed)
+        if math.hypot(*speed.tolist()) >= self._full_effort_speed:
+            least, most = self.robot.drives.effort_range_at(speed)
+            effort = np.minimum(np.maximum(effort, least), most)
+        self.applied_effort = np.minimum(np.maximum(effort, self._least), self._most)
+        mechanism.advance(self.applied_effort, self._external())
+
+    def _external(self) -> Array | None:
+        wrenches = self.wrenches
+        if self._push:
+            push = self._settings.push
+            since = (self._driven_steps - 0.5) * self._step - push.start
+            if 0 <= since < (push.duration or math.inf):
+                wrenches = (*wrenches, *self._push)
+        if not wrenches:
+            return self.disturbance
+        pose = self.position
+        effort = -self.robot.terms(pose, 0 * pose, 0 * pose, wrenches).external
+        return effort if self.disturbance is None else effort + self.disturbance
+
+    def _true_body(self) -> RigidBody:
+        robot, scale = self.robot, self._settings.mass_scale
+        body = robot.with_payload(Payload()).body
+        for index, link in enumerate(body.model.inertias):
+            body.model.inertias[index] = pin.Inertia(
+                scale * link.mass, link.lever.copy(), scale * link.inertia
+            )
+        frame = robot.payload.frame or robot.tool_frame
+        return body.carrying([replace(robot.payload, frame=frame)])
+
+    def _speed_of_full_effort(self) -> float:
+        """Return a speed below which no voltage or curve limits any drive, to skip asking them."""
+        if not self._settings.saturation:
+            return math.inf
+        drives = self.robot.drives
+        corners = [speed for speeds, _ in drives.curves.values() for speed in speeds]
+        speeds = np.unique([0.0, *np.geomspace(1e-2, 1e4, 200), *corners])
+        most = drives.effort_range_at(np.outer(speeds, np.ones(len(self._most))))[1]
+        limited = np.flatnonzero((most < self._most).any(axis=1))
+        return float(speeds[max(limited[0] - 1, 0)]) if limited.size else math.inf
+
+
+def initial_positions(robot: Robot) -> Array:
+    """Return where the plant starts, shape (n,)."""
+    if (given := robot.parameters.simulation.initial_positions) is not None:
+        return per_joint("simulation.initial_positions", given, robot.joints)
+    lower, upper = robot.limits.lower, robot.limits.upper
+    # A missing limit counts as two radians from the other one, or from zero.
+    low = np.where(np.isinf(lower), np.minimum(upper, 0) - 2, lower)
+    high = np.where(np.isinf(upper), np.maximum(lower, 0) + 2, upper)
+    margin = 0.1 * np.minimum(high - low, 2)
+    return np.where((low + margin <= 0) & (high - margin >= 0), 0.0, (low + high) / 2)
