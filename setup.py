@@ -54,10 +54,13 @@ data_files = [
     ),
 ]
 
-# colcon runs these commands, whereas pip builds a wheel and writes its own bin/dynamics.
+# pip writes its own bin/dynamics. colcon must see ours even when it only inspects this file.
+if not {"bdist_wheel", "editable_wheel"} & set(sys.argv):
+    data_files.append(("bin", ["build_support/dynamics"]))
+
+# colcon runs these commands; pip builds a wheel instead.
 if {"install", "develop"} & set(sys.argv):
     require_interfaces()
-    data_files.append(("bin", ["build_support/dynamics"]))
 
 setup(
     name=PACKAGE,
