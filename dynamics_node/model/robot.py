@@ -286,11 +286,14 @@ class Robot:
         return effort
 
     def _acceleration(self, q: Array, v: Array, tau: Array, wrenches: Sequence[Wrench]) -> Array:
-        mass = self.body.mass_matrix(q)
-        self.require_inertia(mass)
         bias = self.body.effort(q, v, np.zeros_like(q))
         if wrenches:
             bias += self._external(q, wrenches)
+        return self.solve_acceleration(self.body.mass_matrix(q), bias, v, tau)
+
+    def solve_acceleration(self, mass: Array, bias: Array, v: Array, tau: Array) -> Array:
+        """Solve ``mass a + bias + losses(v, load) = tau`` for ``a``; unchecked."""
+        self.require_inertia(mass)
         net = tau - bias - self.drives.losses(v)
         a: Array = np.linalg.solve(mass, net).astype(np.float64, copy=False)
         if not self.drives.depends_on_load:
@@ -299,7 +302,7 @@ class Robot:
         # at a time, lowest index first, cannot cycle as changing all at once can.
         links = mass - np.diag(self.drives.armature)
         ratio = self.drives.load_loss_ratio(v, links @ a + bias)
-        for _ in range(10 * len(q)):
+        for _ in range(10 * len(v)):
             a[:] = np.linalg.solve(mass + ratio[:, None] * links, net - ratio * bias)
             load = links @ a + bias
             found = self.drives.load_loss_ratio(v, load)
