@@ -131,7 +131,7 @@ class Mechanism:
         self.velocity, self._acceleration, self._links = velocity, a, (mass, bias)
 
     def _accelerate(self, mass: Array, bias: Array, net: Array) -> tuple[Array, Array]:
-        """Solve ``mass a + losses + springs = net``. Return a, and ``bias`` with the wall's part."""
+        """Solve ``mass a + losses + springs = net``. Return a, and ``bias`` with the wall in."""
         drives, motors, ahead = self._drives, self.motors, self._friction_ahead
         v, a = self.velocity, self._acceleration
         wall = None if self._wall_normal is None else self._wall(self._wall_normal)

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pinocchio as pin
@@ -139,11 +139,11 @@ class Plant:
 
     def effort_of(self, command: ArrayLike) -> Array:
         """Return the joint effort that a command asks for, or raise :class:`InputError`."""
-        values = np.asarray(command)
-        usual = values.dtype == np.float64 and values.shape == self._per_command.shape
+        shape = self._per_command.shape
+        usual = isinstance(command, np.ndarray) and (command.dtype, command.shape) == (float, shape)
+        values = cast(Array, command)
         if not (usual and math.hypot(*values.tolist()) < _LARGEST_EFFORT):  # NaN fails this too
-            values = checked("The command", command, len(self._per_command))
-            values = values.clip(-_LARGEST_EFFORT, _LARGEST_EFFORT)
+            values = checked("The command", command, *shape).clip(-_LARGEST_EFFORT, _LARGEST_EFFORT)
         return values * self._per_command
 
     def measure(self) -> Measurement:
