@@ -1,0 +1,1 @@
+"""Learning a model from recordings: excitation, estimation and validation."""

@@ -1,0 +1,184 @@
+"""Rigid bodies as unknowns: their pseudo-inertia, and the efforts that it causes.
+
+The pseudo-inertia is J = integral of [x; 1] [x; 1]^T dm, shape (4, 4). Efforts are linear in it,
+and a real body has it exactly if it is positive definite (Wensing, Kim and Slotine, 2018).
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.loads import Payload, inertia_tensor
+from dynamics_node.model.markup import number, numbers, parse_xml
+from dynamics_node.model.robot import Robot
+from dynamics_node.model.urdf import INERTIA_ATTRIBUTES
+
+_MINOR_SHARE = 0.05  # of a rigid group's mass; lighter links keep their values, if possible ones
+
+
+def _symmetric_basis() -> Array:
+    basis = np.zeros((10, 4, 4))
+    for index, (row, column) in enumerate(zip(*np.triu_indices(4), strict=True)):
+        basis[index, row, column] = basis[index, column, row] = 1 if row == column else 0.5**0.5
+    return basis
+
+
+BASIS = _symmetric_basis()  # orthonormal; its last element changes the mass alone
+
+
+def pseudo_inertia(mass: float, center: Array, tensor: Array) -> Array:
+    """Return J for a mass, its centre, and the inertia tensor about that centre."""
+    point = np.append(center, 1.0)
+    pseudo = mass * np.outer(point, point)
+    pseudo[:3, :3] += np.trace(tensor) / 2 * np.eye(3) - tensor
+    return pseudo
+
+
+def as_payload(pseudo: Array, frame: str) -> Payload:
+    """Return the mass, centre and inertia of a positive definite J."""
+    mass = float(pseudo[3, 3])
+    center = pseudo[:3, 3] / mass
+    spread = pseudo[:3, :3] - mass * np.outer(center, center)
+    tensor = np.trace(spread) * np.eye(3) - spread
+    return Payload(mass, tuple(center), tuple(tensor[np.triu_indices(3)]), frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A body with ten unknowns x: J = ``pseudo`` + ``root`` (x . BASIS) ``root``^T.
+
+    With ``root`` ``root``^T near J itself, |x| is the relative change of the body, whatever its
+    frame and units (Lee, Wensing and Park, 2020). That is what the fit keeps small.
+
+    Attributes:
+        link: The link in whose frame J is given.
+        pseudo: J before the fit.
+        root: Shape (4, 4).
+    """
+
+    link: str
+    pseudo: Array
+    root: Array
+
+    @classmethod
+    def near(cls, link: str, pseudo: Array, mass: float, radius: float) -> "Body":
+        """Let a body vary by its own size, plus that of ``mass`` spread over ``radius``."""
+        own = max(float(pseudo[3, 3]), 0.0)
+        center = pseudo[:3, 3] / own if own else np.zeros(3)
+        moments, axes = np.linalg.eigh(pseudo[:3, :3] - own * np.outer(center, center))
+        spread = (axes * (np.abs(moments) + (own + mass) * radius**2)) @ axes.T
+        root = np.eye(4)
+        root[:3, :3] = np.linalg.cholesky(spread)
+        root[:, 3] = np.append(center, 1.0) * (own + mass) ** 0.5
+        return cls(link, pseudo, root)
+
+    @property
+    def directions(self) -> Array:
+        """Shape (10, 4, 4): dJ/dx."""
+        return self.root @ BASIS @ self.root.T
+
+    def changed(self, x: Array) -> Array:
+        """Return J for these values of the unknowns."""
+        return self.pseudo + np.tensordot(x, self.directions, 1)
+
+    def relative(self) -> Array:
+        """Return the R for which J is positive definite exactly if R + x . BASIS is."""
+        inverse = np.linalg.inv(self.root)
+        result: Array = inverse @ self.pseudo @ inverse.T
+        return result
+
+
+def reach(robot: Robot) -> float:
+    """Return the length of the longest chain of moving links [m], as a scale."""
+    model = robot.body.model
+    lengths = np.zeros(model.njoints)
+    for joint in range(1, model.njoints):
+        if parent := model.parents[joint]:
+            step = np.linalg.norm(model.jointPlacements[joint].translation)
+            lengths[joint] = lengths[parent] + step
+    ends = lengths + [np.linalg.norm(inertia.lever) for inertia in model.inertias]
+    return max(float(ends[1:].max()), 0.1)
+
+
+def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
+    """Return the moving links as unknowns.
+
+    Links that fixed or locked joints join are unknowns each, so that each stays a real body. A
+    group with no mass at all gets a body on its first link, which may vary by ``typical_mass``.
+    """
+    elements = parse_xml(robot.description.skeleton, "The URDF").findall("link")
+    groups = defaultdict(dict[str, Array])
+    for element in elements:
+        name = element.attrib["name"]
+        if joint := _frame(robot, name).parentJoint:
+            groups[joint][name] = _link_pseudo_inertia(element.find("inertial"))
+    masses = {key: sum(J[3, 3] for J in links.values()) for key, links in groups.items()}
+    usual = float(np.mean(list(masses.values())))
+    size = reach(robot)
+    bodies = []
+    for joint, links in sorted(groups.items()):
+        if masses[joint] > 1e-3 * usual:
+            bodies += [
+                Body.near(name, J, 0.1 * usual * J[3, 3] / masses[joint], 0.03 * size)
+                for name, J in links.items()
+                if J[3, 3] >= min(_MINOR_SHARE, 1 / len(links)) * masses[joint]
+                or (J[3, 3] > 0 and np.linalg.eigvalsh(J)[0] <= 0)
+            ]
+        else:
+            child = robot.description.joints[robot.body.model.names[joint]].child
+            bodies.append(Body.near(child, links[child], usual or typical_mass, 0.2 * size))
+    return bodies
+
+
+def _link_pseudo_inertia(inertial: Any) -> Array:
+    if inertial is None:
+        return np.zeros((4, 4))
+    center, angles = (
+        np.array(numbers(inertial.find("origin"), key, "", 3)) for key in ("xyz", "rpy")
+    )
+    turn = pin.rpy.rpyToMatrix(angles)
+    own = inertia_tensor([number(inertial.find("inertia"), key, "") for key in INERTIA_ATTRIBUTES])
+    return pseudo_inertia(number(inertial.find("mass"), "value", ""), center, turn @ own @ turn.T)
+
+
+def _frame(robot: Robot, link: str) -> Any:
+    return robot.body.model.frames[robot.body.frame_id(link)]
+
+
+def moves(robot: Robot, link: str) -> bool:
+    """Tell whether any joint carries a link."""
+    return bool(_frame(robot, link).parentJoint)
+
+
+class Regressor:
+    """The efforts that a unit of each unknown of some bodies adds."""
+
+    def __init__(self, robot: Robot, bodies: list[Body]) -> None:
+        self._body = robot.body
+        self._to_pinocchio = np.zeros((10 * self._body.model.nv, 10 * len(bodies)))
+        rows, columns = np.tril_indices(3)
+        for index, body in enumerate(bodies):
+            frame = _frame(robot, body.link)
+            J = frame.placement.homogeneous @ body.directions @ frame.placement.homogeneous.T
+            tensor = np.einsum("kii,ab->kab", J[:, :3, :3], np.eye(3)) - J[:, :3, :3]
+            # Pinocchio's order: m, m c, then ixx, ixy, iyy, ixz, iyz, izz about the origin.
+            block = np.vstack([J[:, 3, 3], J[:, :3, 3].T, tensor[:, rows, columns].T])
+            row = 10 * (frame.parentJoint - 1)
+            self._to_pinocchio[row : row + 10, 10 * index : 10 * index + 10] = block
+
+    def __call__(self, q: Array, v: Array, a: Array) -> Array:
+        """Return shape (n, samples, unknowns) for motion of shape (samples, n)."""
+        body, unknowns = self._body, self._to_pinocchio.shape[1]
+        result = np.empty((q.shape[1], len(q), unknowns))
+        for start in range(0, len(q) if unknowns else 0, 512):
+            rows = slice(start, start + 512)
+            motion = body.full_position(q[rows]), body.full_rate(v[rows]), body.full_rate(a[rows])
+            full = np.empty((body.model.nv, len(motion[0]), 10 * body.model.nv))
+            for index, state in enumerate(zip(*motion, strict=True)):
+                full[:, index] = pin.computeJointTorqueRegressor(body.model, body.data, *state)
+            result[:, rows] = np.tensordot(body.selection.T, full, 1) @ self._to_pinocchio
+        return result

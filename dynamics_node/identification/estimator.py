@@ -1,0 +1,275 @@
+"""Fitting bodies and drives to samples.
+
+The model of one joint's measured effort is that of :mod:`dynamics_node.model.drives`:
+
+    gain (load + k |load| dry) + armature a + viscous v + coulomb dry + stribeck fading + offset
+
+where load is the links' effort, dry = tanh(v / v_f) and fading = dry exp(-(v / v_s)^2). The gain
+is 1 unless torque constants are fitted. All but k, gain, v_f and v_s enter linearly, so a few
+Gauss-Newton passes settle it, and the same passes find each joint's noise.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.identification.bodies import Body, Regressor
+from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
+from dynamics_node.identification.samples import Samples
+from dynamics_node.model.robot import Robot
+
+FRICTION = ("viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction")
+TERMS = (*FRICTION, "effort_offset", "armature", "gain")
+_VISCOUS, _COULOMB, _STRIBECK, _LOAD, _OFFSET, _ARMATURE, _GAIN = range(len(TERMS))
+
+EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
+_PASSES = 6
+_OUTLIER = 4.0  # standard deviations, past which a sample counts for less
+_SHARPNESS = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates for friction_velocity
+_FADING = 0.025 * 2.0 ** np.arange(6)  # and for stribeck_velocity
+_SIGNIFICANT = 9.0  # the drop in chi-squared that earns a joint a Stribeck term
+
+
+def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
+    """Return what the gears pass to the links."""
+    return robot.body.effort(q, v, a) - robot.drives.armature * a
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """What a fit found.
+
+    Attributes:
+        bodies: Shape (bodies, 10): the unknowns of each.
+        body_covariance: Shape (bodies, 10, 10).
+        body_information: Shape (10 bodies, 10 bodies): what the data alone say about them.
+        terms: By name, shape (n,): :data:`TERMS`, and the two velocities that shape friction.
+        deviations: The standard deviation of each of :data:`TERMS`; NaN where it was not fitted.
+        determined: For each of them, whether the data at least halve the doubt about it.
+        residual: Shape (samples, n): measured minus fitted effort.
+        noise: Shape (n,): its RMS while the joint moves.
+    """
+
+    bodies: Array
+    body_covariance: Array
+    body_information: Array
+    terms: dict[str, Array]
+    deviations: dict[str, Array]
+    determined: dict[str, Mask]
+    residual: Array
+    noise: Array
+
+
+class Estimator:
+    """One choice of unknowns, to be fitted to all samples or to some."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        samples: Samples,
+        bodies: Sequence[Body],
+        terms: Sequence[str],
+        *,
+        shape_friction: bool = False,
+    ) -> None:
+        """Fit ``bodies``, ``terms``, and with ``shape_friction`` the two friction velocities."""
+        self.robot = robot
+        self.samples = samples
+        self.bodies = bodies
+        self.terms = terms
+        self.shape_friction = shape_friction
+        self.measured = robot.effort_from_measurement(samples.reported)
+        self.load = samples.evaluate(robot, link_effort)
+        self.regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
+
+    def fit(self, rows: Mask | slice = slice(None)) -> Estimate:
+        """Fit the samples in ``rows``. No other sample has a say in weights or priors."""
+        return _Fit(self, rows).run()
+
+
+class _Fit:
+    """The state of one fit. Drive tables have shape (terms, n)."""
+
+    def __init__(self, problem: Estimator, rows: Mask | slice) -> None:
+        self.problem = problem
+        self.samples = samples = problem.samples[rows]
+        self.measured, self.base = problem.measured[rows], problem.load[rows]
+        self.regressor = problem.regressor[:, rows]
+        drives, self.count = problem.robot.drives, len(problem.robot.joints)
+        # A joint sensor misses the drive. What friction and bias it does show starts from zero.
+        self.sees_drive = problem.robot.parameters.effort_source != "joint_sensor"
+        self.prior = np.ones((len(TERMS), self.count))
+        self.prior[:_GAIN] = [getattr(drives, name) * self.sees_drive for name in TERMS[:_GAIN]]
+        self.values = self.prior.copy()
+        self.sharpness = drives.friction_velocity.copy()
+        self.fading = drives.stribeck_velocity.copy()
+        self.free = np.outer([name in problem.terms for name in TERMS], samples.moved)
+        self.free[[_LOAD, _ARMATURE]] &= self.sees_drive
+        self.free[_STRIBECK] &= self.prior[_STRIBECK] > 0
+        size = _rms(self.measured)
+        self.size = np.maximum(size, 1e-3 * size.max() + 1e-9)
+        self.scales = np.tile(self.size, (len(TERMS), 1))
+        self.scales[_VISCOUS] /= np.maximum(_rms(samples.v), 0.5)
+        self.scales[_ARMATURE] /= np.maximum(_rms(samples.a), 1.0)
+        self.scales[_LOAD], self.scales[_GAIN] = 0.3, 3.0
+        self.x = np.zeros(self.regressor.shape[2])
+        self.load = self.base
+
+    def run(self) -> Estimate:
+        """Alternate between weights, friction shapes, priors and the unknowns."""
+        size = len(self.x)
+        for index in range(_PASSES * (1 + ("gain" in self.problem.terms))):
+            residual = self._residual()
+            # Noise is what no model explains, so the first passes take the data at their word.
+            weights = np.column_stack(
+                [self._weights(j, residual[:, j], trusting=index < 2) for j in range(self.count)]
+            )
+            if self.problem.shape_friction and self.sees_drive and 2 <= index < _PASSES - 1:
+                for joint in np.flatnonzero(self.free[_COULOMB]):
+                    self._shape(joint, residual[:, joint], weights[:, joint])
+            information, score = self._normal_equations(weights)
+            widths = prior_widths(information, score, self._groups())
+            relative = [body.relative() for body in self.problem.bodies]
+            found, covariance = solve(information, score, widths, self._bounds(), relative)
+            self.x = found[:size]
+            self.load = self.base + (self.regressor @ self.x).T
+            self.values = self.prior.copy()
+            self.values[self.free] += found[size:] * self.scales[self.free]
+        return self._estimate(information, covariance)
+
+    def _columns(self, joint: int) -> tuple[Array, Array, Array]:
+        """Return d effort / d terms (samples, terms), d effort / d load, and the effort itself."""
+        samples, values, load = self.samples, self.values[:, joint], self.load[:, joint]
+        drives, v = self.problem.robot.drives, samples.v[:, joint]
+        dry = samples.dry_shape(joint, self.sharpness[joint])
+        fading = np.zeros_like(dry)
+        if self.free[_STRIBECK, joint] or values[_STRIBECK]:
+            fading = samples.dry_shape(joint, self.sharpness[joint], self.fading[joint])
+        losses = 1 / drives.efficiency[joint] - 1, 1 - drives.backdrive_efficiency[joint]
+        ratio = values[_LOAD] + np.where(load * v > 0, *losses) * self.sees_drive
+        through = 1 + ratio * np.sign(load) * dry
+        gain = values[_GAIN]
+        columns = np.column_stack([
+            v, dry, fading, gain * np.abs(load) * dry, np.ones_like(v), samples.a[:, joint],
+            through * load,
+        ])  # fmt: skip
+        return columns, gain * through, columns @ values - columns[:, _LOAD] * values[_LOAD]
+
+    def _residual(self) -> Array:
+        return self.measured - np.column_stack([self._columns(j)[2] for j in range(self.count)])
+
+    def _noise(self, joint: int, residual: Array) -> float:
+        moving = ~self.samples.standing[:, joint]
+        counted = residual[moving] if moving.sum() > 10 else residual
+        return math.hypot(float(_rms(counted)), 1e-4 * self.size[joint])
+
+    def _weights(self, joint: int, residual: Array, *, trusting: bool) -> Array:
+        """Return one over the deviation that each sample would have if all were independent."""
+        standing = self.samples.standing[:, joint]
+        noise = self._noise(joint, residual)
+        variance = np.maximum(1, (residual / (_OUTLIER * noise)) ** 4) * noise**2
+        if not trusting:
+            variance *= correlation_length(np.clip(residual[~standing], -3 * noise, 3 * noise))
+        # A whole standstill is one observation, blurred by whatever dry friction holds.
+        load = np.abs(self.load[standing, joint])
+        holding = self.values[_COULOMB, joint] + self.values[_LOAD, joint] * load
+        variance[standing] = (noise**2 + holding**2 + residual[standing] ** 2) * standing.sum()
+        return variance**-0.5
+
+    def _shape(self, joint: int, residual: Array, weights: Array) -> None:
+        """Choose the two friction velocities of a joint, with its links held as they are."""
+        from scipy.optimize import nnls
+
+        drives, samples = self.problem.robot.drives, self.samples
+        columns = self._columns(joint)[0]
+        target = (residual + columns[:, :_OFFSET] @ self.values[:_OFFSET, joint]) * weights
+        steady = np.column_stack([columns[:, [_OFFSET, _ARMATURE]], self.load[:, joint]])
+        steady = np.column_stack([steady, -steady, columns[:, _VISCOUS]])
+
+        def cost(sharpness: float, fading: float) -> float:
+            dry = samples.dry_shape(joint, sharpness)
+            shapes = [dry, dry * np.abs(self.load[:, joint])]
+            if fading:
+                shapes.append(samples.dry_shape(joint, sharpness, fading))
+            system = np.column_stack([steady, *shapes]) * weights[:, None]
+            misfit = nnls(system, target, maxiter=1000)[1] ** 2
+            added = _SIGNIFICANT * (bool(fading) and not self.prior[_STRIBECK, joint])
+            return float(misfit + added + math.log(sharpness / drives.friction_velocity[joint]) ** 2)
+
+        fading = self.fading[joint] if self.free[_STRIBECK, joint] else 0.0
+        sharpness = min((drives.friction_velocity[joint], *_SHARPNESS), key=lambda s: cost(s, fading))
+        plain = drives.stribeck_velocity[joint] if self.prior[_STRIBECK, joint] else 0.0
+        candidates = (plain, *_FADING[2 * sharpness < _FADING])
+        fading = min(candidates, key=lambda item: cost(sharpness, item))
+        self.sharpness[joint] = sharpness
+        self.fading[joint] = fading or drives.stribeck_velocity[joint]
+        self.free[_STRIBECK, joint] = bool(fading)
+        self.values[_STRIBECK, joint] *= bool(fading)
+
+    def _places(self) -> Indices:
+        """Return the index among all unknowns of each free drive term."""
+        return len(self.x) + np.cumsum(self.free).reshape(self.free.shape) - 1
+
+    def _normal_equations(self, weights: Array) -> tuple[Array, Array]:
+        total, places = len(self.x) + int(self.free.sum()), self._places()
+        information, score = np.zeros((total, total)), np.zeros(total)
+        for joint in range(self.count):
+            columns, slope, effort = self._columns(joint)
+            free, scales = self.free[:, joint], self.scales[:, joint]
+            system = np.hstack([self.regressor[joint] * slope[:, None], (columns * scales)[:, free]])
+            change = ((self.values - self.prior)[:, joint] / scales)[free]
+            target = self.measured[:, joint] - effort + system @ np.append(self.x, change)
+            system *= weights[:, joint, None]
+            own = np.append(np.arange(len(self.x)), places[free, joint])
+            information[np.ix_(own, own)] += system.T @ system
+            score[own] += system.T @ (target * weights[:, joint])
+        return information, score
+
+    def _groups(self) -> list[Group]:
+        bodies = np.arange(len(self.x)).reshape(-1, 10)
+        places = self._places()
+        return [Group(columns, "bodies", EXPECTED_CHANGE) for columns in bodies] + [
+            Group(places[term, joint : joint + 1], TERMS[term], EXPECTED_CHANGE)
+            for term, joint in np.argwhere(self.free)
+        ]
+
+    def _bounds(self) -> tuple[Array, Array]:
+        lower, upper = np.zeros_like(self.prior), np.full_like(self.prior, np.inf)
+        lower[_OFFSET], lower[_GAIN] = -np.inf, 0.02
+        # Well short of a gear that locks itself.
+        half = self.problem.robot.drives.backdrive_efficiency / 2
+        upper[_LOAD] = np.maximum(half, self.prior[_LOAD])
+        unbounded = np.full(len(self.x), np.inf)
+        lower, upper = (((bound - self.prior) / self.scales)[self.free] for bound in (lower, upper))
+        return np.append(-unbounded, lower), np.append(unbounded, upper)
+
+    def _estimate(self, information: Array, covariance: Array) -> Estimate:
+        size = len(self.x)
+        deviations = np.full_like(self.prior, np.nan)
+        deviations[self.free] = np.sqrt(covariance.diagonal()[size:]) * self.scales[self.free]
+        doubt = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
+        determined = np.zeros_like(self.free)
+        determined[self.free] = doubt.diagonal()[size:] < 0.25
+        blocks = [covariance[i : i + 10, i : i + 10] for i in range(0, size, 10)]
+        self.values[:_OFFSET] = self.values[:_OFFSET].clip(0)  # rounding may pass the bound
+        self.values[_ARMATURE] = self.values[_ARMATURE].clip(0)
+        residual = self._residual()
+        shapes = {"friction_velocity": self.sharpness, "stribeck_velocity": self.fading}
+        return Estimate(
+            bodies=self.x.reshape(-1, 10),
+            body_covariance=np.reshape(blocks, (-1, 10, 10)),
+            body_information=information[:size, :size],
+            terms=dict(zip(TERMS, self.values, strict=True)) | shapes,
+            deviations=dict(zip(TERMS, deviations, strict=True)),
+            determined=dict(zip(TERMS, determined, strict=True)),
+            residual=residual,
+            noise=np.array([self._noise(j, residual[:, j]) for j in range(self.count)]),
+        )
+
+
+def _rms(values: Array) -> Array:
+    result: Array = np.sqrt(np.mean(values**2, axis=0))
+    return result
