@@ -1,0 +1,104 @@
+"""What a speed along the path asks of the drives, at a set of places.
+
+With x = (ds/dt)^2, the rigid-body effort is ``inertia x'/2 + bending x + gravity``, and those three
+depend on the place alone. Drive losses come from the drive layer as they are.
+"""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+
+_NUDGE = 1e-6  # [rad or m] along the path, for slopes
+_INSTANT = 1e-7  # [s], for the rate of the losses
+
+
+class Demands:
+    """The dynamics at places on a path. Arrays have shape (places, n).
+
+    A ``state`` has shape (3, places): x, x' and x''.
+
+    Attributes:
+        robot: The robot, with the limits to meet.
+        q: Positions.
+        tangent: dq/ds.
+        curvature: Its derivative by s.
+        inertia: Effort for a unit of path acceleration.
+        bending: Effort for a unit of x.
+        gravity: Effort at rest.
+        top_speed: Shape (places,): the most ds/dt that limits on velocity allow.
+    """
+
+    def __init__(self, robot: Robot, path: Array) -> None:
+        """``path`` has q and its derivatives by s; the effort rate needs the third."""
+        self.robot = robot
+        self.q, self.tangent, self.curvature = path[:3]
+        terms = self._terms(path[:3])
+        self.inertia, self.bending, self.gravity = terms
+        self._slopes = None
+        if len(path) > 3 and np.isfinite(robot.limits.effort_rate).any():
+            self._twist = path[3]
+            self._slopes = (self._terms(path[:3] + _NUDGE * path[1:]) - terms) / _NUDGE
+        fastest = robot.limits.velocity.copy()
+        for index, (speeds, _) in robot.drives.curves.items():
+            fastest[index] = min(fastest[index], speeds[-1])
+        self.top_speed: Array = 1 / np.maximum((np.abs(self.tangent) / fastest).max(axis=1), 1e-30)
+        self._stall = robot.drives.effort_range_at(np.zeros(len(fastest)))[1]
+
+    def _terms(self, path: Array) -> Array:
+        q, tangent, curvature = path
+        body = self.robot.body
+        gravity = body.gravity(q)
+        inertia = body.effort(q, np.zeros_like(q), tangent) - gravity
+        return np.array([inertia, body.effort(q, tangent, curvature) - gravity, gravity])
+
+    def evaluate(self, state: Array) -> tuple[Array, Array, Array]:
+        """Return usage, effort and the power lost to friction [W].
+
+        Usage has shape (places, limits), and is 1 on a limit. The last ``rate_columns`` columns are
+        those of the effort rate. Friction has shape (places,).
+        """
+        limits, drives = self.robot.limits, self.robot.drives
+        x, slope, bend = state[:, :, None]
+        speed = np.sqrt(x)
+        v, a = self.tangent * speed, self.tangent * (slope / 2) + self.curvature * x
+        rigid = self.inertia * (slope / 2) + self.bending * x + self.gravity
+        load = rigid - drives.armature * a
+        losses = drives.losses(v, load)
+        effort = rigid + losses
+        usage = [x / self.top_speed[:, None] ** 2]
+        usage += _both_ways(a, limits.acceleration) + _both_ways(effort, limits.peak_effort)
+        if (known := np.isfinite(self._stall)).any():
+            least, most = drives.effort_range_at(v)
+            stall = np.maximum(self._stall[known], 1e-9)
+            usage += [1 + (effort - most)[:, known] / stall, 1 + (least - effort)[:, known] / stall]
+        if self._slopes is not None:
+            inertia, bending, gravity = self._slopes
+            by_s = (inertia / 2 + self.bending) * slope + self.inertia * (bend / 2) + bending * x
+            rate = speed * (by_s + gravity)
+            jerk = self.tangent * (bend / 2) + self.curvature * (1.5 * slope) + self._twist * x
+            load_rate = rate - drives.armature * speed * jerk
+            later = drives.losses(v + _INSTANT * a, load + _INSTANT * load_rate)
+            usage += _both_ways(rate + (later - losses) / _INSTANT, limits.effort_rate)
+        return np.concatenate(usage, axis=1), effort, (losses * v).sum(axis=1)
+
+    @property
+    def rate_columns(self) -> int:
+        """How many columns of the usage belong to the effort rate."""
+        return 2 * int(np.isfinite(self.robot.limits.effort_rate).sum())
+
+
+def _both_ways(values: Array, limit: Array) -> list[Array]:
+    known = np.isfinite(limit)
+    share = values[:, known] / limit[known]
+    return [share, -share]
+
+
+def rms_limit(robot: Robot) -> Array:
+    """Return the RMS effort that each drive bears for ever, by its rating and by temperature."""
+    drives = robot.drives
+    rise_per_square = drives.steady_temperature(np.ones(len(robot.joints)))
+    rise_per_square -= drives.ambient_temperature
+    allowed = np.maximum(drives.max_temperature - drives.ambient_temperature, 1e-12)
+    limit: Array = np.fmin(robot.limits.continuous_effort, np.sqrt(allowed / rise_per_square))
+    return limit

@@ -1,0 +1,98 @@
+"""A rough timing: it tells where the knots belong, and the optimiser starts from it."""
+
+import numpy as np
+
+from dynamics_node.analysis.retiming.demands import Demands, rms_limit
+from dynamics_node.analysis.retiming.path import Section, subdivided
+from dynamics_node.analysis.retiming.profile import Grid
+from dynamics_node.arrays import Array
+from dynamics_node.errors import ParameterError
+from dynamics_node.model.robot import Robot
+from dynamics_node.sizes import check_size
+
+MAX_INTERVALS = 50_000
+
+_PER_MOTION = 120  # knots that are spread evenly over the time
+_PER_SECTION = 12  # the least of those in one section
+_PER_PIECE = 2  # further knots in each piece of the path's spline
+_RAMP_SHARE = 0.002  # of a section's time
+_SHORTEST_RAMP = 2e-5  # [s]
+_PER_E_FOLD = 2.0  # further knots each time that the time from a stop grows by the factor e
+
+
+def survey(robot: Robot, section: Section) -> tuple[Array, Demands]:
+    """Return places along a section that crowd towards its ends, and the dynamics there."""
+    s = subdivided(section.breaks, max(16, 256 // len(section.breaks)))
+    near = np.geomspace(1e-9 * section.length, section.length / 4, 80)
+    s = np.unique(np.concatenate([s, near, section.length - near]))
+    return s, Demands(robot, section.derivatives(s, 3))
+
+
+def rough_timing(
+    sections: list[Section], surveys: list[tuple[Array, Demands]], duration: float | None
+) -> tuple[Grid, Array]:
+    """Return the grid and coefficients on it. With ``duration``, they take at least about that.
+
+    Raises:
+        ParameterError: If nothing bounds the acceleration, and no duration is given.
+    """
+    length = sum(section.length for section in sections)
+    brisk = np.inf if duration is None else 8 * len(sections) * length / duration**2
+    speeds = [_squared_speed(s, demands, brisk) for s, demands in surveys]
+    clocks = [
+        np.concatenate([[0.0], (2 * np.diff(s) / (np.sqrt(x[:-1]) + np.sqrt(x[1:]))).cumsum()])
+        for (s, _), x in zip(surveys, speeds, strict=True)
+    ]
+    total = sum(clock[-1] for clock in clocks)
+    knots, coefficients = [], []
+    for section, (s, _), x, clock in zip(sections, surveys, speeds, clocks, strict=True):
+        own = _knots(section, s, clock, max(_PER_SECTION, _PER_MOTION * clock[-1] / total))
+        knots.append(own)
+        coefficients.append(np.pad(np.interp((own[1:-2] + own[2:-1]) / 2, s, x), 1))
+    cure = "Split it, or raise the tolerance if the path is noisy."
+    check_size("The path's timing", sum(map(len, knots)), MAX_INTERVALS, "intervals", cure)
+    slowing = 1.0 if duration is None else max(1.0, duration / total)
+    return Grid(sections, knots), np.concatenate(coefficients) / slowing**2
+
+
+def _squared_speed(s: Array, demands: Demands, brisk: float) -> Array:
+    """Return x from one pass each way, as if the limits on speed and acceleration were apart."""
+    robot = demands.robot
+    limits = robot.limits
+    stall = robot.drives.effort_range_at(np.zeros(len(robot.joints)))[1]
+    most = np.minimum(np.minimum(limits.peak_effort, stall), 3 * rms_limit(robot))
+    room = np.maximum(most - np.abs(demands.gravity), 0.2 * most) + 1e-12
+
+    def bound(effort: Array, acceleration: Array) -> Array:
+        usage = np.maximum(np.abs(effort) / room, np.abs(acceleration) / limits.acceleration)
+        result: Array = 1 / np.maximum(usage.max(axis=1), 1e-30)
+        return result
+
+    push = np.minimum(bound(demands.inertia, demands.tangent), brisk)
+    if np.median(push) > 1e12:
+        name = robot.joints[int(np.abs(demands.tangent[push.argmax()]).argmax())]
+        raise ParameterError(
+            f"No limit bounds how fast joint '{name}' may speed up, so there is no fastest timing. "
+            f"Set actuators.{name}.max_acceleration, or peak_effort if the joint moves a mass."
+        )
+    push = np.minimum(push, 100 * np.median(push))
+    ceiling = np.minimum(demands.top_speed**2, bound(demands.bending, demands.curvature))
+    ceiling[[0, -1]] = 0.0
+    gain = np.concatenate([[0.0], (np.diff(s) * (push[:-1] + push[1:])).cumsum()])
+    forward = np.minimum.accumulate(ceiling - gain) + gain
+    backward = np.minimum.accumulate((ceiling + gain)[::-1])[::-1] - gain
+    x: Array = np.maximum(np.minimum(forward, backward), 1e-30)
+    return x
+
+
+def _knots(section: Section, s: Array, clock: Array, even: float) -> Array:
+    """Spread knots over time, over the path's pieces and towards the stops."""
+    span = clock[-1]
+    ramp = min(max(_RAMP_SHARE * span, _SHORTEST_RAMP), 0.1 * span)
+    ramp = min(ramp, max(_RAMP_SHARE, 1e-4 * span))  # a long motion starts as crisply as one of 1 s
+    times = np.unique(np.clip(clock, ramp, span - ramp))
+    places = np.interp(times, clock, s)
+    pieces = np.interp(places, section.breaks, np.arange(len(section.breaks)))
+    count = even * times / span + _PER_PIECE * pieces + _PER_E_FOLD * np.log(times / (span - times))
+    marks = np.linspace(count[0], count[-1], int(count[-1] - count[0]) + 2)
+    return np.concatenate([[0.0], np.interp(marks, count, places), [section.length]])

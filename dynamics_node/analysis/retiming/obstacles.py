@@ -1,0 +1,74 @@
+"""What no timing can cure."""
+
+import numpy as np
+
+from dynamics_node.analysis.retiming.demands import Demands
+from dynamics_node.analysis.retiming.polyline import arc_length
+from dynamics_node.arrays import Array
+from dynamics_node.errors import NoSolutionError
+from dynamics_node.model.robot import Robot
+
+_WALKING_PACE = 3.0  # friction velocities: dry friction has set in, and viscous friction not yet
+_PLAY = 1e-9  # [rad or m] past a position limit, for rounding
+
+
+def no_timing_helps(problem: str, cure: str) -> NoSolutionError:
+    """Return the error for a path that cannot be run at any speed."""
+    return NoSolutionError(f"The path cannot be run, and no timing helps: {problem}. {cure}")
+
+
+def require_in_range(robot: Robot, s: Array, q: Array, tolerance: float = 0.0) -> None:
+    """Raise if positions ``q`` at the lengths ``s`` along the path leave the position limits."""
+    limits = robot.limits
+    beyond = np.maximum(q - limits.upper, limits.lower - q)
+    beyond[1:-1] -= tolerance  # the ends are kept exactly; in between the path may give way
+    if beyond.max() > _PLAY:
+        place, joint = np.unravel_index(beyond.argmax(), beyond.shape)
+        raise no_timing_helps(
+            f"joint '{robot.joints[joint]}' reaches {q[place, joint]:.6g}, outside its position "
+            f"limits of {limits.lower[joint]:.6g} to {limits.upper[joint]:.6g}, "
+            f"{_where(s, q, int(place))}",
+            "Change the path; between waypoints it may swing further than they do.",
+        )
+
+
+def require_bearable(robot: Robot, surveys: list[tuple[Array, Demands]]) -> None:
+    """Raise if a drive cannot hold a pose of the path, or cannot move on from it."""
+    offsets = np.cumsum([0.0, *(s[-1] for s, _ in surveys[:-1])])
+    s = np.concatenate([own + offset for (own, _), offset in zip(surveys, offsets, strict=True)])
+    q, tangent, gravity = (
+        np.concatenate([getattr(demands, name) for _, demands in surveys])
+        for name in ("q", "tangent", "gravity")
+    )
+    drives = robot.drives
+    most = np.minimum(robot.limits.peak_effort, drives.effort_range_at(0 * q[0])[1])
+    for pace, load in ((0.0, "gravity alone needs"), (_WALKING_PACE, "gravity and friction need")):
+        effort = np.abs(gravity + drives.losses(pace * drives.friction_velocity * tangent, gravity))
+        usage = effort / np.maximum(most, 1e-12)
+        if usage.max() >= 1:
+            place, joint = np.unravel_index(usage.argmax(), usage.shape)
+            raise no_timing_helps(
+                f"{load} an effort of {effort[place, joint]:.4g} at joint '{robot.joints[joint]}', "
+                f"whose limit is {most[joint]:.4g}, {_where(s, q, int(place))}",
+                "Carry less, or keep the load closer to that joint.",
+            )
+
+
+def overheating(
+    robot: Robot, joint: int, surveys: list[tuple[Array, Demands]], rms: float
+) -> NoSolutionError:
+    """Return the error for a drive that the coolest timing still overheats."""
+    q = np.concatenate([demands.q for _, demands in surveys])
+    gravity = np.abs(np.concatenate([demands.gravity[:, joint] for _, demands in surveys]))
+    place = int(gravity.argmax())
+    return no_timing_helps(
+        f"joint '{robot.joints[joint]}' overheats when the motion repeats. It bears an RMS effort "
+        f"of {rms:.4g}, and gravity alone needs {gravity.min():.4g} to {gravity.max():.4g}, most "
+        f"{_where(arc_length(q), q, place)}",
+        "Carry less, or rest on the brakes between repeats (check.pause, check.pause_on_brakes).",
+    )
+
+
+def _where(s: Array, q: Array, place: int) -> str:
+    pose = ", ".join(f"{round(value, 3) + 0.0:g}" for value in q[place])
+    return f"at {s[place] / max(s[-1], 1e-300):.0%} of the path, in the pose [{pose}]"

@@ -1,0 +1,207 @@
+"""The timing as a sequence of convex programmes in the coefficients of x(s).
+
+Limits on velocity, acceleration and rigid-body effort are linear in x. Friction, back-EMF, effort
+rate and heat are not, so they are linearised again after each step.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.analysis.retiming.demands import Demands
+from dynamics_node.analysis.retiming.profile import Grid
+from dynamics_node.analysis.retiming.programme import Programme
+from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.model.robot import Robot
+
+_LOG = logging.getLogger(__name__)
+
+MARGIN = 3e-4  # of each limit stays free, for what happens between the places
+
+# Lobatto's rule, which has both ends of an interval: x'' jumps there.
+_SHARES = (1 + np.array([-1, -np.sqrt(3 / 7), 0, np.sqrt(3 / 7), 1])) / 2
+_WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
+_NEAR_STOP = 0.01  # of a ramp's time; at the stop itself x is zero
+_STEP = 1e-5  # relative, for derivatives
+_MAX_STEPS = 60
+_SETTLED = 2e-4  # relative change of the cost
+_MAX_MOVE = np.log(6.0)  # of a coefficient's logarithm in one step
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """What to minimise, and the limits on the motion as a whole.
+
+    Attributes:
+        rms: Shape (n,): the most RMS effort over the motion and the pause.
+        pause: [s] between repeats.
+        pause_effort: Shape (n,): the effort in that pause.
+        duration: None asks for the least time. Else it is the most [s], and the cost is energy.
+        copper: Shape (n,): power lost for a unit of squared effort; read only with ``duration``.
+    """
+
+    rms: Array
+    pause: float
+    pause_effort: Array
+    duration: float | None
+    copper: Array
+
+
+class Optimiser:
+    """Improves the coefficients on one grid."""
+
+    def __init__(self, robot: Robot, grid: Grid) -> None:
+        self._grid = grid
+        self._interval, share, weight = _places(robot, grid)
+        s, stretch = grid.distance(self._interval, share)
+        self._ds = weight * stretch
+        self._basis = grid.basis(self._interval, share)
+        self._stencil = grid.stencil(self._interval)
+        self._demands = Demands(robot, grid.path(self._interval, s, 4))
+
+    def improve(self, coefficients: Array, goal: Goal) -> Array:
+        """Return the coefficients of a local optimum, or of the least excess if none fits."""
+        move = np.full(len(coefficients), _MAX_MOVE)
+        last_step, last_cost = np.zeros_like(move), np.inf
+        watched: Mask | None = None
+        prices = np.zeros(len(goal.rms))
+        for count in range(_MAX_STEPS):
+            model = _Linearised(self._demands, self._basis * coefficients[self._stencil], self._ds)
+            programme = Programme(self._stencil, len(coefficients))
+            cost, excess = _set_goal(programme, model, goal, prices)
+            worst = model.usage.max() - 1
+            _LOG.debug("step %d: cost %.6g, excess %.2g and %.2g", count, cost, worst, excess)
+            if abs(cost - last_cost) < _SETTLED * cost and max(worst, excess) < -MARGIN / 3:
+                break
+            watched = model.tightest() | (
+                False if watched is None else watched & (model.usage > 0.7)
+            )
+            place, limit = np.nonzero(watched)
+            room = 1 - MARGIN - model.usage[place, limit]
+            bounds = (self._grid.ramp == 0) * np.expm1([-move, move])
+            found = programme.solve(place, model.usage_rows(place, limit), room, *bounds)
+            if found is None or np.abs(found[0]).max() < 1e-5:
+                break
+            step, heated = found[0], np.isfinite(goal.rms)
+            prices[heated] = found[1][: heated.sum()]
+            # A coefficient that swings to and fro has passed its optimum, so it gets less room.
+            swings = step * last_step < 0
+            taken = np.abs(np.log1p(step))
+            move = np.where(
+                swings,
+                np.maximum(move / 2, 1e-4),
+                np.where(taken > 0.99 * move, np.minimum(1.3 * move, _MAX_MOVE), move),
+            )
+            coefficients, last_step, last_cost = coefficients * (1 + step), step, cost
+        return coefficients
+
+
+class _Linearised:
+    """Values at each place, and their derivatives by relative changes of its three coefficients."""
+
+    def __init__(self, demands: Demands, parts: Array, ds: Array) -> None:
+        self._parts = parts
+        state = parts.sum(axis=2)
+        self.x = state[0]
+        self.dt = ds / np.sqrt(self.x)
+        self.x_rows = parts[0] / self.x[:, None]  # of log x
+        values = demands.evaluate(state)
+        self.usage, self.effort, self.friction = values
+        # Shape (3, places, ...) each: by x, x' and x''.
+        slopes = [np.zeros((3, *value.shape)) for value in values]
+        for order in range(3 if demands.rate_columns else 2):
+            nudge = _STEP * np.abs(parts[order]).sum(axis=1)
+            nudged = state.copy()
+            nudged[order] += nudge
+            for slope, value, other in zip(slopes, values, demands.evaluate(nudged), strict=True):
+                slope[order] = ((other - value).T / nudge).T
+        self._usage_slopes = slopes[0]
+        if count := demands.rate_columns:
+            # The rate is sqrt(x) times a term that is nearly linear, so (usage - 1) / sqrt(x) is
+            # the same limit, and its tangent errs on the safe side.
+            self._usage_slopes[0, :, -count:] -= (self.usage[:, -count:] - 1) / (
+                2 * self.x[:, None]
+            )
+        self.effort_rows = np.einsum("opj,opk->pjk", slopes[1], parts)
+        self.friction_rows = np.einsum("op,opk->pk", slopes[2], parts)
+
+    def usage_rows(self, place: Indices, limit: Indices) -> Array:
+        rows: Array = np.einsum(
+            "or,ork->rk", self._usage_slopes[:, place, limit], self._parts[:, place]
+        )
+        return rows
+
+    def tightest(self) -> Mask:
+        """Mark the limits at each place that x, x' or x'' would meet first; the rest are idle."""
+        marked = np.zeros(self.usage.shape, dtype=bool)
+        room = np.maximum(1 - self.usage, 1e-3)
+        every = np.arange(len(room))
+        marked[every, self.usage.argmax(axis=1)] = True
+        for order, slopes in enumerate(self._usage_slopes):
+            if slopes.any():
+                marked[every, (slopes / room).argmax(axis=1)] = True
+                marked[every, (slopes / room).argmin(axis=1)] |= order > 0
+        return marked
+
+    def integral(self, density: Array, rows: Array | float = 0.0) -> tuple[float, Array]:
+        """Return the time integral of ``density`` and its rows, given those of the density."""
+        by_place = (rows - density[:, None] / 2 * self.x_rows) * self.dt[:, None]
+        return float(density @ self.dt), by_place
+
+    def squares(self, weights: Array) -> tuple[Array, Array]:
+        """Return the weighted sum of squared efforts at each place, and its rows."""
+        weighted = self.effort * weights
+        rows = 2 * np.einsum("pj,pjk->pk", weighted, self.effort_rows)
+        return (weighted * self.effort).sum(axis=1), rows
+
+
+def _set_goal(
+    programme: Programme, model: _Linearised, goal: Goal, prices: Array
+) -> tuple[float, float]:
+    """Give the programme its cost and the limits on the whole; return cost and largest excess."""
+    time, time_rows = model.integral(np.ones(len(model.x)))
+    cycle = time + goal.pause
+    excess, weights = [-1.0], np.zeros(len(goal.rms))
+    for joint in np.flatnonzero(np.isfinite(goal.rms)):
+        own = (np.arange(len(goal.rms)) == joint) / (goal.rms[joint] ** 2 * cycle)
+        heat, rows = model.integral(*model.squares(own))
+        usage = heat + goal.pause * own @ goal.pause_effort**2
+        programme.add_global(rows - usage * time_rows / cycle, 1 - 2 * MARGIN - usage)
+        excess.append((usage - 1) / 2)
+        weights += own * (prices[joint] if prices[joint] > 0 else 0.3 * (usage > 1))
+    if goal.duration is None:
+        cost, rows, density = time, time_rows, np.full(len(model.x), 1 / time)
+    else:
+        copper, copper_rows = model.squares(goal.copper)
+        cost, rows = model.integral(copper + model.friction, copper_rows + model.friction_rows)
+        programme.add_global(time_rows / goal.duration, 1 - MARGIN - time / goal.duration)
+        excess.append(time / goal.duration - 1)
+        weights += goal.copper / cost
+        density = (copper + np.abs(model.friction)) / cost + 1 / time
+    # The Gauss-Newton part of the Hessian of the Lagrangian.
+    hessian = 2 * np.einsum("j,pjk,pjl->pkl", weights, model.effort_rows, model.effort_rows)
+    hessian += 0.75 * np.einsum("p,pk,pl->pkl", density, model.x_rows, model.x_rows)
+    programme.set_cost(rows / cost, hessian * model.dt[:, None, None] if weights.any() else None)
+    return cost, max(excess)
+
+
+def _places(robot: Robot, grid: Grid) -> tuple[Indices, Array, Array]:
+    """Return interval, share and quadrature weight of the places where limits are imposed."""
+    count = len(grid.width)
+    interval = np.repeat(np.arange(count), len(_SHARES))
+    share, weight = np.tile(_SHARES, count), np.tile(_WEIGHTS, count)
+    ramp = grid.ramp[interval]
+    share = share.clip(_NEAR_STOP * (ramp > 0), 1 - _NEAR_STOP * (ramp < 0))
+    # Where a joint turns round, its dry friction flips within a moment: a spike of effort rate.
+    rated = np.isfinite(robot.limits.effort_rate)
+    tangent = grid.path(interval, grid.distance(interval, share)[0], 2)[1][:, rated]
+    flips = (tangent[:-1] * tangent[1:] < 0) & (np.diff(interval) == 0)[:, None]
+    place, joint = np.nonzero(flips)
+    part = tangent[place, joint] / (tangent[place, joint] - tangent[place + 1, joint])
+    turns = share[place] + part * (share[place + 1] - share[place])
+    return (
+        np.insert(interval, place + 1, interval[place]),
+        np.insert(share, place + 1, turns),
+        np.insert(weight, place + 1, 0.0),
+    )

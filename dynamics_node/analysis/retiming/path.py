@@ -1,0 +1,70 @@
+"""A smooth path q(s) over its arc length s, from one stop to the next."""
+
+import numpy as np
+
+from dynamics_node.analysis.retiming.polyline import along, arc_length
+from dynamics_node.arrays import Array
+from dynamics_node.model.actuators import Limits
+
+_DEGREE = 5
+_FIT = 0.5  # the share of the tolerance that the fit may use
+_SITES = 8  # fitted points in each piece
+_GRADING = 2.5  # a piece is at most this much longer than its neighbour, which limits ringing
+
+
+class Section:
+    """The quintic spline with few pieces that follows a polyline and meets its ends exactly.
+
+    The fit rounds off jumps in curvature, which no motion with continuous acceleration can pass
+    without stopping, and noise below the tolerance, which would force a crawl.
+
+    Attributes:
+        breaks: Shape (pieces + 1,): where its pieces meet, from zero to ``length``.
+        length: In joint space [rad or m].
+    """
+
+    def __init__(self, points: Array, limits: Limits, tolerance: float) -> None:
+        from scipy.interpolate import make_lsq_spline
+
+        s = arc_length(points)
+        self.length = float(s[-1])
+        self._origin, offsets = points[0], points - points[0]
+        self.breaks: Array = s[[0, -1]]
+        while True:
+            sites = subdivided(self.breaks, _SITES)
+            targets = along(offsets, s, sites)
+            weights = np.ones(len(sites))
+            weights[[0, -1]] = 1e3
+            knots = np.pad(self.breaks, _DEGREE, mode="edge")
+            self._spline = make_lsq_spline(sites, targets, knots, _DEGREE, weights)
+            # A spline stays inside the hull of its coefficients, and so inside the limits.
+            control = self._spline.c
+            control[:] = control.clip(limits.lower - self._origin, limits.upper - self._origin)
+            control[[0, -1]] = offsets[[0, -1]]
+            misses = np.concatenate([self._spline(sites) - targets, self._spline(s) - offsets])
+            bad = np.concatenate([sites, s])[np.linalg.norm(misses, axis=1) > _FIT * tolerance]
+            if not bad.size:
+                return
+            self.breaks = _halved(self.breaks, bad)
+
+    def derivatives(self, s: Array, count: int) -> Array:
+        """Return q, dq/ds and so on, ``count`` in all; shape (count, samples, n)."""
+        values = np.array([self._spline(s, order) for order in range(count)])
+        values[0] += self._origin
+        return values
+
+
+def subdivided(edges: Array, parts: int) -> Array:
+    """Return ``edges`` with each interval cut into equal ``parts``."""
+    steps = np.arange((len(edges) - 1) * parts + 1) / parts
+    return np.interp(steps, np.arange(len(edges)), edges)
+
+
+def _halved(breaks: Array, places: Array) -> Array:
+    """Halve the pieces that hold ``places``, and then those that dwarf a neighbour."""
+    pieces = np.unique(breaks[1:-1].searchsorted(places))
+    while pieces.size:
+        breaks = np.insert(breaks, pieces + 1, (breaks[pieces] + breaks[pieces + 1]) / 2)
+        widths = np.pad(np.diff(breaks), 1, constant_values=np.inf)
+        pieces = np.flatnonzero(widths[1:-1] > _GRADING * np.minimum(widths[:-2], widths[2:]))
+    return breaks

@@ -1,0 +1,134 @@
+"""The shape of a trajectory without its timing: fine polylines from corner to corner."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Indices
+from dynamics_node.model.actuators import Limits
+from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.sizes import MAX_POINTS, check_size
+
+# Shares of the tolerance. The fit in path.py takes another half.
+_SAG = 0.05  # between a chord and the curve
+_GRAIN = 0.25  # moves shorter than this are dropped
+_CORNER_REACH = 2.0  # a corner turns within this distance
+
+_CORNER_COSINE = np.cos(np.radians(20))
+_REVERSAL_COSINE = np.cos(np.radians(175))
+_CHUNK = 65536  # samples at a time; a curve gathers six coefficients for each
+
+
+def shape_of(trajectory: Trajectory, limits: Limits, tolerance: float) -> Curve:
+    """Return the curve whose shape is kept.
+
+    An untimed path has none of its own, and gets a cubic spline over its chord length. A joint
+    that this would take out of its range gets slopes that never overshoot a waypoint.
+    """
+    if not trajectory.untimed:
+        return trajectory.curve()
+    from scipy.interpolate import CubicSpline, PchipInterpolator
+
+    # Between near twins the direction is noise, and it would bend the whole spline.
+    points = trajectory.positions[_apart(trajectory.positions, _GRAIN * tolerance)]
+    if len(points) < 2:
+        return Curve.through(np.array([0.0, 1.0]), points[[0, 0]], np.zeros_like(points[[0, 0]]))
+    s = arc_length(points)
+    slopes = CubicSpline(s, points, bc_type="natural")(s, 1)
+    chords = np.diff(points, axis=0)
+    slopes[1:-1][_cosine(chords[:-1], chords[1:]) < _REVERSAL_COSINE] = 0.0
+    samples = trace(Curve.through(s, points, slopes), tolerance)
+    leaves = ((samples < limits.lower) | (samples > limits.upper)).any(axis=0)
+    if leaves.any():
+        slopes[:, leaves] = PchipInterpolator(s, points[:, leaves])(s, 1)
+    return Curve.through(s, points, slopes)
+
+
+def trace(curve: Curve, tolerance: float) -> Array:
+    """Return positions along the curve, shape (points, n), whose chords follow it closely."""
+    count = len(curve.breaks)
+    per_piece = int(np.clip(200_000 // count, 1, 4))
+    steps = np.linspace(0, count - 1, per_piece * (count - 1) + 1)
+    times = np.interp(steps, np.arange(count), curve.breaks)
+    points = _positions(curve, times)
+    all_times, all_points = [times], [points]
+    t0, t1, q0, q1 = times[:-1], times[1:], points[:-1], points[1:]
+    while len(t0):
+        middle = (t0 + t1) / 2
+        q = _positions(curve, middle)
+        # Off the chord's midpoint by the sag across it, or far enough along it to hide a turn.
+        chord, off = q1 - q0, q - (q0 + q1) / 2
+        length = np.linalg.norm(chord, axis=1)
+        ahead = np.einsum("ij,ij->i", off, chord) / np.maximum(length, 1e-300)
+        across = np.sqrt(np.maximum(np.einsum("ij,ij->i", off, off) - ahead**2, 0.0))
+        coarse = (across > _SAG * tolerance) | (np.abs(ahead) > length / 8 + _SAG * tolerance)
+        coarse &= (t0 < middle) & (middle < t1)
+        middle, q = middle[coarse], q[coarse]
+        all_times.append(middle)
+        all_points.append(q)
+        cure = "Check its units and velocities, split it, or raise the tolerance."
+        check_size("The traced path", sum(map(len, all_times)), 2 * MAX_POINTS, "points", cure)
+        t0, t1 = np.concatenate([t0[coarse], middle]), np.concatenate([middle, t1[coarse]])
+        q0, q1 = np.concatenate([q0[coarse], q]), np.concatenate([q, q1[coarse]])
+    return np.concatenate(all_points)[np.concatenate(all_times).argsort()]
+
+
+def split_at_corners(points: Array, tolerance: float) -> list[Array]:
+    """Return the polylines between the places where the direction jumps, reversals included.
+
+    A standstill leaves no trace, so the path runs on through a stop that does not turn it.
+    """
+    kept = _apart(points, _GRAIN * tolerance)
+    if len(kept) < 2:
+        return []
+    line, reach = points[kept], _CORNER_REACH * tolerance
+    s = arc_length(line)
+    before, after = (along(line, s, s + shift) for shift in (-reach, reach))
+    cosine = _cosine(line - before, after - line)
+    cosine[(s < reach) | (s > s[-1] - reach)] = 1.0
+    corners: list[int] = []
+    for index in np.flatnonzero(cosine < _CORNER_COSINE):
+        if not corners or s[index] - s[corners[-1]] > reach:
+            corners.append(int(index))
+        elif cosine[index] < cosine[corners[-1]]:
+            corners[-1] = int(index)
+    for index in corners:  # thinning may have dropped the very tip
+        near = points[kept[index] : kept[index + 1]]
+        line[index] = near[(near @ (2 * line[index] - before[index] - after[index])).argmax()]
+    return [line[first : last + 1] for first, last in pairwise([0, *corners, len(line) - 1])]
+
+
+def arc_length(points: Array) -> Array:
+    """Return the length of a polyline up to each of its points."""
+    return np.concatenate([[0.0], np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()])
+
+
+def along(points: Array, s: Array, places: Array) -> Array:
+    """Return the positions at ``places`` on the polyline whose points lie at ``s``."""
+    return np.column_stack([np.interp(places, s, column) for column in points.T])
+
+
+def _positions(curve: Curve, times: Array) -> Array:
+    parts = np.array_split(times, len(times) // _CHUNK + 1)
+    return np.concatenate([curve.derivatives(part, 1)[0] for part in parts])
+
+
+def _apart(points: Array, distance: float) -> Indices:
+    """Return the indices of points that are ``distance`` from the one kept before, and the ends."""
+    keep = np.concatenate([[True], np.linalg.norm(np.diff(points, axis=0), axis=1) > 2 * distance])
+    last = 0
+    for index in np.flatnonzero(~keep).tolist():
+        last = index - 1 if keep[index - 1] else last
+        keep[index] = math.dist(points[index], points[last]) > distance
+    kept = np.flatnonzero(keep)
+    if len(kept) > 1:
+        kept[-1] = len(points) - 1
+    return kept
+
+
+def _cosine(first: Array, second: Array) -> Array:
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    cosine: Array = np.einsum("ij,ij->i", first, second) / np.maximum(lengths, 1e-300)
+    return cosine

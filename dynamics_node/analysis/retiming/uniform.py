@@ -1,0 +1,100 @@
+"""Slowing a whole motion by one factor, until the feasibility check passes."""
+
+from functools import cache
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.retiming.path import subdivided
+from dynamics_node.analysis.verdict import Verdict
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.sizes import MAX_DURATION
+
+_TICKS = 1e9  # in a second; messages and files count nanoseconds
+_PRECISION = 1e-3  # of the factor
+_FACTORS = np.concatenate([1 + _PRECISION * 4.0 ** np.arange(5), 1.5 * 2.0 ** np.arange(17)])
+_STILL = 1e-6  # of the largest velocity or acceleration
+
+
+def written(robot: Robot, curve: Curve) -> Trajectory:
+    """Return a motion from rest to rest as a file or a message will hold it.
+
+    The points move with their rounded times: between close ones, a nanosecond shows as jerk.
+    """
+    times = np.unique(np.round((curve.breaks - curve.start) * _TICKS)) / _TICKS
+    q, v, a = curve.sample(np.append(times[:-1] + curve.start, curve.end))
+    v[[0, -1]] = a[[0, -1]] = 0.0
+    return Trajectory(robot.joints, times, q, v, a)
+
+
+def slowed_to_fit(robot: Robot, curve: Curve) -> tuple[Trajectory, Verdict]:
+    """Return the least slowed motion that passes the check; if none does, the nearest miss."""
+
+    @cache
+    def attempt(factor: float) -> tuple[Trajectory, Verdict]:
+        trajectory = written(robot, curve.slowed(factor))
+        return trajectory, check(robot, trajectory)
+
+    def excess(factor: float) -> float:
+        return max((item.usage for item in attempt(factor)[1].violations), default=0.0)
+
+    tried = [1.0]
+    for factor in _FACTORS[curve.duration * _FACTORS < MAX_DURATION].tolist():
+        if attempt(tried[-1])[1].feasible:
+            break
+        tried.append(factor)
+    high = min(tried, key=excess)
+    low = tried[max(tried.index(high) - 1, 0)]
+    if not attempt(high)[1].feasible:
+        # Heat falls and rises again as a motion slows, so a narrow range of factors may still fit.
+        from scipy.optimize import minimize_scalar
+
+        bounds = (low, min(2 * high, tried[-1]))
+        high = float(minimize_scalar(excess, bounds=bounds, options={"xatol": 0.01 * high}).x)
+    while attempt(high)[1].feasible and high > low * (1 + 2 * _PRECISION):
+        middle = float(np.sqrt(low * high))
+        low, high = (low, middle) if attempt(middle)[1].feasible else (middle, high)
+    return attempt(high)
+
+
+def moves_at_an_end(curve: Curve) -> bool:
+    """Return whether a motion starts or ends with a velocity."""
+    v = np.abs(curve.sample(_places(curve)).velocity)
+    return bool(v[[0, -1]].max() > _STILL * v.max())
+
+
+def without_steps(curve: Curve, tolerance: float) -> Curve:
+    """Return a motion that is at rest at both ends with its steps in acceleration made ramps.
+
+    That is its moving average over a window 2 h, which strays from it by at most a h^2 / 6.
+    """
+    from scipy.interpolate import PPoly
+
+    breaks = curve.breaks
+    after, before = (curve.derivatives(breaks, 3, before=side)[2] for side in (False, True))
+    after[-1] = before[0] = 0.0
+    largest = np.linalg.norm(curve.sample(_places(curve)).acceleration, axis=1).max()
+    if np.abs(after - before).max() <= _STILL * largest:
+        return curve
+    h = min(float(np.sqrt(3 * tolerance / largest)), curve.duration / 20)
+    times = np.unique(np.concatenate([breaks - h, breaks + h]))
+    cells = np.unique(np.round((times - times[0]) / (h / 8)), return_index=True)[1]
+    times = np.append(times[cells[:-1]], times[-1])  # near twins would only amplify rounding
+    early, late = curve.sample(times - h), curve.sample(times + h)
+    origin = early.position[0]
+    table = curve.coefficients.copy()
+    table[:, 0] -= origin
+    integral = PPoly(table.swapaxes(0, 1)[::-1], breaks).antiderivative()
+    area = integral(np.minimum(times + h, curve.end)) - integral(np.maximum(times - h, curve.start))
+    area += np.maximum(times + h - curve.end, 0.0)[:, None] * (late.position - origin)
+    q = origin + area / (2 * h)
+    q[[0, -1]] = origin, late.position[-1]
+    v, a = np.subtract(late[:2], early[:2]) / (2 * h)
+    return Curve.through(times, q, v, a)
+
+
+def _places(curve: Curve) -> Array:
+    return subdivided(curve.breaks, 4)
