@@ -203,7 +203,7 @@ class Mechanism:
         frame = contact.frame or self._robot.tool_frame
         direction = np.zeros((1, len(self.position)))
         direction[0, : self._count] = normal.dot(self.body.frame_jacobian(pose, frame)[:3])
-        gap = normal.dot(self.body.frame_pose(pose, frame)[:3, 3] - contact.point)
+        gap = normal.dot(self.body.frame_pose(pose, frame)[:3, 3] - np.array(contact.point))
         frequency = np.sqrt(contact.stiffness * (direction @ self._mobility @ direction.T)[0])
         values = [gap, contact.stiffness, contact.damping / contact.stiffness, 0.0, np.inf]
         gaps, stiffness, lead, start, end = np.array(values)[:, None]
@@ -219,4 +219,4 @@ def _wall_normal(robot: Robot) -> Array | None:
         raise ParameterError(
             "Parameter 'simulation.contact.normal' is zero. Point it from the wall to free space."
         )
-    return np.array(contact.normal) / length
+    return np.array([entry / length for entry in contact.normal])

@@ -1,0 +1,75 @@
+"""The demo's two plans for any arm: one path, timed to fit the drives and timed not to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import check
+from dynamics_node.arrays import Array
+from dynamics_node.errors import NoSolutionError
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.simulation.plant import initial_positions
+
+_SWING = 0.7  # [rad] to either side of the start
+_STROKE = 0.1  # [m], likewise
+_DURATIONS = 2.5 * 1.25 ** np.arange(7)  # [s]; the longest still fits into the demo's minute
+_RESERVE = 1.15  # the plan is this much slower than one that fits, to leave effort for feedback
+_RUSHED = (3, 6, 20, 100)  # how much faster the other plan is: the first that breaks a limit
+
+
+@dataclass(frozen=True)
+class Plans:
+    """Two timings of a path that starts and ends at the plant's initial pose.
+
+    Attributes:
+        feasible: Inside every known limit.
+        rushed: Past a limit; None if the robot has no limit that speed can break.
+    """
+
+    feasible: Trajectory
+    rushed: Trajectory | None
+
+
+def demo_plans(robot: Robot) -> Plans:
+    """Return plans that swing every joint to both sides.
+
+    Raises:
+        NoSolutionError: If not even a small, slow swing is feasible.
+    """
+    for size in (1.0, 0.5, 0.2):
+        path = _path(robot, size)
+        for duration in _DURATIONS:
+            verdict = check(robot, _timed(path, duration))
+            if verdict.feasible:
+                plan = _timed(path, duration * _RESERVE)
+                if (verdict := check(robot, plan)).feasible:  # slower can be hotter
+                    rushed = (_timed(path, duration / factor) for factor in _RUSHED)
+                    return Plans(plan, next((x for x in rushed if not _fits(robot, x)), None))
+    raise NoSolutionError(
+        f"The demo found no feasible motion near its start pose. {verdict.summary} Set "
+        "simulation.initial_positions to an easier pose, or correct the limits."
+    )
+
+
+def _path(robot: Robot, size: float) -> Trajectory:
+    """Return the path, timed to take one second."""
+    start = initial_positions(robot)
+    slides = [robot.description.joints[name].kind == "prismatic" for name in robot.joints]
+    room = np.minimum(start - robot.limits.lower, robot.limits.upper - start).clip(min=0)
+    reach = np.minimum(np.where(slides, _STROKE, _SWING), 0.6 * room)
+    reach = np.minimum(reach, 0.8 * robot.limits.velocity)  # one slow joint must not slow them all
+    # Neighbours turn against each other and out of step, so that they load one another.
+    order = np.arange(len(start))
+    sides: Array = np.array([0 * order, 1 - 0.3 * (order % 3), -0.6 - 0.4 * (order % 2), 0 * order])
+    positions = start + size * reach * (-1.0) ** order * sides
+    curve = Trajectory(robot.joints, np.array([0, 0.3, 0.7, 1]), positions).curve()
+    return Trajectory.from_curve(robot.joints, curve)
+
+
+def _timed(path: Trajectory, duration: float) -> Trajectory:
+    return Trajectory.from_curve(path.joint_names, path.curve().slowed(round(duration, 2)))
+
+
+def _fits(robot: Robot, trajectory: Trajectory) -> bool:
+    return check(robot, trajectory).feasible
