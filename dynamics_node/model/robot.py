@@ -113,6 +113,10 @@ class Robot:
         """Return the same robot under other parameters, given nested or by dotted name."""
         return Robot(self.description, self.parameters.updated(changes))
 
+    def retune(self, parameters: Parameters) -> None:
+        """Take parameters that differ only in ``live`` values, none of which shape the model."""
+        self.parameters = replace(parameters, payload=self.parameters.payload)
+
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload; ``Payload()`` is none."""
         self.body = self._unloaded.carrying([self._placed(payload)])

@@ -11,7 +11,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Real
 from types import UnionType
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -138,6 +138,7 @@ def _declare(name: str, hint: Any, default: Any) -> Iterator[Declaration]:
             yield Declaration(f"{name}.{inner.name}", inner.kind, inner.default, inner.spec)
 
 
+@lru_cache(maxsize=16384)  # parameters also change beside the torque loop
 def find(group: type, name: str) -> tuple[Declaration, tuple[str, ...]]:
     """Return the declaration of a dotted name and the keys that lead to its value."""
     for declaration in declarations(group):
@@ -161,11 +162,14 @@ def build(group: type, values: Mapping[str, Any]) -> Any:
     return _instantiate(group, tree)
 
 
+_hints = cache(get_type_hints)
+
+
 def _instantiate(hint: Any, tree: Any) -> Any:
     if get_origin(hint) is Mapping:
         return {key: _instantiate(get_args(hint)[1], value) for key, value in tree.items()}
     if isinstance(hint, type) and is_dataclass(hint):
-        hints = get_type_hints(hint)
+        hints = _hints(hint)
         return hint(**{key: _instantiate(hints[key], value) for key, value in tree.items()})
     return tree
 
