@@ -6,6 +6,10 @@ MAX_JOINTS = 256
 MAX_POINTS = 1_000_000  # in one trajectory
 MAX_DURATION = 7 * 24 * 3600.0  # [s] of one trajectory
 MAX_TEXT_BYTES = 64 * 2**20  # a URDF, YAML or JSON file, which is parsed in one piece
+MAX_RECORDED_VALUES = 500_000_000  # kept from one recording: 4 GB, six hours of 7 joints at 1 kHz
+MAX_CSV_BYTES = 16 * 2**30
+MAX_LINE_LENGTH = 2**20  # characters in one line of a CSV file
+MAX_BAG_RECORD_BYTES = 2**28  # one message of a bag, or one unpacked chunk
 
 
 def check_size(what: str, size: float, limit: float, unit: str, cure: str) -> None:

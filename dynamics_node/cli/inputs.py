@@ -1,9 +1,12 @@
 """Trajectories and recordings as arguments of a verb."""
 
 import argparse
+from dataclasses import replace
 
+from dynamics_node.files.names import respelled
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import read_trajectory
+from dynamics_node.files.units import unit_doubts
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
@@ -27,9 +30,15 @@ def add_topic_argument(parser: argparse.ArgumentParser) -> None:
 
 def load_trajectory(arguments: argparse.Namespace, robot: Robot) -> Trajectory:
     """Return the trajectory in the robot's joint order. The caller prints its ``notes``."""
-    return read_trajectory(arguments.trajectory, arguments.topic).for_robot(robot)
+    read = read_trajectory(arguments.trajectory, arguments.topic)
+    names = respelled(read.joint_names, robot.description.joints)
+    trajectory = replace(read, joint_names=names).for_robot(robot)
+    doubts = unit_doubts(robot, trajectory.times, trajectory.positions, trajectory.velocities)
+    return replace(trajectory, notes=(*trajectory.notes, *doubts))
 
 
 def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:
     """Return the recording of the robot's joints. The caller prints its ``notes``."""
-    return read_recording(path, robot.joints, getattr(arguments, "topic", ""))
+    recording = read_recording(path, robot.joints, getattr(arguments, "topic", ""))
+    doubts = unit_doubts(robot, recording.times, recording.positions, recording.velocities)
+    return replace(recording, notes=(*recording.notes, *doubts))

@@ -20,11 +20,15 @@ class BagWriter:
         path: The folder to create. It must not exist.
         definitions: The text of the .msg file of each type that is not standard, by names such
             as "dynamics_node_interfaces/msg/ControllerState".
+        sqlite: Write a .db3 file instead of MCAP.
     """
 
-    def __init__(self, path: PathLike, definitions: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, path: PathLike, definitions: Mapping[str, str] | None = None, *, sqlite: bool = False
+    ) -> None:
         typesys = require("rosbags.typesys", _PURPOSE)
         self._path = Path(path)
+        self._storage = "SQLITE3" if sqlite else "MCAP"
         self._types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
         for name, text in (definitions or {}).items():
             try:
@@ -37,7 +41,7 @@ class BagWriter:
         rosbag2 = require("rosbags.rosbag2", _PURPOSE)
         with self._writing():
             try:
-                plugin = rosbag2.StoragePlugin.MCAP
+                plugin = rosbag2.StoragePlugin[self._storage]
                 self._writer = rosbag2.Writer(self._path, version=9, storage_plugin=plugin)
                 self._writer.open()
             except rosbag2.WriterError as error:

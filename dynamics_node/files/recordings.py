@@ -1,10 +1,27 @@
-"""Recordings in files."""
+"""Reading and writing recordings: CSV, YAML, JSON and rosbag2."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from dynamics_node.files.trajectories import read_trajectory, write_trajectory
+from dynamics_node.files.bag import open_bag
+from dynamics_node.files.bag_contents import motion_topics, recording_from_bag, trajectory_from_bag
+from dynamics_node.files.bag_files import write_recording_bag
+from dynamics_node.files.csv_files import recording_from_table, write_csv
+from dynamics_node.files.documents import read_documents
+from dynamics_node.files.formats import input_format, output_format, reading
+from dynamics_node.files.message_files import (
+    find_trajectory,
+    samples_from_points,
+    samples_from_states,
+    write_message,
+)
+from dynamics_node.files.samples import Piece, Samples
+from dynamics_node.files.table import open_table
+from dynamics_node.files.tidying import SERIES_FIELDS, STATE_FIELDS, tidy
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.text import PathLike
@@ -13,19 +30,68 @@ from dynamics_node.text import PathLike
 def read_recording(
     path: PathLike, joints: Sequence[str] | None = None, topic: str = ""
 ) -> Recording:
-    """Read a CSV file or a bag; with ``joints``, exactly those columns in that order."""
-    read = read_trajectory(path, topic)
-    names = tuple(joints or read.joint_names)
-    rows = np.unique(read.times, return_index=True)[1]
-    cells = np.ix_(rows, [read.joint_names.index(name) for name in names])
-    v, effort = (None if x is None else x[cells] for x in (read.velocities, read.efforts))
-    times = read.times[rows] - read.times[0]
-    return Recording(str(path), names, times, read.positions[cells], v, effort)
+    """Read joint states as they were recorded; ``notes`` says what was skipped or repaired.
+
+    Args:
+        path: A CSV, YAML or JSON file, or a bag. A JointTrajectory's points count as states.
+        joints: Exactly these columns, in this order. Default: all that the file has.
+        topic: The topic, or its namespace, if the file has several.
+
+    Raises:
+        InputError: If the file is malformed, ambiguous or too large, or lacks one of ``joints``.
+    """
+    with reading(path) as file:
+        kind = input_format(file)
+        if kind == "csv":
+            with open_table(file, joints or (), topic) as table:
+                return recording_from_table(table, file, joints)
+        if kind == "document":
+            return recording_from_documents(read_documents(file), str(file), joints)
+        with open_bag(file) as bag:
+            states, trajectories = motion_topics(bag, topic)
+            if states:
+                return recording_from_bag(bag, states, joints)
+            return _from_trajectory(
+                trajectory_from_bag(bag, trajectories, topic), str(file), joints
+            )
 
 
 def write_recording(path: PathLike, recording: Recording) -> None:
-    """Write a CSV file."""
-    r = recording
-    write_trajectory(
-        path, Trajectory(r.joint_names, r.times, r.positions, r.velocities, None, r.efforts)
-    )
+    """Write ``recording`` in the format of the extension; see docs/files.md for what each holds."""
+    kind = output_format(path)
+    times = recording.times
+    states = _present(recording, STATE_FIELDS)
+    if kind == "bag":
+        write_recording_bag(Path(path), recording)
+    elif kind == "csv":
+        signals = _present(recording, SERIES_FIELDS)
+        rows = reduce(np.union1d, [signal.times for signal in signals.values()], times)
+        tables = {field: (times, table) for field, table in states.items()}
+        tables |= {field: (signal.times, signal.values) for field, signal in signals.items()}
+        write_csv(path, recording.joint_names, rows, tables)
+    else:
+        write_message(path, kind, recording.joint_names, times, states)
+
+
+def recording_from_documents(
+    documents: Sequence[Any], source: str, joints: Sequence[str] | None
+) -> Recording:
+    """Return the states in parsed YAML or JSON."""
+    if (message := find_trajectory(documents, source)) is not None:
+        return tidy(samples_from_points(message, source, joints))[0]
+    return tidy(*samples_from_states(documents, source, joints))[0]
+
+
+def _from_trajectory(
+    trajectory: Trajectory, source: str, joints: Sequence[str] | None
+) -> Recording:
+    rows = np.arange(len(trajectory.times))
+    piece = Piece(rows, trajectory.joint_names, _present(trajectory, STATE_FIELDS))
+    samples = Samples(source, joints)
+    samples.add(trajectory.times, None, [piece])
+    note = "It holds no joint states, so the points of its trajectory are taken as such."
+    return tidy(samples, [*trajectory.notes, note])[0]
+
+
+def _present(owner: object, fields: Iterable[str]) -> dict[str, Any]:
+    return {field: value for field in fields if (value := getattr(owner, field)) is not None}

@@ -1,59 +1,95 @@
-"""Trajectories in files."""
+"""Reading and writing trajectories: CSV, YAML, JSON and rosbag2."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 
-from dynamics_node.errors import require
+from dynamics_node.files.bag import open_bag
+from dynamics_node.files.bag_contents import motion_topics, recording_from_bag, trajectory_from_bag
+from dynamics_node.files.bag_files import write_trajectory_bag
+from dynamics_node.files.csv_files import recording_from_table, trajectory_from_table, write_csv
+from dynamics_node.files.documents import read_documents
+from dynamics_node.files.formats import input_format, output_format, reading
+from dynamics_node.files.message_files import (
+    find_trajectory,
+    trajectory_from_message,
+    write_message,
+)
+from dynamics_node.files.recordings import recording_from_documents
+from dynamics_node.files.table import open_table
+from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
-from dynamics_node.text import PathLike, read_text, replacing
-
-_COLUMNS = ("position", "velocity", "acceleration", "effort")
+from dynamics_node.sizes import MAX_POINTS, check_size
+from dynamics_node.text import PathLike
 
 
 def read_trajectory(path: PathLike, topic: str = "") -> Trajectory:
-    """Read a CSV file or a bag."""
-    if Path(path).suffix != ".csv":
-        return _read_bag(Path(path), topic)
-    header, *rows = csv.reader(read_text(path).splitlines())
-    columns = dict(zip(header, np.array(rows, dtype=float).T, strict=True))
-    names = tuple(name[:-9] for name in header if name.endswith(".position"))
-    tables = {
-        field: np.column_stack([columns[f"{name}.{column}"] for name in names])
-        for field, column in zip(FIELDS, _COLUMNS, strict=True)
-        if f"{names[0]}.{column}" in columns
-    }
-    return Trajectory(names, columns.get("time", np.zeros(len(rows))), notes=(), **tables)
+    """Read a trajectory; ``notes`` says what was skipped. A path without times has them all zero.
 
+    Args:
+        path: A CSV, YAML or JSON file, or a bag. Where it has joint states and no trajectory,
+            each state becomes a point.
+        topic: The topic, or its namespace, if the file has several. "TOPIC:N" takes the N-th
+            trajectory of a bag instead of the last.
 
-def _read_bag(path: Path, topic: str) -> Trajectory:
-    typesys = require("rosbags.typesys", "Reading a bag")
-    types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
-    file = next(p for p in path.iterdir() if p.suffix != ".yaml") if path.is_dir() else path
-    with require("rosbags.rosbag2", "Reading a bag").Reader(file) as reader:
-        wanted = [
-            item
-            for item in reader.connections
-            if item.topic == topic or item.topic in ("/joint_states", "/joint_space_trajectory")
-        ]
-        found = [types.deserialize_cdr(data, c.msgtype) for c, _, data in reader.messages(wanted)]
-    if hasattr(found[0], "points"):
-        names, points = found[0].joint_names, found[0].points
-        stamps = [point.time_from_start for point in points]
-        rows = [[p.positions, p.velocities, p.accelerations, p.effort] for p in points]
-    else:
-        names, stamps = found[0].name, [state.header.stamp for state in found]
-        rows = [[state.position, state.velocity, [], state.effort] for state in found]
-    return Trajectory.from_points(names, [s.sec + s.nanosec / 1e9 for s in stamps], rows)
+    Raises:
+        InputError: If the file is malformed, ambiguous or too large.
+    """
+    with reading(path) as file:
+        kind = input_format(file)
+        if kind == "csv":
+            with open_table(file, (), topic) as table:
+                if table.header.topic:
+                    return _from_recording(recording_from_table(table, file, None))
+                return trajectory_from_table(table, file)
+        if kind == "document":
+            documents = read_documents(file)
+            if (message := find_trajectory(documents, str(file))) is not None:
+                return trajectory_from_message(message, str(file))
+            return _from_recording(recording_from_documents(documents, str(file), None))
+        with open_bag(file) as bag:
+            states, trajectories = motion_topics(bag, topic)
+            if trajectories:
+                return trajectory_from_bag(bag, trajectories, topic)
+            fewest = min(bag.counts[name] for name in states)
+            check_size(str(file), fewest, MAX_POINTS, "joint states", "Cut out the motion.")
+            return _from_recording(recording_from_bag(bag, states, None))
 
 
 def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
-    """Write a CSV file."""
-    header, tables = ["time"], [trajectory.times]
-    for field, column in zip(FIELDS, _COLUMNS, strict=True):
-        if (table := getattr(trajectory, field)) is not None:
-            header += [f"{name}.{column}" for name in trajectory.joint_names]
-            tables.append(table)
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *np.column_stack(tables).tolist()])
+    """Write ``trajectory`` in the format of the extension. Without one, it is a bag's folder.
+
+    Every number reads back exactly. Only CSV holds times finer than a nanosecond.
+    """
+    kind = output_format(path)
+    names, times = trajectory.joint_names, trajectory.times
+    tables = {field: table for field in FIELDS if (table := getattr(trajectory, field)) is not None}
+    if kind == "bag":
+        write_trajectory_bag(Path(path), trajectory)
+    elif kind == "csv":
+        write_csv(path, names, times, {field: (times, table) for field, table in tables.items()})
+    else:
+        write_message(path, kind, names, times, tables)
+
+
+def _from_recording(recording: Recording) -> Trajectory:
+    velocities, efforts = (
+        table if table is not None and np.isfinite(table).all() else None
+        for table in (recording.velocities, recording.efforts)
+    )
+    notes = [
+        *recording.notes,
+        "Recorded joint states are taken as points, so their noise counts as acceleration.",
+    ]
+    # Drivers without a velocity interface report zeros, which would stop at every point.
+    if velocities is not None and not velocities.any() and np.ptp(recording.positions, 0).any():
+        velocities = None
+        notes.append("Left out the velocities, which are all zero although the joints move.")
+    return Trajectory(
+        recording.joint_names,
+        recording.times,
+        recording.positions,
+        velocities,
+        efforts=efforts,
+        notes=tuple(notes),
+    )

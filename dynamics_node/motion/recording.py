@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from dynamics_node.arrays import Array
 from dynamics_node.parameters import Parameters
 
+GAP = 5.0  # a pause between states of this many usual periods is a gap
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -27,11 +29,13 @@ class Recording:
         positions: Shape (samples, n), finite.
         velocities: The same shape, NaN where missing; None if there are none.
         efforts: Likewise, as the driver reported them: before ``sign`` and ``effort_source``.
-        commands: The efforts that torque_controller commanded.
+        commands: The efforts that torque_controller commanded; NaN for others' joints.
         references: The positions that it followed.
         saturated: 1 where its command was cut at a limit, else 0.
         configurations: Its parameters and payload, each with the time from which it held.
         notes: What the reader skipped or doubts, a sentence each.
+        compute_times: How long the controller took to answer a state [s], in one column.
+        faults: Its faults, each with its time, as "kind: cause".
     """
 
     source: str
@@ -45,3 +49,5 @@ class Recording:
     saturated: Series | None = None
     configurations: tuple[tuple[float, Parameters], ...] = ()
     notes: tuple[str, ...] = ()
+    compute_times: Series | None = None
+    faults: tuple[tuple[float, str], ...] = ()

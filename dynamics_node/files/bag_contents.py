@@ -1,0 +1,105 @@
+"""Finding the trajectory or the joint states in a bag, and what a controller adds to them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.errors import InputError, TrajectoryError
+from dynamics_node.files.bag import Bag
+from dynamics_node.files.controller_log import ControllerLog, controller_nodes
+from dynamics_node.files.joint_states import JOINT_STATE, StateLog, decode_states
+from dynamics_node.files.names import listed, loosely, only_topic, topics_named
+from dynamics_node.files.tidying import tidy
+from dynamics_node.motion.recording import Recording
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.sizes import MAX_BAG_RECORD_BYTES, check_size
+
+JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
+
+
+def motion_topics(bag: Bag, topic: str) -> tuple[list[str], list[str]]:
+    """Return the topics of joint states and of trajectories that ``topic`` leaves to choose."""
+    states, trajectories = bag.of_type(JOINT_STATE), bag.of_type(JOINT_TRAJECTORY)
+    if not states and not trajectories:
+        raise InputError(
+            f"{bag.source} has no JointState or JointTrajectory messages, only "
+            f"{listed(bag.topics)}. Record /joint_states too."
+        )
+    name = _split_number(topic)[0]
+    named = topics_named(states + trajectories, name, bag.source)
+    # A controller's output is JointState too, but holds no measurement.
+    outputs = {
+        f"{node}/{leaf}"
+        for node in controller_nodes(bag)
+        for leaf in ("effort", "feedforward_effort")
+    }
+    named = [item for item in named if item not in outputs or item.strip("/") == name.strip("/")]
+    if not named:
+        raise InputError(f"{bag.source} has a controller's output alone. Record /joint_states too.")
+    return [x for x in named if x in states], [x for x in named if x in trajectories]
+
+
+def trajectory_from_bag(bag: Bag, topics: Sequence[str], topic: str) -> Trajectory:
+    """Return the last trajectory on one of ``topics``, or the N-th if ``topic`` ends in ":N"."""
+    name = only_topic(topics, "trajectories", bag.source)
+    number, count = _split_number(topic)[1], bag.counts[name]
+    if number is not None and not 1 <= number <= count:
+        raise InputError(f"{bag.source} has {count} message(s) on {name}. Choose 1 to {count}.")
+    chosen = None
+    different = set()
+    for entry in islice(bag.entries(name), number):
+        chosen = entry
+        different.add(hash(entry[2][12:]))  # all but the stamp
+    message: Any = None
+    if chosen is not None:
+        check_size(name, len(chosen[2]), MAX_BAG_RECORD_BYTES, "bytes", "Thin the trajectory out.")
+        message = bag.decode(chosen[0], chosen[2])
+    if message is None:
+        raise TrajectoryError(f"{bag.source} has a damaged message on {name}. Record it again.")
+    points = message.points
+    times = [(p.time_from_start.sec * 10**9 + p.time_from_start.nanosec) / 10**9 for p in points]
+    lists = [[p.positions, p.velocities, p.accelerations, p.effort] for p in points]
+    notes = []
+    choose = f"Choose another with --topic {name}:N."
+    if number is None and len(different) > 1:
+        notes.append(f"Read the last of the {count} trajectories on {name}. {choose}")
+    if not all(np.isfinite(point[3]).all() for point in lists):
+        lists = [[*point[:3], []] for point in lists]
+        notes.append("Left out the efforts, as some are missing.")
+    try:
+        trajectory = Trajectory.from_points(message.joint_names, times, lists)
+    except TrajectoryError as error:
+        hint = f" {choose}" if count > 1 else ""
+        raise TrajectoryError(f"{bag.source}, {name}: {error}{hint}") from error
+    return replace(trajectory, notes=(*bag.notes, *notes))
+
+
+def recording_from_bag(bag: Bag, topics: Sequence[str], joints: Sequence[str] | None) -> Recording:
+    """Return the joint states on one of ``topics``, with what their controller published."""
+    if joints and len(topics) > 1:
+        topics = [name for name in topics if _names_any(bag, name, joints)] or topics
+    name = only_topic(topics, "joint states", bag.source)
+    states = StateLog(bag.source, name, joints, bag.counts[name])
+    controller = ControllerLog(bag, name, joints)
+    for topic, time, data in bag.entries(name, *controller.topics):
+        if topic.name == name:
+            states.add(time, data)
+        else:
+            controller.add(topic, time, data)
+    samples = states.finish()
+    return controller.added_to(*tidy(samples, [*bag.notes, *states.notes]))
+
+
+def _split_number(topic: str) -> tuple[str, int | None]:
+    found = re.fullmatch(r"(.*):([0-9]{1,9})", topic)
+    return (found[1], int(found[2])) if found else (topic, None)
+
+
+def _names_any(bag: Bag, topic: str, joints: Sequence[str]) -> bool:
+    pieces = decode_states([data for _, _, data in islice(bag.entries(topic), 1000)])[1]
+    named = {loosely(name) for piece in pieces for name in piece.names}
+    return not named.isdisjoint(map(loosely, joints))

@@ -1,0 +1,111 @@
+"""Trajectories and recordings as bags: a folder, or a bare .mcap or .db3 file."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import require
+from dynamics_node.files.bag_contents import JOINT_TRAJECTORY
+from dynamics_node.files.bag_writer import BagWriter
+from dynamics_node.files.controller_log import STRING
+from dynamics_node.files.joint_states import JOINT_STATE
+from dynamics_node.files.message_files import split_time
+from dynamics_node.motion.recording import Recording
+from dynamics_node.motion.trajectory import FIELDS, Trajectory
+from dynamics_node.parameters.file import dump_parameters
+from dynamics_node.text import replacing
+
+_EMPTY = np.empty(0)
+
+_Message = tuple[int, str, bytes]  # time [ns], topic, serialised
+
+
+def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
+    """Write one message on /joint_trajectory, stamped zero so that it starts when it is played."""
+    store = _typestore()
+    point = store.types[f"{JOINT_TRAJECTORY}Point"]
+    duration = store.types["builtin_interfaces/msg/Duration"]
+    tables = [getattr(trajectory, field) for field in FIELDS]
+    points = [
+        point(*(_row(table, row) for table in tables), duration(**split_time(time)))
+        for row, time in enumerate(trajectory.times.tolist())
+    ]
+    message = store.types[JOINT_TRAJECTORY](_header(store, 0), list(trajectory.joint_names), points)
+    with _new_bag(path) as bag:
+        bag.add_topic("/joint_trajectory", JOINT_TRAJECTORY, latched=True)
+        bag.write("/joint_trajectory", 0, bytes(store.serialize_cdr(message, JOINT_TRAJECTORY)))
+
+
+def write_recording_bag(path: Path, recording: Recording) -> None:
+    """Write /joint_states, and the ``~/effort`` and ``~/configuration`` of /torque_controller."""
+    store = _typestore()
+    names, commands, references = recording.joint_names, recording.commands, recording.references
+    measured = [recording.positions, recording.velocities, recording.efforts]
+    streams: dict[str, Iterator[_Message]] = {}
+    if recording.configurations:
+        topic = "/torque_controller/configuration"
+        streams[topic] = _configurations(store, topic, dict(recording.configurations))
+    streams["/joint_states"] = _states(store, "/joint_states", names, recording.times, measured)
+    if commands is not None:
+        followed = np.full(commands.values.shape, np.nan)
+        if references is not None:
+            _, ours, theirs = np.intersect1d(commands.times, references.times, return_indices=True)
+            followed[ours] = references.values[theirs]
+        topic = "/torque_controller/effort"
+        streams[topic] = _states(
+            store, topic, names, commands.times, [followed, None, commands.values]
+        )
+    with _new_bag(path) as bag:
+        for topic in streams:
+            latched = topic.endswith("/configuration")
+            bag.add_topic(topic, STRING if latched else JOINT_STATE, latched=latched)
+        for time, topic, data in heapq.merge(*streams.values(), key=lambda message: message[0]):
+            bag.write(topic, time, data)
+
+
+@contextmanager
+def _new_bag(path: Path) -> Iterator[BagWriter]:
+    if not path.suffix:
+        with BagWriter(path) as bag:
+            yield bag
+        return
+    suffix = path.suffix.lower()
+    with replacing(path) as scratch, TemporaryDirectory(dir=scratch.parent, prefix=".") as folder:
+        with BagWriter(Path(folder, "bag"), sqlite=suffix == ".db3") as bag:
+            yield bag
+        next(Path(folder, "bag").glob(f"*{suffix}")).replace(scratch)
+
+
+def _typestore() -> Any:
+    typesys = require("rosbags.typesys", "Writing a bag")
+    return typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+
+
+def _header(store: Any, seconds: float) -> Any:
+    stamp = store.types["builtin_interfaces/msg/Time"](**split_time(seconds))
+    return store.types["std_msgs/msg/Header"](stamp, "")
+
+
+def _row(table: Array | None, row: int) -> Array:
+    return _EMPTY if table is None else np.ascontiguousarray(table[row], dtype=np.float64)
+
+
+def _states(
+    store: Any, topic: str, names: Sequence[str], times: Array, tables: Sequence[Array | None]
+) -> Iterator[_Message]:
+    for row, time in enumerate(map(float, times)):
+        rows = (_row(table, row) for table in tables)
+        message = store.types[JOINT_STATE](_header(store, time), list(names), *rows)
+        yield max(round(time * 1e9), 0), topic, bytes(store.serialize_cdr(message, JOINT_STATE))
+
+
+def _configurations(store: Any, topic: str, held: Mapping[float, Any]) -> Iterator[_Message]:
+    for time, parameters in held.items():
+        message = store.types[STRING](dump_parameters(parameters))
+        yield max(round(time * 1e9), 0), topic, bytes(store.serialize_cdr(message, STRING))

@@ -1,0 +1,181 @@
+"""What torque_controller leaves in a bag: ``~/effort``, ``~/state`` and ``~/configuration``."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.errors import InputError
+from dynamics_node.files.bag import Bag
+from dynamics_node.files.clock import Clock
+from dynamics_node.files.joint_states import JOINT_STATE, StateLog
+from dynamics_node.files.names import listed
+from dynamics_node.files.salvage import Topic
+from dynamics_node.files.samples import Piece, Samples
+from dynamics_node.files.tidying import compacted, series
+from dynamics_node.motion.recording import Recording, Series
+from dynamics_node.parameters import Parameters
+from dynamics_node.parameters.file import parse_parameters
+
+STRING = "std_msgs/msg/String"
+
+_TYPES = {
+    "effort": JOINT_STATE,
+    "state": "dynamics_node_interfaces/msg/ControllerState",
+    "configuration": STRING,
+}
+_IDLE = ("waiting", "standby")  # it computes commands, but sends none
+
+
+def controller_nodes(bag: Bag) -> list[str]:
+    """Return the full names of the nodes that published like our controller or relay."""
+    leaves: dict[str, set[str]] = {}
+    for name, topic in bag.topics.items():
+        node, _, leaf = name.rpartition("/")
+        if (_TYPES | {"feedforward_effort": JOINT_STATE}).get(leaf) == topic.type_name:
+            leaves.setdefault(node, set()).add(leaf)
+    return sorted(
+        node
+        for node, found in leaves.items()
+        if len(found) > 1
+        or "state" in found
+        or node.endswith(("torque_controller", "feedforward_relay"))
+    )
+
+
+class ControllerLog:
+    """Takes the messages of the controller that belongs to the joint states on ``states``.
+
+    Attributes:
+        topics: Its topics in the bag; none if it has no such controller.
+    """
+
+    def __init__(self, bag: Bag, states: str, joints: Sequence[str] | None) -> None:
+        self._bag = bag
+        self._notes: dict[str, None] = {}
+        node = self._choose(states)
+        self.topics = [
+            name
+            for leaf, type_name in _TYPES.items()
+            if node is not None and (name := f"{node}/{leaf}") in bag.of_type(type_name)
+            if name != states
+        ]
+        effort = f"{node}/effort"
+        self._efforts = StateLog(bag.source, effort, joints, bag.counts[effort])
+        self._saturated = Samples(bag.source, joints)
+        self._pieces: list[Piece] = []
+        self._stamps, self._received = array("q"), array("q")
+        self._compute_times, self._idle = array("d"), array("b")
+        self._fault = ""
+        self._faults: list[tuple[int, str]] = []  # each with its row
+        self._configurations: list[tuple[int, str]] = []  # each with its time of receipt
+
+    def add(self, topic: Topic, nanoseconds: int, data: bytes) -> None:
+        """Take one message from one of ``topics``."""
+        if topic.type_name == JOINT_STATE:
+            self._efforts.add(nanoseconds, data)
+            return
+        message = self._bag.decode(topic, data)
+        try:
+            if topic.type_name != STRING:
+                self._add_state(message, nanoseconds)
+            elif message.data not in [text for _, text in self._configurations[-1:]]:
+                self._configurations.append((nanoseconds, message.data))
+        except AttributeError:
+            note = f"Skipped messages on {topic.name} that are damaged or lack their definition."
+            self._notes[note] = None
+
+    def added_to(self, recording: Recording, clock: Clock) -> Recording:
+        """Return ``recording``, whose clock is ``clock``, with all that has been taken."""
+        self._flush()
+        times = clock.place(np.array(self._stamps), np.array(self._received))
+        order = times.argsort(kind="stable")
+        idle = np.array(self._idle, dtype=bool)[order]
+        efforts = _series(self._efforts.finish(), recording, clock)
+        if efforts and idle.any():
+            efforts = {field: _sent(item, times[order], idle) for field, item in efforts.items()}
+        compute_times = Series(times[order], np.array(self._compute_times)[order, None])
+        configurations = self._parsed(clock)
+        return replace(
+            recording,
+            commands=_unless_empty(efforts.get("efforts")),
+            references=_unless_empty(efforts.get("positions")),
+            saturated=_series(self._saturated, recording, clock).get("saturated"),
+            configurations=configurations,
+            compute_times=_unless_empty(compute_times),
+            faults=tuple((float(times[row]), text) for row, text in self._faults),
+            notes=(*recording.notes, *self._efforts.notes, *self._notes),
+        )
+
+    def _choose(self, states: str) -> str | None:
+        nodes = controller_nodes(self._bag)
+        space = states.rpartition("/")[0]
+        near = [node for node in nodes if node.rpartition("/")[0] == space]
+        if not near:  # its joint_states may be remapped, unless it has its own beside it
+            spaces = {name.rpartition("/")[0] for name in self._bag.of_type(JOINT_STATE)}
+            near = [node for node in nodes if node.rpartition("/")[0] not in spaces]
+        near = [node for node in near if f"{node}/effort" in self._bag.topics] or near
+        if len(near) > 1:
+            self._notes[
+                f"Skipped the controllers' topics, as there are several: {listed(near)}."
+            ] = None
+        return near[0] if len(near) == 1 else None
+
+    def _add_state(self, message: Any, nanoseconds: int) -> None:
+        names, flags, stamp = tuple(message.joint_names), message.saturated, message.header.stamp
+        fault, cause, state = message.fault, message.message, message.state
+        self._compute_times.append(message.compute_time)
+        if fault and fault != self._fault:
+            self._faults.append((len(self._stamps), f"{fault}: {cause}" if cause else fault))
+        self._fault = fault
+        self._idle.append(state in _IDLE)
+        self._stamps.append(stamp.sec * 10**9 + stamp.nanosec)
+        self._received.append(nanoseconds)
+        tables = {"saturated": np.array([flags], float)} if len(flags) == len(names) else {}
+        self._pieces.append(Piece(np.array([len(self._pieces)]), names, tables))
+        if len(self._pieces) == 1024:
+            self._flush()
+
+    def _flush(self) -> None:
+        start = len(self._stamps) - len(self._pieces)
+        stamps, received = np.array(self._stamps[start:]), np.array(self._received[start:])
+        self._saturated.add(stamps, received, self._pieces)
+        self._pieces = []
+
+    def _parsed(self, clock: Clock) -> tuple[tuple[float, Parameters], ...]:
+        received = np.array([time for time, _ in self._configurations], dtype=np.int64)
+        held = {}
+        for time, (_, text) in zip(clock.place(None, received), self._configurations, strict=True):
+            try:
+                held[max(float(time), 0.0)] = parse_parameters(text, "The recorded configuration")
+            except InputError as error:
+                self._notes[f"Skipped a configuration, and its payload. {error}"] = None
+        return tuple(held.items())
+
+
+def _series(samples: Samples, recording: Recording, clock: Clock) -> dict[str, Series]:
+    """Return the samples' tables on the clock, with the recording's columns."""
+    stamps, received = samples.clocks()
+    if received is None:
+        return {}
+    found = {}
+    for field, table in samples.tables(("positions", "efforts", "saturated")).items():
+        if tuple(samples.names) != recording.joint_names:
+            own = dict(zip(samples.names, table.T, strict=True))
+            nothing = np.full(len(table), np.nan)
+            table = np.column_stack([own.get(name, nothing) for name in recording.joint_names])
+        found[field] = series(table, stamps, received, clock)
+    return found
+
+
+def _sent(signal: Series, times: Array, idle: Mask) -> Series:
+    """Return ``signal`` without the samples from when the controller last said that it was idle."""
+    active = ~idle[np.maximum(times.searchsorted(signal.times, side="right") - 1, 0)]
+    return Series(signal.times[active], compacted(signal.values, np.flatnonzero(active)))
+
+
+def _unless_empty(signal: Series | None) -> Series | None:
+    return signal if signal is not None and len(signal.times) else None

@@ -1,0 +1,141 @@
+"""Trajectories and recordings as CSV: ``time``, ``<joint>.position`` and so on."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError, TrajectoryError
+from dynamics_node.files.columns import WORDS
+from dynamics_node.files.names import listed
+from dynamics_node.files.samples import Piece, Samples
+from dynamics_node.files.table import Table
+from dynamics_node.files.tidying import SERIES_FIELDS, STATE_FIELDS, tidy
+from dynamics_node.motion.recording import Recording
+from dynamics_node.motion.trajectory import FIELDS, Trajectory
+from dynamics_node.sizes import MAX_DURATION, MAX_POINTS, MAX_RECORDED_VALUES, check_size
+from dynamics_node.text import PathLike, replacing
+
+_BLOCK = 4096  # rows
+_LATEST = 1e19  # beyond any clock, even in nanoseconds
+
+
+def trajectory_from_table(table: Table, path: Path) -> Trajectory:
+    """Return every row as a point. Nothing is skipped: a missing point is another motion."""
+    header = table.header
+    lines = table.count_lines()
+    check_size(str(path), lines - 1000, MAX_POINTS, "points or more", "Thin it out or split it.")
+    check_size(str(path), lines * len(header.columns), MAX_RECORDED_VALUES, "values", "Split it.")
+    blocks = list(table.blocks())
+    if table.cut_off:
+        raise TrajectoryError(
+            f"{path}, line {table.cut_off}, has fewer cells than the header. Is the file cut off? "
+            "Complete or remove the line."
+        )
+    if not blocks:
+        raise TrajectoryError(f"{path} has a header but no points. Give at least one.")
+    numbers, values = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    del blocks
+    notes = list(header.notes)
+    tables = {}
+    for field in ("time", *FIELDS):
+        found = header.find(field)
+        if field != "positions" and np.isnan(values[:, list(found.values())]).all():
+            continue
+        names = ("",) if field == "time" else header.joints
+        absent = [name for name in names if name not in found]
+        columns = [found[name] for name in names if name in found]
+        holes = np.argwhere(~np.isfinite(values[:, columns]))
+        if field == "efforts" and (absent or holes.size):
+            notes.append("Left out the efforts, as some are missing.")
+        elif absent:
+            raise TrajectoryError(
+                f"{path} has no {WORDS[field]} column for {listed(absent)}. Give {field} for "
+                "every joint, or for none."
+            )
+        elif holes.size:
+            row, column = holes[0]
+            raise TrajectoryError(
+                f"{path}, line {numbers[row]}, has no finite number under "
+                f"'{table.title(columns[column])}'. Fill it in."
+            )
+        else:
+            tables[field] = values[:, columns]
+    times = tables.pop("time")[:, 0] if "time" in tables else np.zeros(len(values))
+    if MAX_DURATION < times[0] < _LATEST:
+        notes.append("The times are clock times, and are counted from the first.")
+        times = times - times[0]
+    return Trajectory(header.joints, times, notes=tuple(notes), **tables)
+
+
+def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None) -> Recording:
+    """Return the rows as joint states."""
+    header = table.header
+    time, stamp, nanosec = (header.find(field).get("") for field in ("time", "stamp", "nanosec"))
+    if time is None and stamp is None:
+        raise InputError(
+            f"{path} has no 'time' column, so it is no recording. Add one, in seconds."
+        )
+    samples = Samples(str(path), joints)
+    fields = {
+        field: found for field in STATE_FIELDS + SERIES_FIELDS if (found := header.find(field))
+    }
+    lines = 0
+    for _, values in table.blocks():
+        rows = np.arange(len(values))
+        pieces = [
+            Piece(rows, tuple(found), {field: values[:, list(found.values())]})
+            for field, found in fields.items()
+        ]
+        values[~(np.abs(values) < _LATEST)] = np.nan
+        stamps = values[:, time if stamp is None else stamp]
+        if stamp is not None and nanosec is not None:
+            stamps = stamps + values[:, nanosec] / 1e9
+        received = None if stamp is None or time is None else values[:, time]
+        if received is not None and np.isnan(received).any():
+            raise InputError(f"{path} has a row without its '{table.title(time or 0)}'. Remove it.")
+        samples.add(stamps, received, pieces)
+        if not lines and not header.topic:  # most of PlotJuggler's rows may be other topics'
+            samples.check_room(lines := table.count_lines())
+    notes = list(header.notes)
+    if table.cut_off:
+        notes.append(f"Skipped line {table.cut_off}, the last, which is cut off.")
+    return tidy(samples, notes)[0]
+
+
+def write_csv(
+    path: PathLike,
+    names: Sequence[str],
+    times: Array,
+    tables: Mapping[str, tuple[Array, Array]],
+) -> None:
+    """Write tables, each given with its times, which are among ``times``. NaN is an empty cell."""
+    titles = [_as_text(f"{name}.{WORDS[field]}") for field in tables for name in names]
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerow(["time", *titles])
+        for start in range(0, len(times), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            parts = [
+                values[rows] if own is times else _spread(own, values, times[rows])
+                for own, values in tables.values()
+            ]
+            file.write(_lines(np.column_stack([times[rows], *parts]).tolist()))
+
+
+def _spread(own: Array, values: Array, times: Array) -> Array:
+    rows = slice(own.searchsorted(times[0]), own.searchsorted(times[-1], side="right"))
+    block = np.full((len(times), values.shape[1]), np.nan)
+    block[times.searchsorted(own[rows])] = values[rows]
+    return block
+
+
+def _lines(rows: Iterable[Iterable[float]]) -> str:
+    """The repr of a float is the shortest text that reads back as the same number."""
+    return "".join(",".join(map(repr, row)) + "\n" for row in rows).replace("nan", "")
+
+
+def _as_text(title: str) -> str:
+    """Keep a spreadsheet from running a joint's name as a formula."""
+    return f"'{title}" if title.startswith(("=", "+", "-", "@", "'", "\t", "\r")) else title

@@ -1,0 +1,79 @@
+"""Telling a file's format: by its content when reading, by its extension when writing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dynamics_node.errors import InputError, TooLargeError
+from dynamics_node.text import PathLike, detect_encoding
+
+MCAP = b"\x89MCAP0\r\n"
+SQLITE = b"SQLite format 3\0"
+ZSTD = b"\x28\xb5\x2f\xfd"
+
+_OUTPUTS = {
+    ".csv": "csv",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".json": "json",
+    ".mcap": "bag",
+    ".db3": "bag",
+    "": "bag",
+}
+_FOREIGN = {
+    b"#ROSBAG V": "a ROS 1 bag. Convert it with rosbags-convert",
+    b"PK\x03\x04": "a spreadsheet or a zip archive. Save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet. Save it as CSV",
+    b"\x1f\x8b": "a gzip archive. Unpack it",
+    b"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull`",
+}
+_MESSAGE_KEY = re.compile(r"""(?im)(^|[{,])[\s-]*["']?(joint_?names|points|position)["']?\s*:""")
+
+
+def input_format(path: Path) -> str:
+    """Return "bag", "document" (YAML or JSON) or "csv"."""
+    if path.is_dir():
+        return "bag"
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Save its content to a file first.")
+    with path.open("rb") as file:
+        head = file.read(2**16)
+    for magic, problem in _FOREIGN.items():
+        if head.startswith(magic):
+            raise InputError(f"{path} is {problem}.")
+    text = head.decode(detect_encoding(head), errors="replace")
+    if head.startswith((MCAP, SQLITE, ZSTD)) or "rosbag2_bagfile_information:" in text:
+        return "bag"
+    if not text.strip():
+        raise InputError(f"{path} is empty. Is it the right file?")
+    if "\0" in text[:1024] or text.lstrip().startswith("<"):
+        raise InputError(f"{path} is not CSV, YAML, JSON or a bag. Is it the right file?")
+    named = _OUTPUTS.get(path.suffix.lower()) in ("yaml", "json")
+    return "document" if named or _MESSAGE_KEY.search(text) else "csv"
+
+
+def output_format(path: PathLike) -> str:
+    """Return "csv", "yaml", "json" or "bag". Call it early to refuse a path before long work."""
+    kind = _OUTPUTS.get(Path(path).suffix.lower())
+    if kind is None:
+        raise InputError(
+            f"Cannot tell which format to write to {path}. End its name in .csv, .yaml, .json, "
+            ".mcap or .db3, or give no extension for a bag's folder."
+        )
+    if kind == "bag" and Path(path).exists():
+        raise InputError(f"{path} exists, and a bag never overwrites. Choose another path.")
+    return kind
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Yield the path, and turn the system's failures to read it into the user's errors."""
+    try:
+        yield Path(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except MemoryError as error:
+        raise TooLargeError(
+            f"{path} does not fit in the memory that is free. Split it, or read fewer joints."
+        ) from error

@@ -1,0 +1,210 @@
+"""Numbers from a CSV file as people save it, a block at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Indices
+from dynamics_node.errors import InputError
+from dynamics_node.files.columns import interpret, is_unit_row, missing_header_hint, recognise
+from dynamics_node.sizes import MAX_CSV_BYTES, MAX_LINE_LENGTH, check_size
+from dynamics_node.text import detect_encoding
+
+_DELIMITERS = ",;\t| "
+_BLOCK = 2**20  # characters
+_TITLE_LINES = 200  # the most above the header
+_MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a\0"))
+_NUMERIC_ROW = re.compile(r"""[\s"',;|]*[-+]?[.,]?\d[-+\d.eE]*["']?\s*([,;|\s]|$)""")
+
+
+class Table:
+    """An open CSV file. Get one from :func:`open_table`.
+
+    Attributes:
+        header: The columns that are read.
+        cut_off: The number of the last line, if it is incomplete and was left out.
+    """
+
+    def __init__(self, file: TextIO, path: Path, joints: Sequence[str], topic: str) -> None:
+        self._file, self._path = file, path
+        self._lines = self._read_lines()
+        self._delimiter, start = self._find_header()
+        self._titles = self._cells(self._lines[start].lstrip("# "))
+        start += 1
+        units = self._cells(self._lines[start]) if start < len(self._lines) else []
+        units = units if is_unit_row(units) else []
+        self.header = interpret(self._titles, units, joints, topic, str(path))
+        self.cut_off = 0
+        self._start = start + bool(units)
+        self._used = [column.cell for column in self.header.columns]
+        self._marks: dict[str, str] = {}  # decimal mark -> where it was first seen
+
+    def count_lines(self) -> int:
+        """Return about how many lines the file has, much faster than reading them."""
+        with self._path.open("rb") as file:
+            return sum(block.count(b"\n") for block in iter(lambda: file.read(2**22), b""))
+
+    def blocks(self) -> Iterator[tuple[Indices, Array]]:
+        """Yield line numbers, and SI values of shape (rows, columns) with NaN for empty cells."""
+        lines, first = self._lines[self._start :], self._start + 1
+        while True:
+            numbers, values = self._plain(lines) or self._untidy(lines, first)
+            if len(values):
+                yield numbers + first, values / self.header.divisors
+            first += len(lines)
+            if not (lines := self._read_lines()):
+                return
+
+    def title(self, column: int) -> str:
+        """Return the name of one of the header's columns, as the file has it."""
+        return self._titles[self._used[column]]
+
+    def _read_lines(self) -> list[str]:
+        text = self._file.read(_BLOCK)
+        rest = self._file.readline(MAX_LINE_LENGTH + 1)
+        check_size(
+            f"A line of {self._path}", len(rest), MAX_LINE_LENGTH, "characters", "Is it CSV?"
+        )
+        text += rest
+        for _ in range(100 if text.count('"') % 2 else 0):  # a quoted cell may span lines
+            text += (line := self._file.readline(MAX_LINE_LENGTH))
+            if line.count('"') % 2:
+                break
+        if not text.isascii() or "\x1a" in text or "\0" in text:
+            text = text.translate(_INVISIBLE).replace("\u2212", "-").replace("\xa0", " ")
+        return text.removesuffix("\n").split("\n") if text else []
+
+    def _find_header(self) -> tuple[str, int]:
+        """Return the delimiter and the line that name the most columns."""
+        best, found = 0, ("", 0)
+        for index, line in enumerate(self._lines[:_TITLE_LINES]):
+            if best and _NUMERIC_ROW.match(line) and not re.search("(?i)pos", line):
+                break
+            for self._delimiter in _DELIMITERS if re.search("(?i)pos", line) else "":
+                if self._delimiter == " " and re.search(r"[,;\t|]", line):
+                    continue
+                score = len(recognise(self._cells(line.lstrip("# "))))
+                if score > best or (score == best > 0 and index > found[1]):
+                    best, found = score, (self._delimiter, index)
+        if not best:
+            hint = missing_header_hint(self._lines[:_TITLE_LINES])
+            raise InputError(f"{self._path} has no header with a position column. {hint}")
+        return found
+
+    def _reader(self, lines: Sequence[str]) -> Any:
+        if self._delimiter == " ":
+            lines = [line.strip() for line in lines]
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+
+    def _cells(self, line: str) -> list[str]:
+        try:
+            return [_unquoted(cell) for cell in next(self._reader([line]), [])]
+        except csv.Error:
+            return []
+
+    def _plain(self, lines: list[str]) -> tuple[Indices, Array] | None:
+        """Parse lines that hold nothing but numbers, at NumPy's speed; else return None."""
+        text = "\n".join(lines)
+        marks = [mark for mark in ".," if mark != self._delimiter and mark in text]
+        if not text.strip() or not self._marks.keys() >= set(marks):
+            return None  # the first of each decimal mark is looked at closely
+        if "," in marks:
+            lines = text.replace(",", ".").split("\n")
+        try:
+            values = np.loadtxt(lines, delimiter=self._delimiter, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        if values.shape != (len(lines), len(self._titles)):
+            return None
+        return np.arange(len(lines)), values[:, self._used]
+
+    def _untidy(self, lines: list[str], first: int) -> tuple[Indices, Array]:
+        numbers, rows = [], []
+        reader = self._reader(lines)
+        start = 0
+        try:
+            for cells in reader:
+                index, start = start, reader.line_num
+                if (row := self._row(cells, first + index)) is not None:
+                    numbers.append(index)
+                    rows.append(row)
+        except csv.Error as error:
+            raise InputError(
+                f"{self._path}, line {first + start}, is not valid CSV: {error}. Check its quotes."
+            ) from error
+        return np.array(numbers, dtype=np.intp), np.array(rows, dtype=np.float64)
+
+    def _row(self, cells: list[str], line: int) -> list[float] | None:
+        """Return a row's numbers, or None if it is empty, a comment or the header again."""
+        if not "".join(cells).strip() or re.match(r"\s*#(?![A-Z/0]+[!?]|N/A)", cells[0]):
+            return None
+        if self.cut_off:
+            raise InputError(
+                f"{self._path}, line {self.cut_off}, has fewer cells than the header's "
+                f"{len(self._titles)}. Complete or remove it."
+            )
+        if len(cells) <= max(self._used):
+            self.cut_off = line
+            return None
+        if "".join(cells[len(self._titles) :]).strip():
+            raise InputError(
+                f"{self._path}, line {line}, has {len(cells)} cells, and the header has "
+                f"{len(self._titles)}. With decimal commas, separate the cells by semicolons."
+            )
+        if self._marks.keys() == {"."}:
+            try:
+                return [float(cells[index] or "nan") for index in self._used]
+            except ValueError:
+                pass
+        if _unquoted(cells[self._used[-1]]) == self._titles[self._used[-1]] and all(
+            _unquoted(cells[index]) == self._titles[index] for index in self._used
+        ):
+            return None
+        return [self._number(cells[index], line, self._titles[index]) for index in self._used]
+
+    def _number(self, cell: str, line: int, title: str) -> float:
+        text = _unquoted(cell)
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            if text.lower() in _MISSING:
+                return np.nan
+            raise InputError(
+                f"{self._path}, line {line}, has {text!r:.40} under '{title}'. Write a plain "
+                "number there, in SI units and without thousands separators."
+            ) from None
+        mark = "," if "," in text else "." if "." in text else ""
+        if mark and mark not in self._marks:
+            self._marks[mark] = f"'{text}' in line {line}"
+            if len(self._marks) > 1:
+                raise InputError(
+                    f"{self._path} has {' and '.join(self._marks.values())}, so one of them may "
+                    "separate thousands. Use one decimal mark throughout, and no other."
+                )
+        return value
+
+
+@contextmanager
+def open_table(path: Path, joints: Sequence[str], topic: str) -> Iterator[Table]:
+    """Open a CSV file; ``joints`` and ``topic`` choose among the topics of PlotJuggler's."""
+    check_size(str(path), path.stat().st_size, MAX_CSV_BYTES, "bytes", "Split it.")
+    with path.open("rb") as raw:
+        encoding = detect_encoding(raw.read(2**16))
+        raw.seek(0)
+        with io.TextIOWrapper(raw, encoding, errors="replace") as file:
+            yield Table(file, path, joints, topic)
+
+
+def _unquoted(cell: str) -> str:
+    """Return a cell without padding, and without the ways to tell a spreadsheet "this is text"."""
+    cell = cell.strip()
+    if len(cell) > 1 and cell[-1] in "'\"" and cell.removeprefix("=")[0] == cell[-1]:
+        return cell.removeprefix("=")[1:-1].strip()
+    return cell.removeprefix("'")
