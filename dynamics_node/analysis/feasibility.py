@@ -1,16 +1,25 @@
-"""Whether the drives can carry a motion."""
+"""Whether the drives can carry a motion. docs/feasibility.md defines each kind of limit."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dynamics_node.analysis.verdict import LIMITS, Energy, Margin, Verdict, Violation
-from dynamics_node.arrays import Array
+from dynamics_node.analysis.energy import Totals
+from dynamics_node.analysis.findings import Findings
+from dynamics_node.analysis.gauges import Probe, known_limits, motor_stop_probes, probes
+from dynamics_node.analysis.heat import Heat, pause_effort
+from dynamics_node.analysis.sampling import Chunk, Samples, at_rest, sweep
+from dynamics_node.analysis.steps import Steps
+from dynamics_node.analysis.verdict import LIMITS, JointSummary, Verdict
+from dynamics_node.analysis.watch import Gauge, Reading, Watch
+from dynamics_node.arrays import Array, checked
+from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
 
-__all__ = ["LIMITS", "Verdict", "check"]
+__all__ = ["LIMITS", "Verdict", "check", "curve_of"]
 
 
 def check(
@@ -18,45 +27,177 @@ def check(
     motion: Trajectory | Curve,
     *,
     limits: Iterable[str] = LIMITS,
-    temperature: Array | None = None,  # noqa: ARG001
+    temperature: Array | None = None,
+    pause: float | None = None,
 ) -> Verdict:
-    """Check a motion on a fixed grid. Kinds that are not covered yet are listed as unchecked."""
-    curve = motion if isinstance(motion, Curve) else motion.for_robot(robot).curve()
-    steps = np.linspace(0, len(curve.breaks) - 1, max(1000, 8 * len(curve.breaks)))
-    times = np.interp(steps, np.arange(len(curve.breaks)), curve.breaks)
-    q, v, a = curve.sample(times)
-    effort, known = robot.inverse_dynamics(q, v, a), robot.limits
-    rms = np.sqrt(np.average(effort**2, axis=0, weights=np.gradient(times)))
-    table = {
-        "position": (q, known.lower, known.upper),
-        "velocity": (v, -known.velocity, known.velocity),
-        "acceleration": (a, -known.acceleration, known.acceleration),
-        "peak_effort": (effort, -known.peak_effort, known.peak_effort),
-        "continuous_effort": (rms[None], -known.continuous_effort, known.continuous_effort),
-        "torque_speed": (effort, *robot.drives.effort_range_at(v)),
-    }
-    margins, violations, unchecked = [], [], []
-    for kind in limits:
-        for j, joint in enumerate(robot.joints):
-            if kind not in table or not np.isfinite(table[kind][2][..., j]).all():
-                unchecked.append(f"{joint}: {kind}")
-                continue
-            x, low, high = np.broadcast_arrays(*(item[..., j] for item in table[kind]))
-            usage = np.abs(2 * x - low - high) / np.maximum(high - low, 1e-12)
-            i = usage.argmax()
-            bound = high[i] if 2 * x[i] > low[i] + high[i] else low[i]
-            left = min(high[i] - x[i], x[i] - low[i])
-            found = (joint, kind, times[i], x[i], bound, "", left, usage[i])
-            margins.append(Margin(*found))
-            if (past := times[: len(x)][usage > 1 + 1e-9]).size:
-                message = f"{joint} exceeds {kind} at {times[i]:.3f} s: {x[i]:.4g} of {bound:.4g}."
-                violations.append(Violation(*found, past[0], past[-1], "", True, message))
+    """Check the whole curve of a motion against the robot's limits.
+
+    Efforts are the total at the drives, whatever part of it the hardware adds by itself.
+
+    Args:
+        robot: The model, with its payload.
+        motion: A trajectory, or a curve of the robot's joints in the robot's order.
+        limits: The kinds of limit to check.
+        temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
+            default the motion repeats until they have settled. NaN where a drive has no model.
+        pause: The rest between repeats [s]; by default ``check.pause``.
+
+    Raises:
+        InputError: If an argument is malformed. An infeasible motion is a result.
+    """
+    curve, kinds = curve_of(robot, motion), _kinds(limits)
+    pause = _pause(robot, pause)
+    start = None if temperature is None else _start_temperature(robot, temperature)
+    known = known_limits(robot)
+
+    readers = probes(robot, kinds)
+    watch, totals = Watch([gauge for gauge, _ in readers]), Totals(robot)
+    steps = Steps(robot) if "effort_rate" in kinds and known["effort_rate"].any() else None
+    heated = "temperature" in kinds and robot.drives.has_thermal_model.any()
+    heat = Heat(robot, curve) if heated else None
+    for chunk in sweep(robot, curve, kinds):
+        _observe(robot, watch, readers, chunk)
+        totals.add(chunk)
+        if steps:
+            steps.add(chunk.samples)
+        if heat:
+            heat.add(chunk)
+
+    resting = pause * pause_effort(robot, curve) ** 2 if pause else 0.0
+    rms = np.sqrt((totals.effort_squared + resting) / (curve.duration + pause))
+    watches = [watch, _watch_rms(robot, curve, rms)]
+    hottest = np.full(curve.width, np.nan)
+    if steps:
+        watches.append(steps.watch)
+    if heat:
+        watches.append(
+            _watch_heat(robot, heat, heat.settled_start(pause) if start is None else start, kinds)
+        )
+        hottest[robot.drives.has_thermal_model] = watches[-1].peaks("temperature")[
+            robot.drives.has_thermal_model
+        ]
+    if "braking" in kinds and not _runs_out(curve, watch):
+        watches += _watch_motor_stop(robot, curve, kinds)
+
+    findings = Findings(robot, curve)
+    excesses = _worst_first((item for each in watches for item in each.excesses()), kinds)
+    tightest: dict[tuple[str, int], Reading] = {}
+    for item in _worst_first((item for each in watches for item in each.worst()), kinds):
+        kind, joint = item.gauge.limit, item.row % curve.width
+        if known[kind][joint] or item.usage > 1:  # half a check can fail, but never pass
+            tightest.setdefault((kind, joint), item)
     return Verdict(
-        not violations,
-        curve.duration,
-        tuple(sorted(violations, key=lambda item: -item.usage)),
-        tuple(unchecked),
-        tuple(sorted(margins, key=lambda item: -item.usage)),
-        (),
-        Energy(np.nan, np.nan, np.nan, np.nan, np.nan, np.nan, np.nan, False),
+        feasible=not excesses,
+        duration=curve.duration,
+        violations=tuple(map(findings.violation, excesses)),
+        unchecked=tuple(
+            f"{name}: {kind}"
+            for joint, name in enumerate(robot.joints)
+            for kind in LIMITS
+            if kind in kinds and not known[kind][joint]
+        ),
+        margins=tuple(map(findings.margin, tightest.values())),
+        joints=_summaries(robot, watch, rms, hottest),
+        energy=totals.energy(*watch.peaks("supply").tolist()),
     )
+
+
+def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:
+    """Return the curve that the robot's joints follow in a motion."""
+    if isinstance(motion, Trajectory):
+        return (motion if motion.joint_names == robot.joints else motion.for_robot(robot)).curve()
+    if motion.width != len(robot.joints):
+        raise TrajectoryError(
+            f"The curve has {motion.width} joints and the robot {len(robot.joints)}. Give a "
+            "Trajectory, which names its joints."
+        )
+    if not (np.isfinite(motion.coefficients).all() and (np.diff(motion.breaks) > 0).all()):
+        raise TrajectoryError("The curve is malformed. Give finite coefficients and rising breaks.")
+    return motion
+
+
+def _kinds(limits: Iterable[str]) -> frozenset[str]:
+    kinds = frozenset([limits] if isinstance(limits, str) else limits)
+    if unknown := sorted(kinds.difference(LIMITS)):
+        raise InputError(f"'{unknown[0]}' is no kind of limit. {suggestion(unknown[0], LIMITS)}")
+    return kinds
+
+
+def _pause(robot: Robot, pause: float | None) -> float:
+    if pause is None:
+        return robot.parameters.check.pause
+    if not (math.isfinite(pause) and 0 <= pause <= 1e9):
+        raise InputError(f"The pause is {pause:g} s. Give one from 0 to 1e9 s.")
+    return pause
+
+
+def _start_temperature(robot: Robot, temperature: Array) -> Array:
+    modelled = robot.drives.has_thermal_model
+    if np.shape(temperature) == modelled.shape:
+        temperature = np.where(modelled, temperature, 0.0)
+    return checked("temperature", temperature, len(modelled))
+
+
+def _observe(robot: Robot, watch: Watch, readers: Sequence[Probe], chunk: Chunk) -> None:
+    """Show the watch a chunk, and the peaks between its samples."""
+
+    def usage_at(samples: Samples) -> Array:
+        return watch.usage([rows for _, read in readers for rows in read(samples)])
+
+    time, usage = chunk.samples.time, usage_at(chunk.samples)
+    middles, offsets = watch.hidden_peaks(usage, chunk.middles)
+    if len(middles):
+        more = chunk.within(robot, middles, offsets)
+        order = np.argsort(np.concatenate([np.arange(len(time)), middles + offsets]), kind="stable")
+        time = np.concatenate([time, more.time])[order]
+        usage = np.hstack([usage, usage_at(more)]).take(order, axis=1)
+    watch.add(time, usage)
+
+
+def _watch_rms(robot: Robot, curve: Curve, rms: Array) -> Watch:
+    kind = "continuous_effort"
+    watch = Watch([Gauge.of_magnitude(kind, kind, robot.limits.continuous_effort)])
+    watch.add(np.array([curve.start, curve.end]), watch.usage([np.column_stack([rms, rms])]))
+    return watch
+
+
+def _watch_heat(robot: Robot, heat: Heat, start: Array, kinds: frozenset[str]) -> Watch:
+    drives, known = robot.drives, known_limits(robot)["temperature"]
+    room = np.where(
+        known, np.maximum(drives.max_temperature - drives.ambient_temperature, 1.0), 1.0
+    )
+    bound = np.where(known, drives.max_temperature, np.inf)
+    watch = Watch([Gauge("temperature", "temperature", bound, room)])
+    for time, values in heat.temperatures(start, kinds):
+        watch.add(time, watch.usage([values]))
+    return watch
+
+
+def _runs_out(curve: Curve, watch: Watch) -> bool:
+    """Tell whether the rest of the motion is, from every point, a stop that the motors can make."""
+    overloaded = (item.gauge.name in ("acceleration", "peak_effort") for item in watch.excesses())
+    return at_rest(curve, curve.end) and not any(overloaded)
+
+
+def _watch_motor_stop(robot: Robot, curve: Curve, kinds: frozenset[str]) -> list[Watch]:
+    if not (readers := motor_stop_probes(robot)):
+        return []
+    watch = Watch([gauge for gauge, _ in readers])
+    for chunk in sweep(robot, curve, kinds - {"effort_rate", "temperature"}):
+        _observe(robot, watch, readers, chunk)
+    return [watch]
+
+
+def _worst_first(readings: Iterable[Reading], kinds: frozenset[str]) -> list[Reading]:
+    """Sort by usage. Of a position and a stop that ends there, the position comes first."""
+    wanted = (item for item in readings if item.gauge.limit in kinds)
+    return sorted(wanted, key=lambda item: -item.usage)
+
+
+def _summaries(robot: Robot, watch: Watch, rms: Array, hottest: Array) -> tuple[JointSummary, ...]:
+    highest, negated_lowest = watch.peaks("position").reshape(2, -1)
+    effort = watch.peaks("peak_effort")
+    columns = [0.0 - negated_lowest, highest, watch.peaks("velocity"), watch.peaks("acceleration")]
+    columns += [effort, rms, robot.drives.current(effort), watch.peaks("power"), hottest]
+    rows = np.transpose(columns).tolist()
+    return tuple(JointSummary(name, *row) for name, row in zip(robot.joints, rows, strict=True))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dynamics_node.arrays import Array, frozen
+from dynamics_node.arrays import Array, Mask, frozen
 from dynamics_node.model.actuators import column
 from dynamics_node.parameters.model import ActuatorParameters
 
@@ -47,6 +47,8 @@ class Drives:
         self.brake_torque = column(actuators, "brake_torque", math.nan)
         self.ambient_temperature = ambient_temperature
         self.effort_per_ampere = frozen(self.torque_constant * self.gear_ratio)
+        heating = self.steady_temperature(np.ones(len(actuators))) * self.thermal_time_constant
+        self.has_thermal_model: Mask = np.isfinite(heating)
         # Torque-speed curves by joint index: speeds, and the most effort at each.
         self.curves = {
             index: (frozen(item.curve_velocities), frozen(item.curve_efforts))
@@ -89,6 +91,12 @@ class Drives:
         """Return the load-dependent losses over the load. It depends on the load's sign alone."""
         ratio = np.where(load * v > 0, self._driving_loss, -self._backdriven_loss)
         result: Array = ratio * np.abs(np.tanh(v / self.friction_velocity))
+        return result
+
+    def reversal_step(self, load: Array) -> Array:
+        """Return by how much dry friction changes when a joint turns round under ``load``."""
+        by_load = (self._driving_loss + self._backdriven_loss) * np.abs(load)
+        result: Array = 2 * (self.coulomb_friction + self.stribeck_friction) + by_load
         return result
 
     def motor_torque(self, effort: Array) -> Array:

@@ -1,0 +1,60 @@
+"""Integrals over a motion: energy, and the effort that heats the drives."""
+
+import numpy as np
+
+from dynamics_node.analysis.sampling import Chunk, Samples
+from dynamics_node.analysis.verdict import Energy
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+
+
+def drawn_power(robot: Robot, samples: Samples) -> Array:
+    """Return each drive's power [W], with copper loss where it is known; shape (n, samples)."""
+    power: Array = _copper(robot)[:, None] * samples.effort
+    power += samples.state[1]
+    power *= samples.effort
+    return power
+
+
+class Totals:
+    """Sums over the chunks of a motion.
+
+    Attributes:
+        effort_squared: Shape (n,): the integral of effort squared over time.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self.effort_squared = np.zeros(len(robot.joints))
+        self._mechanical = self._friction = self._fed_back = 0.0
+
+    def add(self, chunk: Chunk) -> None:
+        """Take the next chunk."""
+        samples, weights = chunk.samples, chunk.weights
+        travel = samples.state[1] * weights
+        self.effort_squared += samples.effort**2 @ weights
+        self._mechanical += float(np.vdot(samples.rigid, travel))
+        self._friction += float(np.vdot(samples.effort - samples.rigid, travel))
+        self._fed_back -= float((np.minimum(drawn_power(self._robot, samples), 0) @ weights).sum())
+
+    def energy(self, peak_power: float, peak_regenerated_power: float) -> Energy:
+        """Return the energy of all chunks so far."""
+        per_effort = _copper(self._robot)
+        copper = float(per_effort @ self.effort_squared)
+        net = self._mechanical + self._friction + copper
+        return Energy(
+            mechanical=self._mechanical,
+            friction=self._friction,
+            copper=copper,
+            with_regeneration=net,
+            without_regeneration=net + self._fed_back,
+            peak_power=max(0.0, peak_power),
+            peak_regenerated_power=max(0.0, peak_regenerated_power),
+            copper_known=bool(per_effort.all()),
+        )
+
+
+def _copper(robot: Robot) -> Array:
+    """Return copper loss per effort squared, or zero where it is unknown; shape (n,)."""
+    result: Array = np.fmax(robot.drives.copper_loss(np.ones(len(robot.joints))), 0.0)
+    return result

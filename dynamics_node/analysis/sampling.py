@@ -1,0 +1,275 @@
+"""Where to evaluate a curve so that nothing hides between the samples.
+
+The grid follows the shape of the motion and not the clock, so a slow week costs no more than a
+quick second. Each piece is cut into *panels* over which position, velocity and acceleration are
+all close to parabolas, and a panel is sampled at its ends and its middle. Panels also end at the
+exact extremes of those three, and at the speeds where friction or a torque-speed curve bends.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dynamics_node.analysis.pieces import Pieces
+from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.model.drives import Drives
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
+from dynamics_node.sizes import check_size
+
+AT_REST = 1e-6  # [rad/s or m/s]
+
+# A piece's *phase* is how far a sine would have to turn [rad] to bend as much as it does.
+_PANEL_PHASE = 0.4  # a parabola fits that much of a sine to 5e-4 of its amplitude
+_STRAIGHT_PHASE = 0.03  # a line fits that much to 1e-4, so such a piece needs no middle
+_FEWEST_PANELS = 64  # a short motion is cheap, so it gets a finer grid than it needs
+_MANY_PIECES = 256  # fewer than these all keep their middles
+_HEAT_PANEL = 0.02  # of the thermal time constant
+_CHUNK = 12_288  # values in an array of joints by panels, so that it stays in the cache
+_MAX_TRAVEL = 2e7  # [rad]; several joints at 10 rad/s for a week
+_TANH_LEVELS = np.array([0.0, 0.6, 1.3, 2.1, 3.2, 5.0])  # of friction_velocity
+_STRIBECK_LEVELS = np.array([0.4, 0.8, 1.2, 1.7, 2.3, 3.2])  # of stribeck_velocity
+
+
+@dataclass(eq=False)
+class Samples:
+    """States of a curve and their efforts. Where acceleration steps, both sides are there.
+
+    Attributes:
+        time: Shape (samples,), [s].
+        state: Shape (3 or 4, n, samples): position, velocity, acceleration, and perhaps jerk.
+        rigid: Shape (n, samples): the effort without drive losses.
+        effort: The total.
+    """
+
+    time: Array
+    state: Array
+    rigid: Array
+    effort: Array
+
+    @classmethod
+    def of(cls, robot: Robot, time: Array, state: Array) -> "Samples":
+        """Compute the efforts for states."""
+        rigid = rigid_effort(robot, *state[:3])
+        load = (
+            rigid.T - robot.drives.armature * state[2].T if robot.drives.depends_on_load else None
+        )
+        return cls(time, state, rigid, rigid + robot.drives.losses(state[1].T, load).T)
+
+
+@dataclass(eq=False)
+class Chunk:
+    """Panels in a row. Its first sample is the last of the chunk before.
+
+    Attributes:
+        samples: In order of time.
+        middles: The indices of the samples that lie halfway between their neighbours.
+        weights: Shape (samples,), [s]: ``values @ weights`` is the integral over time.
+    """
+
+    samples: Samples
+    middles: Indices
+    weights: Array
+    _pieces: Pieces = field(repr=False)
+    _piece: Indices = field(repr=False)
+    _share: Array = field(repr=False)
+
+    def within(self, robot: Robot, middles: Indices, offsets: Array) -> Samples:
+        """Return more samples: around ``middles``, at offsets from -1 to 1 across their panels."""
+        share = self._share[middles]
+        share = share + offsets * (share - self._share[middles - 1])
+        count = len(self.samples.state)
+        return Samples.of(robot, *_states(robot, self._pieces, self._piece[middles], share, count))
+
+
+def rigid_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
+    """Return M a + C v + g for arrays of shape (n, samples)."""
+    rows = (np.ascontiguousarray(values.T) for values in (q, v, a))
+    return np.ascontiguousarray(robot.body.effort(*rows).T)
+
+
+def at_rest(curve: Curve, time: float) -> bool:
+    """Tell whether all joints stand still at ``time``."""
+    return bool(np.abs(curve.derivatives(time, 2)[1]).max() <= AT_REST)
+
+
+def sweep(robot: Robot, curve: Curve, limits: Collection[str]) -> Iterator[Chunk]:
+    """Yield the whole curve in chunks of bounded size, sampled for checking these kinds of limit.
+
+    An end at rest is joined to standing still, so acceleration may step there too.
+
+    Raises:
+        TooLargeError: If the joints travel absurdly far.
+    """
+    with_jerk = "effort_rate" in limits and bool(np.isfinite(robot.limits.effort_rate).any())
+    size, total = max(_CHUNK // curve.width, _MANY_PIECES), len(curve.coefficients)
+    friction, corners = _friction_speeds(robot.drives), _corner_speeds(robot.drives)
+    # Acceleration and jerk just before the next chunk; None if the curve arrives in motion.
+    before: Array | float | None = 0.0 if at_rest(curve, curve.start) else None
+    travelled = 0.0
+    for first in range(0, total, size):
+        pieces = Pieces(curve, first, min(first + size, total))
+        rubbing = _rubbing(pieces, friction)
+        travel = _travel(robot, pieces, limits)
+        travelled += float(travel.sum())
+        check_size("The trajectory", travelled, _MAX_TRAVEL, "rad of travel", "Check its units.")
+        counts, curved = _panel_counts(robot, pieces, travel, rubbing, limits)
+        curved |= with_jerk  # jerk can swing where acceleration is all but straight
+        two_sided = _steps_after(pieces) | with_jerk
+        cuts = _cuts(robot, pieces, rubbing, friction, corners)
+        for edges in _edges(counts, cuts, size):
+            piece, share, middles, weights = _layout(pieces, edges, curved, two_sided)
+            time, state = _states(robot, pieces, piece, share, 4 if with_jerk else 3)
+            if before is not None:
+                state[2:, :, 0] = before
+            if first + edges[-1] == total and at_rest(curve, curve.end):
+                state[2:, :, -1] = 0.0
+            before = state[2:, :, -1]
+            yield Chunk(Samples.of(robot, time, state), middles, weights, pieces, piece, share)
+
+
+def _states(
+    robot: Robot, pieces: Pieces, piece: Indices, share: Array, count: int
+) -> tuple[Array, Array]:
+    state = pieces.derivatives(piece, share, count)
+    if count > 3 and pieces.instant.any():  # a step that is written as a very short ramp
+        spread = np.minimum(pieces.spans / robot.parameters.check.step_window, 1.0)
+        state[3] *= np.where(pieces.instant, spread, 1.0)[piece]
+    return pieces.times(piece, share), state
+
+
+def _friction_speeds(drives: Drives) -> Array:
+    """Return velocities that resolve each joint's dry friction; shape (n, levels), NaN for none."""
+    dry = drives.reversal_step(np.ones_like(drives.friction_velocity)) > 0
+    fading = np.where(dry, drives.friction_velocity, np.nan)
+    stribeck = np.where(drives.stribeck_friction > 0, drives.stribeck_velocity, np.nan)
+    speeds = np.hstack([np.outer(fading, _TANH_LEVELS), np.outer(stribeck, _STRIBECK_LEVELS)])
+    return np.hstack([speeds, -speeds[:, 1:]])
+
+
+def _corner_speeds(drives: Drives) -> Array:
+    """Return the corners of each torque-speed curve likewise, and a speed just past its end."""
+    most = max((len(speeds) + 1 for speeds, _ in drives.curves.values()), default=0)
+    corners = np.full((len(drives.sign), most), np.nan)
+    for joint, (speeds, _) in drives.curves.items():
+        corners[joint, : len(speeds) + 1] = *speeds, speeds[-1] * (1 + 1e-6)
+    return np.hstack([corners, -corners])
+
+
+def _rubbing(pieces: Pieces, friction: Array) -> Mask:
+    """Return where a joint may be slow enough for its dry friction to vary; shape (n, pieces)."""
+    band = np.fmax.reduce(friction, axis=1)[:, None] * pieces.spans
+    result: Mask = (pieces.low[1] < band) & (pieces.high[1] > -band)
+    return result
+
+
+def _travel(robot: Robot, pieces: Pieces, limits: Collection[str]) -> Array:
+    """Return a bound on how far the links turn in each piece [rad].
+
+    Travel that no piece within its limits can have is left out. Such a piece is refused for its
+    exact extremes anyway, and a wrong unit should not take minutes to find.
+    """
+    travel = np.maximum(pieces.high[1], -pieces.low[1])
+    if "velocity" in limits:
+        np.minimum(travel, 10 * robot.limits.velocity[:, None] * pieces.spans, out=travel)
+    if "position" in limits:  # Markov's inequality for quintics
+        np.minimum(travel, 25 * (robot.limits.upper - robot.limits.lower)[:, None], out=travel)
+    gearing = np.abs(robot.body.selection).max(axis=0)
+    result: Array = np.sqrt(gearing**2 @ travel**2)
+    return result
+
+
+def _panel_counts(
+    robot: Robot, pieces: Pieces, travel: Array, rubbing: Mask, limits: Collection[str]
+) -> tuple[Indices, Mask]:
+    """Return how many panels each piece needs, and whether they need middles."""
+    size, spans = np.maximum(pieces.high[1:], -pieces.low[1:]), pieces.spans
+    negligible = 1e-4 * spans / np.maximum(spans, 0.1)  # [rad]; keeps rounding from counting
+    # The first three derivatives by s of position, velocity and acceleration, each over its scale.
+    bends = np.minimum(size[:3].max(axis=1), 10 * travel)
+    for order in (1, 2):
+        ends = np.maximum(np.abs(pieces.ends[order]), np.abs(pieces.starts[order]))
+        own = np.maximum(ends, size[order - 1] / 4)  # control points overshoot up to that much
+        scale = (own * spans**-order).max(axis=1)[:, None] * spans**order
+        if order == 1 and rubbing.any():
+            fading = robot.drives.friction_velocity[:, None] * spans
+            np.minimum(scale, np.maximum(own, fading), out=scale, where=rubbing)
+        np.maximum(scale, negligible * (1e4 * negligible) ** (order - 1), out=scale)
+        np.maximum(bends, (size[order : order + 3] / scale).max(axis=1), out=bends)
+    # Inertia varies with twice the angle.
+    phase = np.maximum(np.maximum(2 * travel, bends[0] / 2), np.sqrt(bends[1]))
+    curved = (phase > _STRAIGHT_PHASE) | (len(pieces) < _MANY_PIECES)
+    phase = np.where(curved, np.maximum(phase, 1.7 * np.cbrt(bends[2])), phase)
+    panels = phase / np.clip(phase.sum() / _FEWEST_PANELS, _STRAIGHT_PHASE, _PANEL_PHASE)
+    if "temperature" in limits and robot.drives.has_thermal_model.any():
+        quickest = robot.drives.thermal_time_constant[robot.drives.has_thermal_model].min()
+        by_heat = np.minimum(spans / (_HEAT_PANEL * quickest), phase / _STRAIGHT_PHASE)
+        panels = np.maximum(panels, by_heat)
+    return np.maximum(np.ceil(panels), 1).astype(np.intp), curved
+
+
+def _steps_after(pieces: Pieces) -> Mask:
+    """Return at the end of which pieces the acceleration steps."""
+    per_time = pieces.spans**-2
+    left, right = pieces.ends[2] * per_time, pieces.starts[2] * per_time
+    rounding = 1e-8 * np.abs(right).max(axis=1)[:, None] + 1e-12
+    return np.append((np.abs(right[:, 1:] - left[:, :-1]) > rounding).any(axis=0), True)
+
+
+def _cuts(robot: Robot, pieces: Pieces, rubbing: Mask, friction: Array, corners: Array) -> Array:
+    """Return the places at which a panel must end, rising."""
+    limits = robot.limits
+    joint, piece = np.nonzero(rubbing)
+    swing = (pieces.high[1, joint, piece] - pieces.low[1, joint, piece]) / pieces.spans[piece]
+    drives = robot.drives
+    abrupt = swing > 0.5 * np.minimum(drives.friction_velocity, drives.stribeck_velocity)[joint]
+    places = [
+        pieces.extremes(0, limits.lower, limits.upper),
+        pieces.extremes(1, -limits.velocity, limits.velocity),
+        pieces.extremes(2, -limits.acceleration, limits.acceleration),
+        pieces.reaching(joint[abrupt], piece[abrupt], friction),
+    ]
+    everywhere = np.arange(len(pieces))
+    for index in drives.curves:
+        places.append(pieces.reaching(np.full_like(everywhere, index), everywhere, corners))
+    return np.sort(np.concatenate(places))
+
+
+def _edges(counts: Indices, cuts: Array, size: int) -> Iterator[Array]:
+    """Yield the places between panels, for a bounded number of panels at a time."""
+    passed = np.concatenate([[0], np.cumsum(counts)])
+    for first in range(0, passed[-1], 4 * size):
+        panels = np.arange(first, min(first + 4 * size, passed[-1]) + 1)
+        even = np.interp(panels, passed, np.arange(len(passed)))
+        edges = np.union1d(even, cuts[slice(*cuts.searchsorted(even[[0, -1]]))])
+        for part in np.array_split(np.arange(len(edges) - 1), max(len(edges) // size, 1)):
+            yield edges[part[0] : part[-1] + 2]
+
+
+def _layout(
+    pieces: Pieces, edges: Array, curved: Mask, two_sided: Mask
+) -> tuple[Indices, Array, Indices, Array]:
+    """Return piece and share of each sample, the middles, and the weights of Simpson's rule.
+
+    The first and the last sample come twice, to hold what lies beyond a step there.
+    """
+    piece = edges[:-1].astype(np.intp)
+    start, end = edges[:-1] - piece, edges[1:] - piece
+    has_middle, has_end = curved[piece], (end == 1) & two_sided[piece]
+    has_end[-1] = True
+    counts = 1 + has_middle.astype(np.intp) + has_end
+    firsts = np.cumsum(counts) - counts + 1
+    middles, lasts = firsts[has_middle] + 1, firsts + 1 + has_middle
+    share = np.empty(lasts[-1] + 2)
+    share[lasts] = end
+    share[firsts] = start  # where a panel has no end of its own, the next one's start serves
+    share[middles] = ((start + end) / 2)[has_middle]
+    share[[0, -1]] = start[0], end[-1]
+    length = (end - start) * pieces.spans[piece]
+    outer = np.where(has_middle, length / 6, length / 2)
+    weights = np.zeros(len(share))
+    weights[firsts] = outer
+    weights[lasts] += outer
+    weights[middles] = 4 * outer[has_middle]
+    return np.concatenate([piece[:1], piece.repeat(counts), piece[-1:]]), share, middles, weights
