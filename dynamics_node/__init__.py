@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 from dynamics_node.errors import DynamicsError
 
 if TYPE_CHECKING:
+    from dynamics_node.model.floating import FloatingRobot
     from dynamics_node.model.loads import Payload, Wrench
     from dynamics_node.model.robot import Robot
     from dynamics_node.motion.trajectory import Trajectory
 
-__all__ = ["DynamicsError", "Payload", "Robot", "Trajectory", "Wrench"]
+__all__ = ["DynamicsError", "FloatingRobot", "Payload", "Robot", "Trajectory", "Wrench"]
 
 # Imported on first use, so that `dynamics --help` does not wait for Pinocchio.
 _HOMES = {
+    "FloatingRobot": "model.floating",
     "Payload": "model.loads",
     "Robot": "model.robot",
     "Trajectory": "motion.trajectory",
