@@ -1,0 +1,190 @@
+"""``dynamics torque``: the efforts for one state, term by term, or along a trajectory."""
+
+import argparse
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.cli.common import (
+    add_robot_arguments,
+    emit,
+    load_robot,
+    protect_inputs,
+    table,
+    warn,
+)
+from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
+from dynamics_node.errors import InputError
+from dynamics_node.files.formats import output_format
+from dynamics_node.files.trajectories import write_trajectory
+from dynamics_node.model.loads import Wrench
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.trajectory import Trajectory
+
+_STATE = {"position": "rad or m", "velocity": "rad/s or m/s", "acceleration": "rad/s^2 or m/s^2"}
+_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(deg|°)?", re.ASCII)
+_LARGEST = 1e9
+_COMPENSATION = "commanded = total - compensated, which the robot adds by itself."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this verb's arguments."""
+    # Otherwise argparse takes -1e-3, -30deg and -1,2 for options.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    add_robot_arguments(parser)
+    add_trajectory_argument(parser, optional=True)
+    state = parser.add_argument_group(
+        "one state",
+        "One value for each commanded joint, with spaces or commas between; 30deg is an angle in "
+        "degrees. What is not given is zero.",
+    )
+    for name, unit in _STATE.items():
+        state.add_argument(f"--{name}", nargs="+", metavar="X", help=f"[{unit}]")
+    load = parser.add_argument_group("a wrench that the environment applies to the robot")
+    load.add_argument("--wrench", nargs="+", metavar="X", help="FX FY FZ [N], then TX TY TZ [N m]")
+    load.add_argument("--wrench-frame", metavar="LINK", help="where (default: the tool frame)")
+    load.add_argument("--wrench-axes", metavar="LINK", help="in whose axes (default: the root's)")
+    parser.add_argument(
+        "--output", metavar="PATH", help="write the points with the efforts to command"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Print the efforts, and write them if asked."""
+    protect_inputs(arguments, arguments.trajectory)
+    if arguments.output:
+        output_format(arguments.output)
+    given = [name for name in _STATE if getattr(arguments, name)]
+    if arguments.trajectory and given:
+        raise InputError(f"Give a trajectory or --{given[0]}, not both.")
+    robot = load_robot(arguments)
+    wrenches = _wrenches(arguments)
+    if arguments.trajectory:
+        points, a = _along_curve(load_trajectory(arguments, robot))
+    else:
+        points, a = _one_state(arguments, robot)
+    q, v = points.positions, points.velocities
+    assert v is not None
+    warnings = [*robot.warnings, *points.notes]
+    warn(warnings)
+    terms = robot.terms(q, v, a, wrenches)
+    compensated = robot.compensated_effort(q, v)
+    results = {
+        **asdict(terms),
+        "effort": terms.total,
+        "compensated": compensated,
+        "commanded": terms.total - compensated,
+    }
+    if arguments.output:
+        write_trajectory(arguments.output, replace(points, efforts=results["commanded"]))
+    results = {"position": q, "velocity": v, "acceleration": a, **results}
+    document: dict[str, Any] = {"joint_names": robot.joints}
+    if arguments.trajectory:
+        document |= {"time": points.times, **results}
+        text = "" if arguments.json else _trajectory_text(robot, points.times, results, arguments)
+    else:
+        document |= {name: values[0] for name, values in results.items()}
+        text = _state_text(robot, document, bool(wrenches))
+    if arguments.output:
+        text += f"\nWrote {arguments.output}, with the efforts to command."
+    emit(arguments, document | {"warnings": warnings}, text)
+    return 0
+
+
+def _numbers(option: str, words: Sequence[str]) -> list[float]:
+    values = []
+    for word in re.findall(r"[^\s,\[\]]+", " ".join(words)):
+        found = _NUMBER.fullmatch(word)
+        if not found or abs(float(found[1])) > _LARGEST:
+            raise InputError(f"--{option} has '{word:.40}'. Give numbers, such as -0.5 or 30deg.")
+        values.append(math.radians(float(found[1])) if found[2] else float(found[1]))
+    return values
+
+
+def _wrenches(arguments: argparse.Namespace) -> list[Wrench]:
+    if not arguments.wrench:
+        if arguments.wrench_frame or arguments.wrench_axes:
+            raise InputError("--wrench-frame and --wrench-axes need a --wrench. Give one.")
+        return []
+    values = _numbers("wrench", arguments.wrench)
+    if len(values) not in (3, 6):
+        raise InputError(f"--wrench has {len(values)} value(s). Give FX FY FZ, or also TX TY TZ.")
+    force, torque = tuple(values[:3]), tuple(values[3:]) or (0.0, 0.0, 0.0)
+    return [Wrench(force, torque, arguments.wrench_frame or "", arguments.wrench_axes or "")]
+
+
+def _one_state(arguments: argparse.Namespace, robot: Robot) -> tuple[Trajectory, Array]:
+    width = len(robot.joints)
+    rows = []
+    for name in _STATE:
+        words = getattr(arguments, name)
+        values = _numbers(name, words) if words else [0.0] * width
+        if len(values) != width:
+            raise InputError(
+                f"--{name} has {len(values)} value(s). Give one for each of "
+                f"{', '.join(robot.joints)}, with decimal points."
+            )
+        rows.append(np.array([values]))
+    q, v, a = rows
+    limits = zip(robot.joints, q[0], robot.limits.lower, robot.limits.upper, strict=True)
+    notes = tuple(
+        f"Joint '{name}' at {value:g} is outside its limits, {lower:g} to {upper:g}."
+        + (f" If that is in degrees, write {value:g}deg." if abs(value) > math.pi else "")
+        for name, value, lower, upper in limits
+        if not lower <= value <= upper
+    )
+    return Trajectory(robot.joints, np.zeros(1), q, v, a, notes=notes), a
+
+
+def _along_curve(trajectory: Trajectory) -> tuple[Trajectory, Array]:
+    """Return points with velocities that give the same curve, and its accelerations at them."""
+    points = trajectory.timed()
+    if points.accelerations is not None:
+        return points, points.accelerations
+    _, v, a = points.curve().sample(points.times)
+    if points.velocities is not None:
+        return points, a  # written down, the accelerations would turn a cubic into a quintic
+    return replace(points, velocities=v, accelerations=a), a
+
+
+def _compensates(robot: Robot) -> bool:
+    return any(asdict(robot.parameters.hardware_compensation).values())
+
+
+def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> str:
+    names = ["inertial", "coriolis", "gravity", "friction", *["external"] * has_wrench, "effort"]
+    lines = ["Efforts in N m, or N for prismatic joints."]
+    if _compensates(robot):
+        names += ["compensated", "commanded"]
+        lines.append(_COMPENSATION)
+    header = ["joint", *("total" if name == "effort" else name for name in names), "peak limit"]
+    columns = [results[name].tolist() for name in names]
+    rows = zip(robot.joints, *columns, robot.limits.peak_effort.tolist(), strict=True)
+    return "\n".join([table(header, rows), *lines])
+
+
+def _trajectory_text(
+    robot: Robot, times: Array, results: dict[str, Array], arguments: argparse.Namespace
+) -> str:
+    total = results["effort"]
+    columns = {
+        "lowest": total.min(axis=0),
+        "highest": total.max(axis=0),
+        "largest at [s]": times[np.abs(total).argmax(axis=0)],
+        "peak limit": robot.limits.peak_effort,
+    }
+    lines = ["Total efforts at the points, in N m or N. `dynamics check` also looks between them."]
+    if _compensates(robot):
+        columns["largest commanded"] = np.abs(results["commanded"]).max(axis=0)
+        lines.append(_COMPENSATION)
+    rows = zip(robot.joints, *(column.tolist() for column in columns.values()), strict=True)
+    lines.insert(0, table(["joint", *columns], rows))
+    if not arguments.output:
+        points = ([f"{time:.9g}", *row] for time, row in zip(times, total.tolist(), strict=True))
+        lines.insert(0, table(["time [s]", *robot.joints], points) + "\n")
+    return "\n".join(lines)

@@ -1,0 +1,300 @@
+"""What a recording shows, in figures: tracking, torque, saturation and loop timing.
+
+A long recording is gone through one joint at a time, so that no second copy of it is needed.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from dynamics_node.arrays import Array, wrapped
+from dynamics_node.errors import InputError
+from dynamics_node.identification.samples import Run, prepare
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.recording import GAP, Recording, Series
+
+Signal = tuple[Array, Array]  # times [s] and values, each of shape (samples,)
+
+_TOLERANCE = 1.02  # of a velocity or effort limit, as measurements are noisy
+_NOTHING: Signal = (np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True)
+class JointSummary:
+    """One joint's figures in SI units; NaN where the recording lacks what they need."""
+
+    joint: str
+    lowest_position: float
+    highest_position: float
+    peak_velocity: float
+    rms_tracking_error: float
+    peak_tracking_error: float
+    rms_effort: float  # measured
+    peak_effort: float
+    peak_command: float
+    rms_command_error: float  # measured minus commanded, with what the hardware adds
+    rms_model_error: float  # measured minus the model's, both filtered
+    saturated_share: float  # of the controller's reports, 0 to 1
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The periods between joint states and the controller's time to answer one, in seconds."""
+
+    median_period: float
+    p99_period: float
+    longest_period: float
+    gaps: int
+    median_compute_time: float
+    p99_compute_time: float
+    longest_compute_time: float
+
+
+@dataclass(frozen=True)
+class RecordingSummary:
+    """The verdict on a recording and its figures; ``ok`` means that there are no ``problems``."""
+
+    ok: bool
+    verdict: str
+    problems: tuple[str, ...]
+    duration: float
+    samples: int
+    joints: tuple[JointSummary, ...]
+    timing: Timing
+    notes: tuple[str, ...]
+
+
+class Review:
+    """A recording's signals beside the model's. The recording has the robot's joints, in order."""
+
+    def __init__(self, robot: Robot, recording: Recording) -> None:
+        if recording.joint_names != robot.joints:
+            raise InputError(
+                f"{recording.source} has the joints {', '.join(recording.joint_names)}. Read it "
+                f"with the robot's: {', '.join(robot.joints)}."
+            )
+        self.robot, self.recording = robot, recording
+        self._notes: list[str] = []
+        self._per_unit = robot.effort_from_measurement(np.ones(len(robot.joints)))
+        self._model: Series | None = None
+        self._model_errors: Series | None = None
+        self._compensated: Series | None = None
+        self._evaluate_model()
+
+    def position(self, joint: int) -> Signal:
+        """Return the measured positions, without the turns of a driver that wraps them."""
+        values = self.recording.positions[:, joint]
+        return self.recording.times, np.unwrap(values) if self.robot.continuous[joint] else values
+
+    def velocity(self, joint: int) -> Signal:
+        """Return the measured velocities, or else differences over 20 ms or more."""
+        if len((found := _known(self.recording.times, self.recording.velocities, joint))[0]):
+            return found
+        times, values = self.position(joint)
+        ahead = times.searchsorted(times + 0.02)
+        rows = np.flatnonzero(ahead < len(times))
+        ahead = ahead[rows]
+        spans = times[ahead] - times[rows]
+        return times[rows] + spans / 2, (values[ahead] - values[rows]) / spans
+
+    def tracking_error(self, joint: int) -> Signal:
+        """Return reference minus measured position."""
+        times, reference = self._during(self.recording.references, joint)
+        if not len(times):
+            return _NOTHING
+        error = reference - np.interp(times, *self.position(joint))
+        return times, wrapped(error) if self.robot.continuous[joint] else error
+
+    def measured_effort(self, joint: int) -> Signal:
+        """Return the measured joint effort, by ``sign`` and ``effort_source``."""
+        times, values = _known(self.recording.times, self.recording.efforts, joint)
+        return times, values * self._per_unit[joint]
+
+    def commanded_effort(self, joint: int) -> Signal:
+        """Return the commands plus what the hardware adds: what the drives should have given."""
+        times, values = self._during(self.recording.commands, joint)
+        if self._compensated is not None and len(times):
+            values = values + np.interp(times, *_column(self._compensated, joint))
+        return times, values
+
+    def model_effort(self, joint: int) -> Signal:
+        """Return what the model gives for the filtered, measured motion."""
+        return _column(self._model, joint)
+
+    def saturation(self, joint: int) -> Signal:
+        """Return 1 where the command was cut at its limit, else 0."""
+        return self._during(self.recording.saturated, joint)
+
+    @cached_property
+    def summary(self) -> RecordingSummary:
+        """The verdict and the figures."""
+        recording = self.recording
+        joints = tuple(self._joint_summary(joint) for joint in range(len(self.robot.joints)))
+        timing = _timing(recording)
+        problems = [
+            f"Fault at {time:.6g} s, {text.rstrip('.')}." for time, text in recording.faults
+        ]
+        for index, joint in enumerate(joints):
+            problems += self._problems(index, joint)
+        if timing.gaps and timing.longest_period > self.robot.parameters.state_timeout:
+            problems.append(
+                f"The joint states pause for {timing.longest_period:.3g} s, longer than "
+                f"state_timeout ({self.robot.parameters.state_timeout:g} s)."
+            )
+        return RecordingSummary(
+            ok=not problems,
+            verdict=self._verdict(problems, joints),
+            problems=tuple(problems),
+            duration=float(recording.times[-1]),
+            samples=len(recording.times),
+            joints=joints,
+            timing=timing,
+            notes=tuple(self._notes),
+        )
+
+    def unit(self, joint: int) -> str:
+        """Return the unit of a joint's position."""
+        kind = self.robot.description.joints[self.robot.joints[joint]].kind
+        return "m" if kind == "prismatic" else "rad"
+
+    def _during(self, signal: Series | None, joint: int) -> Signal:
+        times, values = _column(signal, joint)
+        rows = slice(times.searchsorted(0), times.searchsorted(self.recording.times[-1], "right"))
+        return times[rows], values[rows]
+
+    def _evaluate_model(self) -> None:
+        robot, recording = self.robot, self.recording
+        efforts = recording.efforts
+        measured = efforts is not None and bool(np.isfinite(efforts).any(axis=0).all())
+        if not measured:  # the model needs only the motion
+            recording = replace(recording, efforts=np.broadcast_to(0.0, recording.positions.shape))
+        if recording.commands is not None:
+            self._compensated = _compensated(robot, recording)
+        try:
+            samples = prepare(robot, [Run(recording)])
+            model = samples.evaluate(robot, Robot.measurable_effort)
+        except InputError as error:
+            self._notes.append(f"The model's effort is left out. {error}")
+            return
+        self._model = Series(samples.times, model)
+        if measured:
+            self._model_errors = Series(samples.times, samples.reported * self._per_unit - model)
+
+    def _joint_summary(self, joint: int) -> JointSummary:
+        positions = self.recording.positions[:, joint]
+        error = self.tracking_error(joint)[1]
+        times, measured = self.measured_effort(joint)
+        command_times, command = self.commanded_effort(joint)
+        unmet = np.interp(command_times, times, measured) - command if len(times) else times
+        saturated = self.saturation(joint)[1]
+        return JointSummary(
+            joint=self.robot.joints[joint],
+            lowest_position=float(positions.min()),
+            highest_position=float(positions.max()),
+            peak_velocity=_peak(self.velocity(joint)[1]),
+            rms_tracking_error=_rms(error),
+            peak_tracking_error=_peak(error),
+            rms_effort=_rms(measured),
+            peak_effort=_peak(measured),
+            peak_command=_peak(command),
+            rms_command_error=_rms(unmet),
+            rms_model_error=_rms(_column(self._model_errors, joint)[1]),
+            saturated_share=float(saturated.mean()) if len(saturated) else np.nan,
+        )
+
+    def _problems(self, index: int, joint: JointSummary) -> list[str]:
+        limits, margin = self.robot.limits, self.robot.parameters.safety.position_margin
+        lower, upper, unit = limits.lower[index], limits.upper[index], self.unit(index)
+        problems = []
+        if joint.saturated_share > 0:
+            times, saturated = self.saturation(index)
+            problems.append(
+                f"{joint.joint} saturates for {100 * joint.saturated_share:.2g} % of the time, "
+                f"first at {times[saturated.argmax()]:.6g} s."
+            )
+        for value, bound, broken in (
+            (joint.lowest_position, lower, joint.lowest_position < lower - margin),
+            (joint.highest_position, upper, joint.highest_position > upper + margin),
+        ):
+            if broken:
+                problems.append(
+                    f"{joint.joint} reaches {value:.4g} {unit}; its limit is {bound:g}."
+                )
+        effort_unit = "N" if unit == "m" else "N m"
+        for peak, bound, signal, name in (
+            (joint.peak_velocity, limits.velocity[index], self.velocity, f"{unit}/s"),
+            (joint.peak_effort, limits.peak_effort[index], self.measured_effort, effort_unit),
+        ):
+            if peak > _TOLERANCE * bound:
+                times, values = signal(index)
+                problems.append(
+                    f"{joint.joint} reaches {peak:.4g} {name} at "
+                    f"{times[np.abs(values).argmax()]:.6g} s; its limit is {bound:g}."
+                )
+        return problems
+
+    def _verdict(self, problems: list[str], joints: tuple[JointSummary, ...]) -> str:
+        if problems:
+            more = f" {len(problems) - 1} more problem(s) follow." if problems[1:] else ""
+            verdict = problems[0] + more
+        else:
+            seen = "No fault or saturation, and no" if self.recording.saturated else "No"
+            verdict = f"{seen} known limit exceeded in {self.recording.times[-1]:.4g} s."
+        errors = np.array([joint.peak_tracking_error for joint in joints])
+        if np.isnan(errors).all():
+            return f"{verdict} The recording has no reference, so tracking is unknown."
+        worst = int(np.nanargmax(errors))
+        return (
+            f"{verdict} The largest tracking error is {1e3 * errors[worst]:.4g} "
+            f"m{self.unit(worst)}, on {joints[worst].joint}."
+        )
+
+
+def _compensated(robot: Robot, recording: Recording) -> Series | None:
+    """Return what the robot's own controller added, at up to 100,000 of the states."""
+    adds = robot.parameters.hardware_compensation
+    if not (adds.gravity or adds.friction or adds.payload) or len(recording.times) < 2:
+        return None
+    rows = slice(None, None, 1 + len(recording.times) // 100_000)
+    times, q = recording.times[rows], np.ascontiguousarray(recording.positions[rows])
+    v = np.gradient(q, times, axis=0)
+    if recording.velocities is not None:
+        v = np.where(np.isfinite(recording.velocities[rows]), recording.velocities[rows], v)
+    added = np.empty(q.shape)
+    for index, (start, payload) in enumerate(Run(recording).loads(robot)):
+        later = slice(times.searchsorted(start) if index else 0, None)
+        if len(q[later]):
+            added[later] = robot.with_payload(payload).compensated_effort(q[later], v[later])
+    return Series(times, added)
+
+
+def _timing(recording: Recording) -> Timing:
+    periods = np.diff(recording.times)
+    median, p99, longest = _quantiles(periods)
+    gaps = int(np.count_nonzero(periods > GAP * median))
+    return Timing(median, p99, longest, gaps, *_quantiles(_column(recording.compute_times, 0)[1]))
+
+
+def _quantiles(values: Array) -> list[float]:
+    found = np.quantile(values, [0.5, 0.99, 1.0]) if len(values) else np.full(3, np.nan)
+    return [float(value) for value in found]
+
+
+def _column(signal: Series | None, joint: int) -> Signal:
+    return _NOTHING if signal is None else _known(signal.times, signal.values, joint)
+
+
+def _known(times: Array, table: Array | None, joint: int) -> Signal:
+    if table is None:
+        return _NOTHING
+    known = np.isfinite(table[:, joint])
+    return (times, table[:, joint]) if known.all() else (times[known], table[known, joint])
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values)))) if len(values) else np.nan
+
+
+def _peak(values: Array) -> float:
+    return float(np.abs(values).max()) if len(values) else np.nan
