@@ -12,6 +12,8 @@ import numpy as np
 import pinocchio as pin
 
 from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError
+from dynamics_node.model.doubts import sample_poses
 from dynamics_node.model.loads import Payload, inertia_tensor
 from dynamics_node.model.markup import number, numbers, parse_xml
 from dynamics_node.model.robot import Robot
@@ -85,6 +87,13 @@ class Body:
         """Return J for these values of the unknowns."""
         return self.pseudo + np.tensordot(x, self.directions, 1)
 
+    def deviations(self, x: Array, covariance: Array) -> tuple[float, Array]:
+        """Return the standard deviations of the mass and, shape (3,), of its centre."""
+        last, slopes = self.changed(x)[:, 3], self.directions[:, :, 3].copy()
+        slopes[:, :3] = (slopes[:, :3] - np.outer(slopes[:, 3], last[:3] / last[3])) / last[3]
+        spread = np.sqrt(np.einsum("ki,kl,li->i", slopes, covariance, slopes))
+        return float(spread[3]), spread[:3]
+
     def relative(self) -> Array:
         """Return the R for which J is positive definite exactly if R + x . BASIS is."""
         inverse = np.linalg.inv(self.root)
@@ -149,9 +158,15 @@ def _frame(robot: Robot, link: str) -> Any:
     return robot.body.model.frames[robot.body.frame_id(link)]
 
 
-def moves(robot: Robot, link: str) -> bool:
-    """Tell whether any joint carries a link."""
-    return bool(_frame(robot, link).parentJoint)
+def carried_body(robot: Robot, link: str) -> Body:
+    """Return a payload on ``link`` as unknowns: nothing, give or take a part of the robot's mass."""
+    if not _frame(robot, link).parentJoint:
+        raise InputError(
+            f"No commanded joint carries the link '{link}', so efforts say nothing of a payload "
+            "there. Name the link that holds it."
+        )
+    moving = sum(inertia.mass for inertia in list(robot.body.model.inertias)[1:])
+    return Body.near(link, np.zeros((4, 4)), 0.1 * moving or 1.0, 0.15 * reach(robot))
 
 
 class Regressor:
@@ -182,3 +197,12 @@ class Regressor:
                 full[:, index] = pin.computeJointTorqueRegressor(body.model, body.data, *state)
             result[:, rows] = np.tensordot(body.selection.T, full, 1) @ self._to_pinocchio
         return result
+
+
+def visible_combinations(robot: Robot, bodies: list[Body]) -> int:
+    """Return how many combinations of the unknowns show in the efforts of any motion at all."""
+    q = sample_poses(robot.limits, 60)
+    v, a = np.random.default_rng(0).normal(size=(2, *q.shape))
+    columns = Regressor(robot, bodies)(q, v, a).reshape(q.size, -1)
+    singular = np.linalg.svd(columns, compute_uv=False)
+    return int((singular > 1e-7 * singular[0]).sum())

@@ -19,6 +19,7 @@ from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.identification.bodies import Body, Regressor
 from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
 from dynamics_node.identification.samples import Samples
+from dynamics_node.identification.scores import rms
 from dynamics_node.model.robot import Robot
 
 FRICTION = ("viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction")
@@ -26,6 +27,7 @@ TERMS = (*FRICTION, "effort_offset", "armature", "gain")
 _VISCOUS, _COULOMB, _STRIBECK, _LOAD, _OFFSET, _ARMATURE, _GAIN = range(len(TERMS))
 
 EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
+DETERMINED = 0.25  # what is left of the variance of an unknown that counts as determined
 _PASSES = 6
 _OUTLIER = 4.0  # standard deviations, past which a sample counts for less
 _SHARPNESS = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates for friction_velocity
@@ -45,7 +47,8 @@ class Estimate:
     Attributes:
         bodies: Shape (bodies, 10): the unknowns of each.
         body_covariance: Shape (bodies, 10, 10).
-        body_information: Shape (10 bodies, 10 bodies): what the data alone say about them.
+        body_doubt: Shape (10 bodies, 10 bodies): their covariance, as a share of that before any
+            data. Unlike ``body_covariance`` it does not count on priors that the data narrowed.
         terms: By name, shape (n,): :data:`TERMS`, and the two velocities that shape friction.
         deviations: The standard deviation of each of :data:`TERMS`; NaN where it was not fitted.
         determined: For each of them, whether the data at least halve the doubt about it.
@@ -55,7 +58,7 @@ class Estimate:
 
     bodies: Array
     body_covariance: Array
-    body_information: Array
+    body_doubt: Array
     terms: dict[str, Array]
     deviations: dict[str, Array]
     determined: dict[str, Mask]
@@ -109,11 +112,11 @@ class _Fit:
         self.free = np.outer([name in problem.terms for name in TERMS], samples.moved)
         self.free[[_LOAD, _ARMATURE]] &= self.sees_drive
         self.free[_STRIBECK] &= self.prior[_STRIBECK] > 0
-        size = _rms(self.measured)
+        size = rms(self.measured)
         self.size = np.maximum(size, 1e-3 * size.max() + 1e-9)
         self.scales = np.tile(self.size, (len(TERMS), 1))
-        self.scales[_VISCOUS] /= np.maximum(_rms(samples.v), 0.5)
-        self.scales[_ARMATURE] /= np.maximum(_rms(samples.a), 1.0)
+        self.scales[_VISCOUS] /= np.maximum(rms(samples.v), 0.5)
+        self.scales[_ARMATURE] /= np.maximum(rms(samples.a), 1.0)
         self.scales[_LOAD], self.scales[_GAIN] = 0.3, 3.0
         self.x = np.zeros(self.regressor.shape[2])
         self.load = self.base
@@ -164,7 +167,7 @@ class _Fit:
     def _noise(self, joint: int, residual: Array) -> float:
         moving = ~self.samples.standing[:, joint]
         counted = residual[moving] if moving.sum() > 10 else residual
-        return math.hypot(float(_rms(counted)), 1e-4 * self.size[joint])
+        return math.hypot(float(rms(counted)), 1e-4 * self.size[joint])
 
     def _weights(self, joint: int, residual: Array, *, trusting: bool) -> Array:
         """Return one over the deviation that each sample would have if all were independent."""
@@ -197,10 +200,14 @@ class _Fit:
             system = np.column_stack([steady, *shapes]) * weights[:, None]
             misfit = nnls(system, target, maxiter=1000)[1] ** 2
             added = _SIGNIFICANT * (bool(fading) and not self.prior[_STRIBECK, joint])
-            return float(misfit + added + math.log(sharpness / drives.friction_velocity[joint]) ** 2)
+            return float(
+                misfit + added + math.log(sharpness / drives.friction_velocity[joint]) ** 2
+            )
 
         fading = self.fading[joint] if self.free[_STRIBECK, joint] else 0.0
-        sharpness = min((drives.friction_velocity[joint], *_SHARPNESS), key=lambda s: cost(s, fading))
+        sharpness = min(
+            (drives.friction_velocity[joint], *_SHARPNESS), key=lambda s: cost(s, fading)
+        )
         plain = drives.stribeck_velocity[joint] if self.prior[_STRIBECK, joint] else 0.0
         candidates = (plain, *_FADING[2 * sharpness < _FADING])
         fading = min(candidates, key=lambda item: cost(sharpness, item))
@@ -219,7 +226,9 @@ class _Fit:
         for joint in range(self.count):
             columns, slope, effort = self._columns(joint)
             free, scales = self.free[:, joint], self.scales[:, joint]
-            system = np.hstack([self.regressor[joint] * slope[:, None], (columns * scales)[:, free]])
+            system = np.hstack(
+                [self.regressor[joint] * slope[:, None], (columns * scales)[:, free]]
+            )
             change = ((self.values - self.prior)[:, joint] / scales)[free]
             target = self.measured[:, joint] - effort + system @ np.append(self.x, change)
             system *= weights[:, joint, None]
@@ -252,7 +261,7 @@ class _Fit:
         deviations[self.free] = np.sqrt(covariance.diagonal()[size:]) * self.scales[self.free]
         doubt = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
         determined = np.zeros_like(self.free)
-        determined[self.free] = doubt.diagonal()[size:] < 0.25
+        determined[self.free] = doubt.diagonal()[size:] < DETERMINED
         blocks = [covariance[i : i + 10, i : i + 10] for i in range(0, size, 10)]
         self.values[:_OFFSET] = self.values[:_OFFSET].clip(0)  # rounding may pass the bound
         self.values[_ARMATURE] = self.values[_ARMATURE].clip(0)
@@ -261,15 +270,10 @@ class _Fit:
         return Estimate(
             bodies=self.x.reshape(-1, 10),
             body_covariance=np.reshape(blocks, (-1, 10, 10)),
-            body_information=information[:size, :size],
+            body_doubt=doubt[:size, :size],
             terms=dict(zip(TERMS, self.values, strict=True)) | shapes,
             deviations=dict(zip(TERMS, deviations, strict=True)),
             determined=dict(zip(TERMS, determined, strict=True)),
             residual=residual,
             noise=np.array([self._noise(j, residual[:, j]) for j in range(self.count)]),
         )
-
-
-def _rms(values: Array) -> Array:
-    result: Array = np.sqrt(np.mean(values**2, axis=0))
-    return result

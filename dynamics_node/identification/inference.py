@@ -45,7 +45,9 @@ def prior_widths(information: Array, score: Array, groups: Sequence[Group]) -> A
         determined = 1 - inverse.diagonal()
         for family in {group.family for group in groups}:
             members = [group for group in groups if group.family == family]
-            sums = np.array([(change[g.columns].sum(), determined[g.columns].sum()) for g in members])
+            sums = np.array(
+                [(change[g.columns].sum(), determined[g.columns].sum()) for g in members]
+            )
             shared = (sums[:, 0].sum() + _BELIEF * members[0].width ** 2) / (
                 sums[:, 1].sum() + _BELIEF
             )

@@ -1,0 +1,200 @@
+"""``dynamics identify``: fit a better model to recordings."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from dynamics_node.cli.common import (
+    emit,
+    load_robot,
+    parse_settings,
+    progress,
+    protect_inputs,
+    table,
+    warn,
+)
+from dynamics_node.cli.validate import add_recording_arguments, load_runs
+from dynamics_node.errors import InputError
+from dynamics_node.identification.export import is_simulator, parameter_text
+from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.robot import Robot
+from dynamics_node.model.sources import locate
+from dynamics_node.parameters import load_parameters
+from dynamics_node.parameters.declaration import flatten
+from dynamics_node.parameters.file import read_sections
+from dynamics_node.report.identification import (
+    COMPARISON_HEADER,
+    comparison_rows,
+    write_identification,
+)
+from dynamics_node.text import write_text
+
+_URDF, _PARAMS, _REPORT = "robot.urdf", "params.yaml", "report.html"
+_RELATIVE_MESH = re.compile(r"""<mesh\s[^>]*filename\s*=\s*["'](?![\w+]+://|/)""")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this verb's arguments."""
+    add_recording_arguments(parser)
+    add = parser.add_argument
+    add("--output", metavar="DIR", help=f"where to write {_URDF}, {_PARAMS} and {_REPORT}")
+    add("--report", metavar="FILE.html", help="write the report there as well")
+    add("--fit", choices=FITS, default="all", help="what to fit (default: all links and drives)")
+    for flag, purpose in (
+        ("--loaded", "one made with the payload of the parameters; the others then carry none"),
+        ("--validation", "one to score the result on, unseen by the fit"),
+    ):
+        add(
+            flag,
+            metavar="RECORDING",
+            action="append",
+            default=[],
+            help=f"{purpose}; may be repeated",
+        )
+    add("--force", action="store_true", help="fit recordings that seem not to match the robot")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Fit, and write the model. The status is 0 even if the fit is no better, which is a warning."""
+    robot = load_robot(arguments)
+    _protect(arguments, robot)
+    progress("Reading...")
+    runs, dropped = [], {}
+    if arguments.loaded:
+        if not robot.payload.mass:
+            raise InputError("--loaded needs the payload. Set payload.mass and .center_of_mass.")
+        runs = load_runs(arguments.loaded, arguments, robot, robot.payload)
+        # A calibration weight comes off again, so the written model must not carry it.
+        dropped = dict.fromkeys(flatten(robot.parameters.payload, "payload"))
+        robot = robot.with_payload(Payload())
+    runs = load_runs(arguments.recordings, arguments, robot) + runs
+    unseen = load_runs(arguments.validation, arguments, robot)
+    warnings = [*robot.warnings, *(note for item in runs + unseen for note in item.recording.notes)]
+    warn(warnings)
+    found = identify(
+        robot,
+        runs,
+        arguments.fit,
+        validation=unseen,
+        cutoff=arguments.cutoff,
+        force=arguments.force,
+        progress=progress,
+    )
+    late = [*found.warnings, *_moved_meshes(arguments, robot)]
+    warn(late)
+    warnings += late
+    written = _write(arguments, found, dropped, warnings)
+    emit(arguments, _document(found, written, warnings), _text(found, written))
+    return 0
+
+
+def _protect(arguments: argparse.Namespace, robot: Robot) -> None:
+    given = robot.parameters
+    addresses = [arguments.urdf, given.urdf, given.joint_limits_file]
+    inputs = [*arguments.recordings, *arguments.loaded, *arguments.validation]
+    inputs += [str(locate(item)) for item in addresses if item and "://" not in item]
+    inputs.append(str(locate(arguments.urdf)))
+    if arguments.params:
+        sections = read_sections(arguments.params).values()
+        inputs += [values["urdf"] for values in sections if isinstance(values.get("urdf"), str)]
+    protect_inputs(arguments, *inputs)
+    if arguments.output:
+        folder = Path(arguments.output)
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"--output names the file {folder}. Give a directory.")
+        for name in (_URDF, _PARAMS, _REPORT):
+            paths = {"output": folder / name, "report": name != _REPORT and arguments.report}
+            protect_inputs(argparse.Namespace(**vars(arguments) | paths), *inputs)
+
+
+def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:
+    home = locate(arguments.urdf).resolve().parent
+    moves = arguments.output and Path(arguments.output).resolve() != home
+    if moves and _RELATIVE_MESH.search(robot.description.xml):
+        return [f"The URDF names meshes by relative paths. For a viewer, copy {_URDF} into {home}."]
+    return []
+
+
+def _write(
+    arguments: argparse.Namespace,
+    found: Identification,
+    dropped: dict[str, Any],
+    warnings: list[str],
+) -> list[str]:
+    """Write the files that were asked for, and return their paths."""
+    texts, reports = {}, [arguments.report] if arguments.report else []
+    if arguments.output:
+        folder = Path(arguments.output)
+        texts[folder / _URDF] = found.robot.description.xml
+        texts[folder / _PARAMS] = _parameter_file(arguments, found, dropped)
+        reports.insert(0, folder / _REPORT)
+    for path, text in texts.items():
+        write_text(path, text)
+    for path in reports:
+        progress("Drawing the report...")
+        write_identification(path, found, warnings)
+    return [str(path) for path in (*texts, *reports)]
+
+
+def _parameter_file(
+    arguments: argparse.Namespace, found: Identification, dropped: dict[str, Any]
+) -> str:
+    sections = read_sections(arguments.params) if arguments.params else {}
+    settings = parse_settings(arguments.set)
+    changes = {name: None for name, value in settings.items() if value is None}
+    changes |= flatten(settings) | dropped | found.changes
+    if changes.get("joint_limits_file"):
+        changes["joint_limits_file"] = _absolute(found.robot.parameters.joint_limits_file)
+    plant = None
+    if section := next(filter(is_simulator, sections), None):
+        parameters = load_parameters(arguments.params, section)
+        urdf = sections[section].get("urdf") or _absolute(arguments.urdf)
+        plant = Robot.from_urdf(urdf, parameters.updated({"urdf": urdf}))
+    return parameter_text(sections, changes, _URDF, plant)
+
+
+def _absolute(address: str) -> str:
+    return address if "://" in address else os.fspath(locate(address).resolve())
+
+
+def _scores(comparison: Comparison | None) -> dict[str, Any] | None:
+    return {"before": comparison.before, "after": comparison.after} if comparison else None
+
+
+def _document(found: Identification, written: list[str], warnings: list[str]) -> dict[str, Any]:
+    return {
+        "fit": found.fit,
+        "improved": found.comparison.improved,
+        "held_out": _scores(found.held_out),
+        "validation": _scores(found.validation),
+        "training": found.training,
+        "cutoff": found.held_out.samples.cutoff,
+        "payload": found.robot.payload,
+        **vars(found.findings),
+        "files": written,
+        "warnings": warnings,
+    }
+
+
+def _text(found: Identification, written: list[str]) -> str:
+    lines = [table(COMPARISON_HEADER, comparison_rows(found.comparison)), "", found.summary]
+    if found.fit == "payload":
+        body = found.findings.bodies[0]
+        center = ", ".join(f"{value:.4f}" for value in body.center_of_mass)
+        lines.append(
+            f"The payload is {body.mass:.4g} kg, give or take {body.mass_deviation:.2g}, at "
+            f"[{center}] m in {body.link}, give or take {max(body.center_deviation):.2g}."
+        )
+    lines += [
+        f"{item.joint}: torque_constant {item.after:.4g} N m/A, give or take {item.deviation:.2g}."
+        for item in found.findings.drives
+        if item.name == "torque_constant"
+    ]
+    lines += found.findings.unidentified
+    lines.append(
+        f"Wrote {', '.join(written)}." if written else "Give --output DIR to keep the model."
+    )
+    return "\n".join(lines)

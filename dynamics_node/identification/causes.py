@@ -1,0 +1,306 @@
+"""Why a model and a recording disagree.
+
+Each suspect is a small change of the model. Friction, rotor inertia and offsets are fitted anew
+under every one, since a URDF seldom has them. The suspect that leaves the least error is named if
+it removes most of it; it is then assumed, and the search goes on.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask, wrapped
+from dynamics_node.errors import InputError
+from dynamics_node.identification.bodies import Regressor, carried_body
+from dynamics_node.identification.estimator import link_effort
+from dynamics_node.identification.samples import Samples
+from dynamics_node.identification.scores import effort_error, rms
+from dynamics_node.model.robot import Robot
+
+# With any of these, a fit would bend the model to suit a misread recording.
+MISREADINGS = ("sign", "direction", "current", "gravity")
+
+_MOST_SAMPLES = 600
+_FLOOR = 0.01  # of a joint's effort: an error that needs no explanation
+_LEFT = 0.4  # the share of the squared error that a cause may leave
+_PRICE = 0.04  # of each free value, in log squared error, so that the simpler cause wins a tie
+_LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can account for
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A likely reason for the error.
+
+    Attributes:
+        kind: sign, direction, current, gravity, encoder_offset, payload, masses or friction.
+        joints: Those at fault; empty if it is the robot as a whole.
+        message: The finding and the cure.
+    """
+
+    kind: str
+    joints: tuple[str, ...]
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Account:
+    """measured = gain (load + drive terms), with the motion and the robot that give the load."""
+
+    robot: Robot
+    samples: Samples
+    gain: Array  # (n,)
+    extra: Array  # (samples, n): load that the robot lacks
+
+    def load(self) -> Array:
+        return self.samples.evaluate(self.robot, link_effort) + self.extra
+
+
+_Suspect = tuple[Cause, _Account, int]  # with the number of values that were fitted for it
+
+
+def likely_causes(robot: Robot, samples: Samples) -> list[Cause]:
+    """Return the likely causes of the model's error, the plainest first; none without motion."""
+    busy = np.flatnonzero(~samples.standing.all(axis=1))
+    if not samples.moved.any() or len(busy) < 20:
+        return []
+    inquiry = _Inquiry(robot, samples[busy[:: math.ceil(len(busy) / _MOST_SAMPLES)]])
+    causes: list[Cause] = []
+    while (found := inquiry.best_suspect({cause.kind for cause in causes})) is not None:
+        causes.append(found)
+        if len(causes) == 4:
+            break
+    return causes + inquiry.friction(causes)
+
+
+class _Inquiry:
+    def __init__(self, robot: Robot, samples: Samples) -> None:
+        self.robot, self.samples = robot, samples
+        self.measured = robot.effort_from_measurement(samples.reported)
+        self.names = np.array(robot.joints)
+        self.counted: Mask = ~samples.standing & samples.moved
+        self.counted &= self.counted.sum(axis=0) >= 20
+        size = rms(self.measured)
+        self.size = np.maximum(size, 0.02 * size.max() + 1e-12)
+        self.account = _Account(robot, samples, np.ones(len(size)), np.zeros_like(self.measured))
+        widths = robot.drives.friction_velocity
+        self.dry = np.column_stack([samples.dry_shape(j, width) for j, width in enumerate(widths)])
+
+    def best_suspect(self, named: set[str]) -> Cause | None:
+        """Return the cause that explains most of what is left, if any does, and assume it."""
+        before = self._misfit(self.account)
+        searches: dict[str, Callable[[], Iterator[_Suspect]]] = {
+            "sign": self._sign, "direction": self._direction, "gravity": self._gravity,
+            "current": self._current, "masses": self._masses, "payload": self._payload,
+            "encoder_offset": self._encoder_offset,
+        }  # fmt: skip
+        ranked = []
+        if before.sum() > 0 and before.max() > 4 * _FLOOR**2:
+            for kind in sorted(searches.keys() - (named - {"direction", "encoder_offset"})):
+                for cause, account, fitted in searches[kind]():
+                    after = self._misfit(account)
+                    # A sign concerns its own joints, whatever else is wrong with the others.
+                    own = np.isin(self.names, cause.joints) | (kind != "sign")
+                    if after[own].sum() < _LEFT * before[own].sum():
+                        ranked.append((np.log(after).sum() + _PRICE * fitted, cause, account))
+        if not ranked:
+            return None
+        _, cause, self.account = min(ranked, key=lambda item: item[0])
+        return cause
+
+    def friction(self, causes: list[Cause]) -> list[Cause]:
+        """Blame the drive terms where fitting them halves an error that matters."""
+        if any(cause.kind in MISREADINGS for cause in causes):
+            return []
+        robot, samples, account = self.robot, self.samples, self.account
+        load = samples.evaluate(robot, link_effort)
+        error = effort_error(robot, samples) + account.gain * account.load() - load
+        sensor = robot.parameters.effort_source == "joint_sensor"
+        if not sensor:  # the filter blunts each reversal in the measured effort only
+            drives = robot.drives
+            dry = drives.losses(np.sign(samples.v) * 1e3, load) - drives.effort_offset
+            dry = np.abs(dry - drives.viscous_friction * np.sign(samples.v) * 1e3)
+            error += dry * (self.dry - np.tanh(samples.v / drives.friction_velocity))
+        before = ((error * self.counted / self.size) ** 2).sum(axis=0) / len(error)
+        wrong = (before > 4 * self._misfit(account)) & (before > (5 * _FLOOR) ** 2)
+        if not wrong.any():
+            return []
+        listed = ", ".join(self.names[wrong])
+        message = (
+            f"The sensors of {listed} show a bias, friction or rotor inertia. Zero them, or check "
+            "effort_source."
+            if sensor
+            else f"Friction, offset or rotor inertia of {listed} differ from the model's. Fit them "
+            "with `dynamics identify`."
+        )
+        return [Cause("friction", tuple(self.names[wrong].tolist()), message)]
+
+    def _drive_columns(self, joint: int, load: Array) -> Array:
+        """Return columns whose weights no real drive makes negative."""
+        dry, ones = self.dry[:, joint], np.ones(len(load))
+        columns = self.samples.v[:, joint], dry, dry * np.abs(load), self.samples.a[:, joint]
+        return np.column_stack([*columns, ones, -ones])[self.counted[:, joint]]
+
+    def _misfit(self, account: _Account) -> Array:
+        """Return each joint's squared error over its squared effort, with drive terms fitted."""
+        from scipy.optimize import nnls
+
+        load, misfit = account.load(), np.full(len(self.size), _FLOOR**2)
+        for joint in np.flatnonzero(self.counted.any(axis=0)):
+            gain = account.gain[joint]
+            target = np.sign(gain) * self.measured[:, joint] - abs(gain) * load[:, joint]
+            columns = self._drive_columns(joint, load[:, joint])
+            left = nnls(columns, target[self.counted[:, joint]], maxiter=1000)[1]
+            misfit[joint] += (left / self.size[joint]) ** 2 / len(load)
+        return misfit
+
+    def _without_drives(self, joint: int, load: Array, values: Array) -> Array:
+        """Return the part of some columns that drive terms cannot mimic, over the joint's effort."""
+        columns, values = self._drive_columns(joint, load)[:, :-1], values[self.counted[:, joint]]
+        left: Array = values - columns @ np.linalg.lstsq(columns, values, rcond=None)[0]
+        return left / self.size[joint]
+
+    def _regress(self, columns: Array) -> Array:
+        """Return the weights of further load, shape (n, samples, weights), that fit best."""
+        load, gain, blocks = self.account.load(), self.account.gain, []
+        for joint in np.flatnonzero(self.counted.any(axis=0)):
+            error = self.measured[:, joint] - gain[joint] * load[:, joint]
+            table = np.column_stack([gain[joint] * columns[joint], error])
+            blocks.append(self._without_drives(joint, load[:, joint], table))
+        system = np.vstack(blocks)
+        weights: Array = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-4)[0]
+        return weights
+
+    def _sign(self) -> Iterator[_Suspect]:
+        account = self.account
+        flipped = self._misfit(replace(account, gain=-account.gain)) < 0.1 * self._misfit(account)
+        if flipped.any():
+            settings = ", ".join(
+                f"actuators.{name}.sign: {-sign:g}"
+                for name, sign in zip(
+                    self.names[flipped], self.robot.drives.sign[flipped], strict=True
+                )
+            )
+            message = f"The effort of {', '.join(self.names[flipped])} has a flipped sign. Set {settings}."
+            cause = Cause("sign", tuple(self.names[flipped].tolist()), message)
+            yield cause, replace(account, gain=np.where(flipped, -1, 1) * account.gain), 0
+
+    def _direction(self) -> Iterator[_Suspect]:
+        for joint, name in enumerate(self.robot.joints):
+            mirror = np.where(np.arange(len(self.names)) == joint, -1.0, 1.0)
+            now = self.account.samples
+            mirrored = replace(now, q=now.q * mirror, v=now.v * mirror, a=now.a * mirror)
+            load = mirror * mirrored.evaluate(self.account.robot, link_effort)
+            extra = self.account.extra + load - now.evaluate(self.account.robot, link_effort)
+            message = (
+                f"The position of {name} has a flipped sign: it counts against the URDF's axis. "
+                "Reverse that <axis>, or the driver's direction."
+            )
+            yield Cause("direction", (name,), message), replace(self.account, extra=extra), 1
+
+    def _gravity(self) -> Iterator[_Suspect]:
+        account = self.account
+        gravity = account.samples.evaluate(
+            account.robot, lambda robot, q, *_: robot.body.gravity(q)
+        )
+        message = (
+            "Gravity is already removed from the recorded efforts. Record the total effort at the "
+            "drives, and set hardware_compensation.gravity if the robot adds gravity to commands."
+        )
+        yield Cause("gravity", (), message), replace(account, extra=account.extra - gravity), 0
+
+    def _current(self) -> Iterator[_Suspect]:
+        load, gain = self.account.load(), np.full(len(self.names), np.nan)
+        for joint in np.flatnonzero(self.counted.any(axis=0)):
+            table = np.column_stack([load[:, joint], self.measured[:, joint]])
+            modelled, measured = self._without_drives(joint, load[:, joint], table).T
+            if abs(modelled @ measured) > 0.9 * np.linalg.norm(modelled) * np.linalg.norm(measured):
+                gain[joint] = (modelled @ measured) / (modelled @ modelled)
+        clear = np.isfinite(gain)
+        if not clear.any():
+            return
+        usual = float(np.median(np.abs(gain[clear])))
+        if _LIKE_TORQUE[0] < usual < _LIKE_TORQUE[1]:
+            return
+        factors = ", ".join(
+            f"{name} {1 / abs(value):.3g}"
+            for name, value in zip(self.names[clear], gain[clear], strict=True)
+        )
+        cure = "Set effort_source: current, with each torque_constant and gear_ratio"
+        if self.robot.parameters.effort_source == "current":
+            cure = "Check each torque_constant and gear_ratio, and whether effort_source is current"
+        message = (
+            "The efforts follow the model only up to a factor, as motor current in amperes would "
+            f"(model over measured: {factors}). {cure}; `dynamics identify --fit torque-constants` "
+            "finds the constants."
+        )
+        scaled = np.where(clear, np.abs(gain), usual) * np.sign(self.account.gain)
+        scaled[clear & (gain < 0)] = -np.abs(scaled[clear & (gain < 0)])
+        yield Cause("current", (), message), replace(self.account, gain=scaled), int(clear.sum())
+
+    def _masses(self) -> Iterator[_Suspect]:
+        load = self.account.load()
+        change = float(self._regress(load.T[:, :, None])[0])
+        if _LIKE_TORQUE[0] < 1 + change < _LIKE_TORQUE[1]:
+            message = (
+                f"The links take {abs(change):.0%} {'more' if change > 0 else 'less'} effort than "
+                "modelled. Their masses are off, or the efforts' scale is; `dynamics identify` "
+                "fits the masses."
+            )
+            extra = self.account.extra + change * load
+            yield Cause("masses", (), message), replace(self.account, extra=extra), 1
+
+    def _payload(self) -> Iterator[_Suspect]:
+        robot, samples = self.account.robot, self.account.samples
+        try:
+            body = carried_body(robot, robot.payload.frame or robot.tool_frame)
+        except InputError:
+            return
+        columns = Regressor(robot, [body])(samples.q, samples.v, samples.a)
+        x = self._regress(columns)
+        mass = body.changed(x)[3, 3]
+        if abs(mass) < 0.02 * (body.root @ body.root.T)[3, 3]:
+            return
+        carried = robot.parameters.tool.mass + max(item.mass for item in samples.payloads)
+        if mass < -1.2 * carried:
+            kind = "masses"
+            message = (
+                f"The links next to {body.link} are about {-mass:.2g} kg lighter than modelled; "
+                "`dynamics identify` fits their masses."
+            )
+        else:
+            kind = "payload"
+            message = (
+                f"The robot carries about {abs(mass):.2g} kg {'more' if mass > 0 else 'less'} at "
+                f"{body.link} than the model does. Set the payload or the tool; `dynamics identify "
+                "--fit payload` finds a payload."
+            )
+        extra = self.account.extra + (columns @ x).T
+        yield Cause(kind, (), message), replace(self.account, extra=extra), 10
+
+    def _encoder_offset(self) -> Iterator[_Suspect]:
+        from scipy.optimize import minimize_scalar
+
+        for joint, name in enumerate(self.robot.joints):
+
+            def shifted(offset: float, joint: int = joint) -> _Account:
+                q = self.account.samples.q.copy()
+                q[:, joint] -= offset
+                return replace(self.account, samples=replace(self.account.samples, q=q))
+
+            def cost(offset: float) -> float:
+                return float(np.log(self._misfit(shifted(offset))).sum())
+
+            turns = self.robot.description.joints[name].kind != "prismatic"
+            step = math.pi / 6 if turns else 0.1
+            near = min(step * np.arange(-6, 6), key=lambda x: cost(x) + 1e-3 * abs(x))
+            bounds = near - step, near + step
+            offset = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-3}).x
+            total = offset + self.robot.drives.encoder_offset[joint]
+            message = (
+                f"{name} has an encoder offset of about {abs(offset):.2g} {'rad' if turns else 'm'}. "
+                f"Calibrate it, or set actuators.{name}.encoder_offset: "
+                f"{wrapped(total) if turns else total:.3f}."
+            )
+            yield Cause("encoder_offset", (name,), message), shifted(offset), 1

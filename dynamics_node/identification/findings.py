@@ -1,0 +1,143 @@
+"""What a fit found, how sure that is, and what the motion left open."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.identification.bodies import as_payload, visible_combinations
+from dynamics_node.identification.estimator import DETERMINED, TERMS, Estimate, Estimator
+from dynamics_node.identification.samples import Samples
+from dynamics_node.model.robot import Robot
+
+_IN_PROPORTION = 0.98  # correlation of two joints' velocities
+
+
+@dataclass(frozen=True)
+class DriveValue:
+    """One fitted parameter of a drive, in the units of ``actuators``.
+
+    ``determined`` is false where the data do not even halve the doubt about it.
+    """
+
+    joint: str
+    name: str
+    before: float
+    after: float
+    deviation: float
+    determined: bool
+
+
+@dataclass(frozen=True)
+class BodyValue:
+    """A fitted link or payload, in SI units and the link's frame, with standard deviations.
+
+    ``determined`` tells how many of its ten values the data fix, counting parts of values.
+    """
+
+    link: str
+    mass_before: float
+    mass: float
+    mass_deviation: float
+    center_of_mass: tuple[float, ...]
+    center_deviation: tuple[float, ...]
+    inertia: tuple[float, ...]
+    determined: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The fitted values, each joint's noise [N m or N], and a sentence on each thing left open."""
+
+    bodies: tuple[BodyValue, ...]
+    drives: tuple[DriveValue, ...]
+    noise: dict[str, float]
+    unidentified: tuple[str, ...]
+
+
+def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) -> Findings:
+    """Gather the findings of the ``fit`` that made ``fitted``."""
+    robot = estimator.robot
+    sensor = robot.parameters.effort_source == "joint_sensor"
+    drives = () if fit == "payload" or sensor else _drives(robot, fitted, estimate)
+    bodies = []
+    known = 1 - estimate.body_doubt.diagonal().reshape(-1, 10)
+    for index, body in enumerate(estimator.bodies):
+        x = estimate.bodies[index]
+        mass, center = body.deviations(x, estimate.body_covariance[index])
+        found, before = as_payload(body.changed(x), ""), float(body.pseudo[3, 3])
+        if fit == "payload":
+            found, before = fitted.payload, robot.payload.mass
+        bodies.append(
+            BodyValue(
+                body.link, before, found.mass, mass, found.center_of_mass,
+                tuple((center * bool(found.mass)).tolist()), found.inertia, float(known[index].sum()),
+            )
+        )  # fmt: skip
+    left_open = _motion_remarks(robot, estimator.samples)
+    if estimator.bodies:
+        fixed = int((np.linalg.eigvalsh(estimate.body_doubt) < DETERMINED).sum())
+        left_open.append(
+            f"Of the {estimate.bodies.size} inertial values, efforts can show "
+            f"{visible_combinations(robot, list(estimator.bodies))} combinations, and this motion "
+            f"determines {fixed}. The rest stay near "
+            + (
+                "zero."
+                if fit == "payload"
+                else "the URDF: trust the model's efforts, not single masses."
+            )
+        )
+    for name in dict.fromkeys(value.name for value in drives):
+        if joints := [item.joint for item in drives if item.name == name and not item.determined]:
+            left_open.append(f"The data do not determine the {name} of {', '.join(joints)}.")
+    if sensor:
+        offsets = zip(robot.joints, estimate.terms["effort_offset"], strict=True)
+        left_open.append(
+            "Joint sensors see neither drive friction nor rotor inertia, so those stay as they were. "
+            "The sensors' biases were fitted and left out of the model: "
+            + ", ".join(f"{name} {bias:.2g}" for name, bias in offsets)
+            + "."
+        )
+    noise = dict(zip(robot.joints, estimate.noise.tolist(), strict=True))
+    return Findings(tuple(bodies), drives, noise, tuple(left_open))
+
+
+def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue, ...]:
+    values = []
+    gain = estimate.terms["gain"]
+    for term in TERMS:
+        name = "torque_constant" if term == "gain" else term
+        before, after = getattr(robot.drives, name), getattr(fitted.drives, name)
+        deviation: Array = estimate.deviations[term] / (1 if term == "load_friction" else gain)
+        determined = estimate.determined[term]
+        if term == "gain":
+            deviation, determined = deviation * after, deviation < 0.1
+        values += [
+            DriveValue(
+                joint, name, *map(float, (before[j], after[j], deviation[j])), bool(determined[j])
+            )
+            for j, joint in enumerate(robot.joints)
+            if np.isfinite(deviation[j])
+        ]
+    return tuple(sorted(values, key=lambda value: robot.joints.index(value.joint)))
+
+
+def _motion_remarks(robot: Robot, samples: Samples) -> list[str]:
+    names, moved = np.array(robot.joints), samples.moved
+    remarks = []
+    if not moved.all():
+        remarks.append(
+            f"{', '.join(names[~moved])} did not move, so those drives stay as they were."
+        )
+    forward = (samples.v > 0) & ~samples.standing
+    share = forward.sum(axis=0) / np.maximum((~samples.standing).sum(axis=0), 1)
+    if (one_way := moved & (np.abs(share - 0.5) > 0.47)).any():
+        remarks.append(
+            f"{', '.join(names[one_way])} moved one way only, so friction and offset look alike."
+        )
+    unit = samples.v / np.maximum(np.linalg.norm(samples.v, axis=0), 1e-12) * moved
+    alike = np.abs(unit.T @ unit) > _IN_PROPORTION
+    groups = dict.fromkeys(", ".join(names[row]) for row in alike if row.sum() > 1)
+    return remarks + [
+        f"{group} moved in proportion, so their effects are hard to tell apart." for group in groups
+    ]

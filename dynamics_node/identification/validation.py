@@ -1,0 +1,122 @@
+"""Scoring a model against recordings, and telling which recordings a fit can use."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError
+from dynamics_node.identification.causes import MISREADINGS, Cause, likely_causes
+from dynamics_node.identification.samples import Run, Samples, prepare
+from dynamics_node.identification.scores import Score, effort_error
+from dynamics_node.model.robot import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """How well a model explains recordings.
+
+    Attributes:
+        robot: The model, with a tool from the recordings if it had none.
+        samples: The filtered recordings.
+        error: Predicted minus measured effort, shape (samples, n).
+        score: Its figures.
+        causes: The likely reasons for it.
+        warnings: What was left out or assumed, a sentence each.
+    """
+
+    robot: Robot
+    samples: Samples
+    error: Array
+    score: Score
+    causes: tuple[Cause, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        """The score in one sentence."""
+        worst = max(self.score.joints, key=lambda item: item.rms_error)
+        return (
+            f"RMS effort error: {self.score.rms_error:.3g} N m, filtered at {self.samples.cutoff:g} "
+            f"Hz; the largest is {worst.rms_error:.3g} at {worst.joint}."
+        )
+
+
+def validate(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> Validation:
+    """Score a model against recordings; by default the motion sets the filter's cut-off [Hz]."""
+    robot, warnings = as_recorded(robot, runs)
+    samples = prepare(robot, runs, cutoff)
+    warnings += [*samples.notes, *filter(None, (_out_of_range(robot, run) for run in runs))]
+    if not samples.moved.any():
+        warnings.append(
+            "The robot stands still throughout, so only its holding effort is scored, with whatever "
+            "static friction holds. Causes can be told apart only in motion."
+        )
+    error = effort_error(robot, samples)
+    causes = tuple(likely_causes(robot, samples))
+    score = Score.of(robot, samples, error)
+    return Validation(robot, samples, error, score, causes, tuple(warnings))
+
+
+def as_recorded(robot: Robot, runs: Sequence[Run]) -> tuple[Robot, list[str]]:
+    """Take the tool from recordings if the robot has none, and say where else they differ."""
+    notes = []
+    for run in runs:
+        source = run.recording.source
+        for _, recorded in run.recording.configurations[:1]:
+            if recorded.tool.mass and not robot.parameters.tool.mass:
+                frame = recorded.tool.frame or recorded.tool_frame
+                robot = robot.with_parameters({"tool": asdict(recorded.tool) | {"frame": frame}})
+                notes.append(f"Took the tool of {recorded.tool.mass:g} kg from {source}.")
+            notes += [
+                f"{source} was recorded with {name}: {theirs}, but {ours} is used. Check --params."
+                for name in ("effort_source", "gravity")
+                if (theirs := getattr(recorded, name)) != (ours := getattr(robot.parameters, name))
+            ]
+        masses = [payload.mass for _, payload in run.loads(robot)]
+        if run.payload is None and masses != [robot.payload.mass]:
+            listed = ", then ".join(f"{mass:g} kg" for mass in masses[:5])
+            notes.append(f"The payload that {source} records counts for it: {listed}.")
+    return robot, notes
+
+
+def require_motion(samples: Samples, seconds: float) -> None:
+    """Refuse samples in which the robot moves for less than ``seconds``, or efforts never change."""
+    if not samples.moved.any():
+        raise InputError(
+            "The robot does not move in the recorded time, and at rest friction hides the rest. "
+            "Record it in motion; `dynamics excite` designs one."
+        )
+    moving = (~samples.standing[:, samples.moved]).any(axis=1).sum() * samples.period
+    if moving < seconds:
+        raise InputError(
+            f"The recording is too short: it has {moving:.2g} s of usable motion, and the fit "
+            f"needs {seconds:g} s or more. Record for longer."
+        )
+    if (dead := np.ptp(samples.reported, axis=0) <= 1e-9 * np.abs(samples.reported[0])).all():
+        raise InputError(
+            f"The efforts of all {dead.size} joints never change, so the driver does not measure "
+            "them. Record a topic that holds measured efforts."
+        )
+
+
+def require_match(robot: Robot, runs: Sequence[Run], causes: Sequence[Cause]) -> None:
+    """Refuse recordings that the robot's parameters misread."""
+    problems = [*filter(None, (_out_of_range(robot, run) for run in runs))][:1]
+    if problems := problems or [cause.message for cause in causes if cause.kind in MISREADINGS]:
+        raise InputError(f"The recording does not match the model. {' '.join(problems)}")
+
+
+def _out_of_range(robot: Robot, run: Run) -> str:
+    positions, limits = run.recording.positions, robot.limits
+    least, most = positions.min(axis=0), positions.max(axis=0)
+    # A turn more or less may be the driver's way of counting, and so may an encoder offset.
+    turns = [robot.description.joints[name].kind != "prismatic" for name in robot.joints]
+    slack = np.where(turns, 2 * np.pi, limits.upper - limits.lower)
+    for joint in np.flatnonzero((least < limits.lower - slack) | (most > limits.upper + slack)):
+        return (
+            f"In {run.recording.source}, {robot.joints[joint]} goes from {least[joint]:.4g} to "
+            f"{most[joint]:.4g}, far past its limits. Give radians and metres, of this robot."
+        )
+    return ""
