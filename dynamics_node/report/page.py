@@ -125,7 +125,8 @@ def add_legend(figure: Any) -> None:
         for axes in figure.axes
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = min(len(entries), 6)
+    fitting = 130 // (max(map(len, entries)) + 8)  # in characters, with each entry's line
+    columns = max(min(len(entries), 6, fitting), 1)
     strip = (0.1 + 0.22 * math.ceil(len(entries) / columns)) / figure.get_figheight()
     figure.get_layout_engine().set(rect=(0, 0, 1, 1 - strip))
     legend = figure.legend(
