@@ -114,13 +114,14 @@ def rehearsal_page(
     tracked = {label: run.tracking for label, run in runs.items() if run.tracking}
     if len(tracked) > 2:
         page.figure(_ranking(robot, runs, tracked), "Runs that did not complete are red.")
-    if tracked:
-        shown = dict(list(tracked.items())[:_MOST_LINES])
-        note = f" The first {_MOST_LINES} runs only." * (len(shown) < len(tracked))
-        page.heading("Tracking")
-        page.figure(error_figure(robot, shown), f"Reference minus true link position.{note}")
-        page.heading("Effort")
-        page.figure(effort_figure(robot, shown), f"What the drives gave.{note}")
+    # Apart, because one unstable run would flatten all the other lines.
+    for heading, completed in (("Completed runs", True), ("Runs that were cut short", False)):
+        if group := [item for item in tracked.items() if runs[item[0]].completed == completed]:
+            shown = dict(group[:_MOST_LINES])
+            note = f" The first {_MOST_LINES} runs only." * (len(shown) < len(group))
+            page.heading(heading)
+            page.figure(error_figure(robot, shown), f"Reference minus true link position.{note}")
+            page.figure(effort_figure(robot, shown), f"What the drives gave.{note}")
     for label, tracking in tracked.items():
         page.heading(f"Joints with {label}")
         page.table(*joints_table(robot, runs[label], tracking))

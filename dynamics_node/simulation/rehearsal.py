@@ -124,7 +124,7 @@ class _Loop:
         plant = self._plant
         state, position = plant.measure(), plant.position
         # No wall time passes here, so a slow simulation.rate is no stale state.
-        command = self.controller.step(_FIRST_STAMP + plant.time, *state, seen=0.0)
+        command = self.controller.step(_FIRST_STAMP + plant.time, *state, now=0.0)
         assert command is not None  # the first state is always answered, and later ones fall back
         try:
             plant.step(command.effort * self._per_effort)
@@ -140,7 +140,8 @@ class _Loop:
         robot, reference = controller.robot, controller.reference
         most = math.ceil((trajectory.times[-1] + settle + _LONGEST_STOP) / period)
         log = np.empty((most, 9, len(robot.joints)))
-        outcome, message, faults, duration, moved = "completed", "", [], 0.0, 0.0
+        outcome, message, duration, moved = "completed", "", 0.0, 0.0
+        faults: list[tuple[float, str]] = []
         for index, row in enumerate(log):
             now = index * period
             try:
