@@ -6,10 +6,14 @@ depend on the place alone. Drive losses come from the drive layer as they are.
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.analysis.braking import stopping_distance
+from dynamics_node.analysis.gauges import stall_effort
+from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.model.robot import Robot
 
 _NUDGE = 1e-6  # [rad or m] along the path, for slopes
+_PLAY = 1e-10  # [rad or m] past a position limit, for rounding
+_ABSURD_SPEED = 1e3  # [rad/s or m/s]; the search for a braking speed starts below it
 _INSTANT = 1e-7  # [s], for the rate of the losses
 
 
@@ -26,7 +30,7 @@ class Demands:
         inertia: Effort for a unit of path acceleration.
         bending: Effort for a unit of x.
         gravity: Effort at rest.
-        top_speed: Shape (places,): the most ds/dt that limits on velocity allow.
+        top_speed: Shape (places,): the most ds/dt that the limits on velocity and braking allow.
     """
 
     def __init__(self, robot: Robot, path: Array) -> None:
@@ -43,7 +47,29 @@ class Demands:
         for index, (speeds, _) in robot.drives.curves.items():
             fastest[index] = min(fastest[index], speeds[-1])
         self.top_speed: Array = 1 / np.maximum((np.abs(self.tangent) / fastest).max(axis=1), 1e-30)
-        self._stall = robot.drives.effort_range_at(np.zeros(len(fastest)))[1]
+        if np.isfinite(robot.drives.brake_torque).any():
+            self.top_speed = self._within_braking(np.minimum(self.top_speed, _ABSURD_SPEED))
+        self._stall = stall_effort(robot)
+
+    def _within_braking(self, speed: Array) -> Array:
+        """Lower ``speed`` to where the brakes stop every joint inside its range."""
+        robot = self.robot
+        brakes = np.nan_to_num(robot.drives.brake_torque, nan=np.inf, posinf=np.inf)
+
+        def overruns(places: Indices, speed: Array) -> Mask:
+            q, v = self.q[places], self.tangent[places] * speed[:, None]
+            end = q + stopping_distance(robot, q, v, brakes)
+            beyond = np.maximum(end - robot.limits.upper, robot.limits.lower - end)
+            return np.asarray((beyond > _PLAY).any(axis=1))
+
+        places = np.flatnonzero(overruns(np.arange(len(speed)), speed))
+        if places.size:
+            safe, ratio = 1e-5 * speed[places], 1e5
+            for _ in range(17):  # bisects the logarithm to 1e-4
+                ratio = np.sqrt(ratio)
+                safe = np.where(overruns(places, safe * ratio), safe, safe * ratio)
+            speed[places] = safe
+        return speed
 
     def _terms(self, path: Array) -> Array:
         q, tangent, curvature = path
@@ -78,8 +104,13 @@ class Demands:
             rate = speed * (by_s + gravity)
             jerk = self.tangent * (bend / 2) + self.curvature * (1.5 * slope) + self._twist * x
             load_rate = rate - drives.armature * speed * jerk
-            later = drives.losses(v + _INSTANT * a, load + _INSTANT * load_rate)
-            usage += _both_ways(rate + (later - losses) / _INSTANT, limits.effort_rate)
+            # As in the check, dry friction counts for no more than a step of its size would.
+            later_load = load + _INSTANT * load_rate
+            reloaded, viscous = drives.losses(v, later_load), drives.viscous_friction * a
+            dry = (drives.losses(v + _INSTANT * a, later_load) - reloaded) / _INSTANT - viscous
+            as_step = drives.reversal_step(load) / self.robot.parameters.check.step_window
+            rate += (reloaded - losses) / _INSTANT + viscous + dry.clip(-as_step, as_step)
+            usage += _both_ways(rate, limits.effort_rate)
         return np.concatenate(usage, axis=1), effort, (losses * v).sum(axis=1)
 
     @property

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dynamics_node.analysis.gauges import stall_effort
 from dynamics_node.analysis.retiming.demands import Demands, rms_limit
 from dynamics_node.analysis.retiming.path import Section, subdivided
 from dynamics_node.analysis.retiming.profile import Grid
@@ -59,8 +60,7 @@ def _squared_speed(s: Array, demands: Demands, brisk: float) -> Array:
     """Return x from one pass each way, as if the limits on speed and acceleration were apart."""
     robot = demands.robot
     limits = robot.limits
-    stall = robot.drives.effort_range_at(np.zeros(len(robot.joints)))[1]
-    most = np.minimum(np.minimum(limits.peak_effort, stall), 3 * rms_limit(robot))
+    most = np.minimum(np.minimum(limits.peak_effort, stall_effort(robot)), 3 * rms_limit(robot))
     room = np.maximum(most - np.abs(demands.gravity), 0.2 * most) + 1e-12
 
     def bound(effort: Array, acceleration: Array) -> Array:

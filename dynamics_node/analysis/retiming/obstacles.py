@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from dynamics_node.analysis.retiming.demands import Demands
+from dynamics_node.analysis.gauges import stall_effort
+from dynamics_node.analysis.retiming.demands import Demands, rms_limit
 from dynamics_node.analysis.retiming.polyline import arc_length
+from dynamics_node.analysis.verdict import Verdict
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
@@ -15,6 +17,13 @@ _PLAY = 1e-9  # [rad or m] past a position limit, for rounding
 def no_timing_helps(problem: str, cure: str) -> NoSolutionError:
     """Return the error for a path that cannot be run at any speed."""
     return NoSolutionError(f"The path cannot be run, and no timing helps: {problem}. {cure}")
+
+
+def hopeless(verdict: Verdict) -> NoSolutionError:
+    """Return that error for the verdict on the best timing that there is."""
+    return no_timing_helps(
+        verdict.violations[0].message.rstrip("."), "Change the path or the load."
+    )
 
 
 def require_in_range(robot: Robot, s: Array, q: Array, tolerance: float = 0.0) -> None:
@@ -33,7 +42,7 @@ def require_in_range(robot: Robot, s: Array, q: Array, tolerance: float = 0.0) -
 
 
 def require_bearable(robot: Robot, surveys: list[tuple[Array, Demands]]) -> None:
-    """Raise if a drive cannot hold a pose of the path, or cannot move on from it."""
+    """Raise if a drive or its brake cannot hold a pose of the path, or cannot move on from it."""
     offsets = np.cumsum([0.0, *(s[-1] for s, _ in surveys[:-1])])
     s = np.concatenate([own + offset for (own, _), offset in zip(surveys, offsets, strict=True)])
     q, tangent, gravity = (
@@ -41,30 +50,34 @@ def require_bearable(robot: Robot, surveys: list[tuple[Array, Demands]]) -> None
         for name in ("q", "tangent", "gravity")
     )
     drives = robot.drives
-    most = np.minimum(robot.limits.peak_effort, drives.effort_range_at(0 * q[0])[1])
-    for pace, load in ((0.0, "gravity alone needs"), (_WALKING_PACE, "gravity and friction need")):
-        effort = np.abs(gravity + drives.losses(pace * drives.friction_velocity * tangent, gravity))
-        usage = effort / np.maximum(most, 1e-12)
+    most = np.minimum(robot.limits.peak_effort, stall_effort(robot))
+    holding = gravity + drives.losses(0 * tangent)
+    walking = gravity + drives.losses(_WALKING_PACE * drives.friction_velocity * tangent, gravity)
+    for effort, bound, load, limit in (
+        (holding, most, "gravity alone needs", "limit is"),
+        (walking, most, "gravity and friction need", "limit is"),
+        (gravity, drives.brake_torque, "gravity alone needs", "brake holds"),
+    ):
+        usage = np.nan_to_num(np.abs(effort) / np.maximum(bound, 1e-9))
         if usage.max() >= 1:
             place, joint = np.unravel_index(usage.argmax(), usage.shape)
             raise no_timing_helps(
-                f"{load} an effort of {effort[place, joint]:.4g} at joint '{robot.joints[joint]}', "
-                f"whose limit is {most[joint]:.4g}, {_where(s, q, int(place))}",
+                f"{load} an effort of {abs(effort[place, joint]):.4g} at joint "
+                f"'{robot.joints[joint]}', whose {limit} {bound[joint]:.4g}, "
+                f"{_where(s, q, int(place))}",
                 "Carry less, or keep the load closer to that joint.",
             )
 
 
-def overheating(
-    robot: Robot, joint: int, surveys: list[tuple[Array, Demands]], rms: float
-) -> NoSolutionError:
+def overheating(robot: Robot, joint: int, surveys: list[tuple[Array, Demands]]) -> NoSolutionError:
     """Return the error for a drive that the coolest timing still overheats."""
     q = np.concatenate([demands.q for _, demands in surveys])
     gravity = np.abs(np.concatenate([demands.gravity[:, joint] for _, demands in surveys]))
     place = int(gravity.argmax())
     return no_timing_helps(
         f"joint '{robot.joints[joint]}' overheats when the motion repeats. It bears an RMS effort "
-        f"of {rms:.4g}, and gravity alone needs {gravity.min():.4g} to {gravity.max():.4g}, most "
-        f"{_where(arc_length(q), q, place)}",
+        f"of {rms_limit(robot)[joint]:.4g}, and gravity alone needs {gravity.min():.4g} to "
+        f"{gravity.max():.4g}, most {_where(arc_length(q), q, place)}",
         "Carry less, or rest on the brakes between repeats (check.pause, check.pause_on_brakes).",
     )
 

@@ -22,8 +22,10 @@ MARGIN = 3e-4  # of each limit stays free, for what happens between the places
 # Lobatto's rule, which has both ends of an interval: x'' jumps there.
 _SHARES = (1 + np.array([-1, -np.sqrt(3 / 7), 0, np.sqrt(3 / 7), 1])) / 2
 _WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
-_NEAR_STOP = 0.01  # of a ramp's time; at the stop itself x is zero
+_RAMP_SHARES = np.linspace(0.05, 0.95, 16)  # dry friction sets in within a ramp
+_NEAR_STOP = 1e-3  # of a ramp's time; at the stop itself x is zero
 _STEP = 1e-5  # relative, for derivatives
+_NEARLY = 0.9  # a limit that has bound stays in the programme down to this usage
 _MAX_STEPS = 60
 _SETTLED = 2e-4  # relative change of the cost
 _MAX_MOVE = np.log(6.0)  # of a coefficient's logarithm in one step
@@ -59,42 +61,45 @@ class Optimiser:
         self._basis = grid.basis(self._interval, share)
         self._stencil = grid.stencil(self._interval)
         self._demands = Demands(robot, grid.path(self._interval, s, 4))
+        self._spare = np.zeros(len(grid.width))
+        self._prices = np.zeros(0)
 
-    def improve(self, coefficients: Array, goal: Goal) -> Array:
-        """Return the coefficients of a local optimum, or of the least excess if none fits."""
+    def leave_room(self, shares: Array) -> None:
+        """From now on, use the limits in each interval by this much less; shape (intervals,)."""
+        self._spare += shares
+
+    def improve(self, coefficients: Array, goal: Goal) -> tuple[Array, bool]:
+        """Return the coefficients of a local optimum, and whether it meets the goal's limits."""
         move = np.full(len(coefficients), _MAX_MOVE)
-        last_step, last_cost = np.zeros_like(move), np.inf
-        watched: Mask | None = None
-        prices = np.zeros(len(goal.rms))
+        last_step, last_cost, last_excess = np.zeros_like(move), np.inf, np.inf
+        watched = np.zeros((1, 1), dtype=bool)
+        ceiling = 1 - self._spare[self._interval].clip(max=0.5)
         for count in range(_MAX_STEPS):
             model = _Linearised(self._demands, self._basis * coefficients[self._stencil], self._ds)
             programme = Programme(self._stencil, len(coefficients))
-            cost, excess = _set_goal(programme, model, goal, prices)
-            worst = model.usage.max() - 1
+            cost, excess = _set_goal(programme, model, goal, self._prices)
+            worst = (model.usage.max(axis=1) - ceiling).max()
             _LOG.debug("step %d: cost %.6g, excess %.2g and %.2g", count, cost, worst, excess)
-            if abs(cost - last_cost) < _SETTLED * cost and max(worst, excess) < -MARGIN / 3:
+            stuck = excess > 0 and abs(excess - last_excess) < 0.01 * excess
+            settled = abs(cost - last_cost) < _SETTLED * cost and worst < -MARGIN / 3
+            if settled and (stuck or excess < -MARGIN / 3):
                 break
-            watched = model.tightest() | (
-                False if watched is None else watched & (model.usage > 0.7)
-            )
+            watched = model.tightest() | (watched & (model.usage > _NEARLY))
             place, limit = np.nonzero(watched)
-            room = 1 - MARGIN - model.usage[place, limit]
+            room = ceiling[place] - MARGIN - model.usage[place, limit]
             bounds = (self._grid.ramp == 0) * np.expm1([-move, move])
             found = programme.solve(place, model.usage_rows(place, limit), room, *bounds)
-            if found is None or np.abs(found[0]).max() < 1e-5:
-                break
-            step, heated = found[0], np.isfinite(goal.rms)
-            prices[heated] = found[1][: heated.sum()]
+            if found is None:
+                move /= 2
+                continue
+            step, self._prices = found
             # A coefficient that swings to and fro has passed its optimum, so it gets less room.
-            swings = step * last_step < 0
-            taken = np.abs(np.log1p(step))
-            move = np.where(
-                swings,
-                np.maximum(move / 2, 1e-4),
-                np.where(taken > 0.99 * move, np.minimum(1.3 * move, _MAX_MOVE), move),
-            )
-            coefficients, last_step, last_cost = coefficients * (1 + step), step, cost
-        return coefficients
+            change = np.where(np.abs(np.log1p(step)) > 0.99 * move, 1.5, 1.0)
+            change[(step * last_step < 0) & (np.abs(step) > 0.3 * np.abs(last_step))] = 0.5
+            move = (move * change).clip(1e-4, _MAX_MOVE)
+            coefficients = coefficients * (1 + step)
+            last_step, last_cost, last_excess = step, cost, excess
+        return coefficients, excess < MARGIN
 
 
 class _Linearised:
@@ -163,13 +168,13 @@ def _set_goal(
     time, time_rows = model.integral(np.ones(len(model.x)))
     cycle = time + goal.pause
     excess, weights = [-1.0], np.zeros(len(goal.rms))
-    for joint in np.flatnonzero(np.isfinite(goal.rms)):
+    for index, joint in enumerate(np.flatnonzero(np.isfinite(goal.rms))):
         own = (np.arange(len(goal.rms)) == joint) / (goal.rms[joint] ** 2 * cycle)
         heat, rows = model.integral(*model.squares(own))
         usage = heat + goal.pause * own @ goal.pause_effort**2
         programme.add_global(rows - usage * time_rows / cycle, 1 - 2 * MARGIN - usage)
         excess.append((usage - 1) / 2)
-        weights += own * (prices[joint] if prices[joint] > 0 else 0.3 * (usage > 1))
+        weights += own * (prices[index] if prices.size and prices[index] > 0 else 0.3 * (usage > 1))
     if goal.duration is None:
         cost, rows, density = time, time_rows, np.full(len(model.x), 1 / time)
     else:
@@ -178,7 +183,7 @@ def _set_goal(
         programme.add_global(time_rows / goal.duration, 1 - MARGIN - time / goal.duration)
         excess.append(time / goal.duration - 1)
         weights += goal.copper / cost
-        density = (copper + np.abs(model.friction)) / cost + 1 / time
+        density = copper / cost + ((prices[-1] if prices.size else 1.0) + 0.02) / time
     # The Gauss-Newton part of the Hessian of the Lagrangian.
     hessian = 2 * np.einsum("j,pjk,pjl->pkl", weights, model.effort_rows, model.effort_rows)
     hessian += 0.75 * np.einsum("p,pk,pl->pkl", density, model.x_rows, model.x_rows)
@@ -191,6 +196,12 @@ def _places(robot: Robot, grid: Grid) -> tuple[Indices, Array, Array]:
     count = len(grid.width)
     interval = np.repeat(np.arange(count), len(_SHARES))
     share, weight = np.tile(_SHARES, count), np.tile(_WEIGHTS, count)
+    ramps = np.flatnonzero(grid.ramp)
+    interval = np.append(interval, ramps.repeat(len(_RAMP_SHARES)))
+    share = np.append(share, np.tile(_RAMP_SHARES, len(ramps)))
+    order = np.lexsort((share, interval))
+    weight = np.pad(weight, (0, len(order) - len(weight)))[order]
+    interval, share = interval[order], share[order]
     ramp = grid.ramp[interval]
     share = share.clip(_NEAR_STOP * (ramp > 0), 1 - _NEAR_STOP * (ramp < 0))
     # Where a joint turns round, its dry friction flips within a moment: a spike of effort rate.

@@ -87,17 +87,24 @@ def split_at_corners(points: Array, tolerance: float) -> list[Array]:
     s = arc_length(line)
     before, after = (along(line, s, s + shift) for shift in (-reach, reach))
     cosine = _cosine(line - before, after - line)
-    cosine[(s < reach) | (s > s[-1] - reach)] = 1.0
-    corners: list[int] = []
-    for index in np.flatnonzero(cosine < _CORNER_COSINE):
-        if not corners or s[index] - s[corners[-1]] > reach:
-            corners.append(int(index))
-        elif cosine[index] < cosine[corners[-1]]:
-            corners[-1] = int(index)
-    for index in corners:  # thinning may have dropped the very tip
-        near = points[kept[index] : kept[index + 1]]
-        line[index] = near[(near @ (2 * line[index] - before[index] - after[index])).argmax()]
-    return [line[first : last + 1] for first, last in pairwise([0, *corners, len(line) - 1])]
+    cosine[[0, -1]] = 1.0
+    sharpest: list[int] = []
+    for index in np.flatnonzero(cosine < _CORNER_COSINE).tolist():
+        if not sharpest or s[index] - s[sharpest[-1]] > reach:
+            sharpest.append(index)
+        elif cosine[index] < cosine[sharpest[-1]]:
+            sharpest[-1] = index
+    stops = [0]
+    for index in sharpest:  # the tip is nearby, and thinning may have dropped it
+        outward = _unit(line[index] - before[index]) + _unit(line[index] - after[index])
+        first, last = s.searchsorted(s[index] + np.array([-reach, reach]))
+        near = np.arange(max(first, stops[-1] + 1), min(last, len(line) - 1))
+        if near.size:
+            tip = int(near[(line[near] @ outward).argmax()])
+            dropped = points[kept[tip] : kept[tip + 1]]
+            line[tip] = dropped[(dropped @ outward).argmax()]
+            stops.append(tip)
+    return [line[first : last + 1] for first, last in pairwise([*stops, len(line) - 1])]
 
 
 def arc_length(points: Array) -> Array:
@@ -123,12 +130,15 @@ def _apart(points: Array, distance: float) -> Indices:
         last = index - 1 if keep[index - 1] else last
         keep[index] = math.dist(points[index], points[last]) > distance
     kept = np.flatnonzero(keep)
-    if len(kept) > 1:
-        kept[-1] = len(points) - 1
-    return kept
+    away = np.flatnonzero(np.linalg.norm(points[kept] - points[-1], axis=1) > distance)
+    return np.append(kept[: away.max(initial=0) + 1], len(points) - 1) if len(kept) > 1 else kept
+
+
+def _unit(vectors: Array) -> Array:
+    unit: Array = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)
+    return unit
 
 
 def _cosine(first: Array, second: Array) -> Array:
-    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
-    cosine: Array = np.einsum("ij,ij->i", first, second) / np.maximum(lengths, 1e-300)
+    cosine: Array = (_unit(first) * _unit(second)).sum(axis=1)
     return cosine

@@ -77,7 +77,9 @@ class Grid:
     def curve(self, coefficients: Array) -> Curve:
         """Return the motion, with a point at each knot."""
         every = np.arange(len(self.width))
-        x, slope, bend = (self.basis(every, 0.0 * every) * coefficients[self.stencil(every)]).sum(2)
+        x, slope, bend = (
+            self.basis(every, np.zeros(len(every))) * coefficients[self.stencil(every)]
+        ).sum(2)
         x[self.ramp > 0] = slope[self.ramp > 0] = 0.0
         speed, next_speed = np.sqrt(x), np.sqrt(np.roll(x, -1))
         # The path acceleration is linear in s, so the time across an interval has a closed form.

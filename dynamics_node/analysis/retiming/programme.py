@@ -8,7 +8,7 @@ from dynamics_node.arrays import Array, Indices
 
 _PENALTY = 30.0  # for a unit of excess over a limit, against a cost near 1
 # The parabola y^2 / 2 is replaced by its chords between these points and their mirror images.
-_CHORDS = np.concatenate([[0.0], 0.003 * 3.5 ** np.arange(8), [1e6]])
+_CHORDS = np.concatenate([[0.0], 0.003 * 3.5 ** np.arange(9)])
 
 
 class Programme:
@@ -107,7 +107,7 @@ class Programme:
         signs = np.repeat([[-1.0, 1.0]], len(_CHORDS) - 1, axis=1)
         parts = sparse.kron(sparse.eye(size), signs, format="csr")
         links = sparse.hstack([upper, sparse.csr_matrix((size, slacks)), parts])
-        slopes = (_CHORDS[:-1] + np.minimum(_CHORDS[1:], 4 * _CHORDS[-2])) / 2
+        slopes = (_CHORDS[:-1] + _CHORDS[1:]) / 2
         return links, np.tile(slopes, 2 * size), np.tile(np.diff(_CHORDS), 2 * size)
 
     def _summed(self, rows: Array) -> Array:

@@ -30,8 +30,11 @@ def written(robot: Robot, curve: Curve) -> Trajectory:
     return Trajectory(robot.joints, times, q, v, a)
 
 
-def slowed_to_fit(robot: Robot, curve: Curve) -> tuple[Trajectory, Verdict]:
-    """Return the least slowed motion that passes the check; if none does, the nearest miss."""
+def slowed_to_fit(robot: Robot, curve: Curve, least: float = 1.0) -> tuple[Trajectory, Verdict]:
+    """Return the least slowed motion that passes the check; if none does, the nearest miss.
+
+    The search starts at the factor ``least``.
+    """
 
     @cache
     def attempt(factor: float) -> tuple[Trajectory, Verdict]:
@@ -41,8 +44,8 @@ def slowed_to_fit(robot: Robot, curve: Curve) -> tuple[Trajectory, Verdict]:
     def excess(factor: float) -> float:
         return max((item.usage for item in attempt(factor)[1].violations), default=0.0)
 
-    tried = [1.0]
-    for factor in _FACTORS[curve.duration * _FACTORS < MAX_DURATION].tolist():
+    tried = [least]
+    for factor in (least * _FACTORS[least * curve.duration * _FACTORS < MAX_DURATION]).tolist():
         if attempt(tried[-1])[1].feasible:
             break
         tried.append(factor)

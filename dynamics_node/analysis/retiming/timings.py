@@ -1,0 +1,145 @@
+"""The timings of one path. The optimiser proposes, and the feasibility check has the last word."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.heat import pause_effort
+from dynamics_node.analysis.retiming import obstacles, polyline, uniform
+from dynamics_node.analysis.retiming.demands import rms_limit
+from dynamics_node.analysis.retiming.guess import rough_timing, survey
+from dynamics_node.analysis.retiming.optimiser import MARGIN, Goal, Optimiser
+from dynamics_node.analysis.retiming.path import Section
+from dynamics_node.analysis.verdict import Verdict, Violation
+from dynamics_node.arrays import Array
+from dynamics_node.errors import NoSolutionError
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.sizes import check_size
+
+MAX_STOPS = 2000
+
+_HEAT = ("continuous_effort", "temperature")
+_ROUNDS = 6  # of optimising, checking and tightening
+_SLIGHT = 1.003  # a usage that costs less to cure by slowing everything than by another round
+_TIE_BREAK = 1e-3  # of the energy, for the squared effort of drives without motor data
+
+
+class Timings:
+    """A path that some timing may carry; creating it raises if plainly none does."""
+
+    def __init__(self, robot: Robot, shape: Curve, tolerance: float) -> None:
+        self._robot = robot
+        points = polyline.trace(shape, tolerance)
+        obstacles.require_in_range(robot, polyline.arc_length(points), points, tolerance / 10)
+        points = points.clip(robot.limits.lower, robot.limits.upper)
+        lines = polyline.split_at_corners(points, tolerance)
+        cure = "If it is noisy, smooth it or raise the tolerance; else split it."
+        check_size("The path", len(lines) - 1, MAX_STOPS, "corners to stop at", cure)
+        self._sections = [Section(line, robot.limits, tolerance) for line in lines]
+        self._surveys = [survey(robot, section) for section in self._sections]
+        obstacles.require_bearable(robot, self._surveys)
+
+    def fastest(self) -> Trajectory:
+        """Return the fastest timing."""
+        result, verdict = self._optimised(None, [])
+        if verdict.feasible:
+            return result
+        if verdict.violations[0].limit in _HEAT:
+            joint = self._robot.joints.index(verdict.violations[0].joint)
+            raise obstacles.overheating(self._robot, joint, self._surveys)
+        raise obstacles.hopeless(verdict)
+
+    def least_energy(self, duration: float, notes: list[str]) -> Trajectory:
+        """Return the timing of least energy within ``duration``, or else the fastest one."""
+        result, verdict = self._optimised(duration, notes)
+        if verdict.feasible and verdict.duration <= duration:
+            return result
+        notes.append("No timing was found that saves energy in this time; this is the fastest.")
+        return self.fastest()
+
+    def slowed(self, curve: Curve) -> Trajectory:
+        """Return a motion along the path, slowed by the least factor that fits."""
+        result, verdict = uniform.slowed_to_fit(self._robot, curve)
+        if verdict.feasible:
+            return result
+        self.fastest()  # raises if no other timing helps either
+        raise NoSolutionError(
+            f"No uniform slow-down fits. At best: {verdict.violations[0].message} "
+            "The method 'fastest' finds a timing that does."
+        )
+
+    def _optimised(self, duration: float | None, notes: list[str]) -> tuple[Trajectory, Verdict]:
+        robot = self._robot
+        grid, coefficients = rough_timing(self._sections, self._surveys, duration)
+        curve = grid.curve(coefficients)
+        copper = _copper_weights(robot, curve, notes) if duration else np.zeros(curve.width)
+        pause = robot.parameters.check.pause
+        goal = Goal(rms_limit(robot), pause, pause_effort(robot, curve), duration, copper)
+        optimiser = Optimiser(robot, grid)
+        allowed = duration or math.inf
+        for _ in range(_ROUNDS):
+            coefficients, reached = optimiser.improve(coefficients, goal)
+            curve = grid.curve(coefficients)
+            result = uniform.written(robot, curve)
+            verdict = check(robot, result)
+            if verdict.feasible or not reached:
+                break
+            hot = [item for item in verdict.violations if item.limit in _HEAT]
+            local = [item for item in verdict.violations if item.limit not in _HEAT]
+            if not hot and _worst(local) < _SLIGHT and curve.duration * _SLIGHT < allowed:
+                slowed = uniform.slowed_to_fit(robot, curve, 1.001)
+                if slowed[1].feasible and slowed[1].duration < min(curve.duration * 1.01, allowed):
+                    return slowed
+            optimiser.leave_room(_overshoot(curve, local))
+            goal = replace(goal, rms=_cooler(robot, goal.rms, verdict, hot))
+        if verdict.feasible or (not reached and (duration or verdict.violations[0].limit in _HEAT)):
+            return result, verdict
+        return uniform.slowed_to_fit(robot, curve)
+
+
+def _worst(violations: list[Violation]) -> float:
+    return max(item.usage for item in violations)
+
+
+def _overshoot(curve: Curve, violations: list[Violation]) -> Array:
+    """Return how much of its limits each interval must give up, for peaks between its places."""
+    shares = np.zeros(len(curve.coefficients))
+    for item in violations:
+        first, last = curve.breaks[1:-1].searchsorted([item.start_time, item.end_time])
+        touched = shares[max(first - 1, 0) : last + 2]
+        # The optimiser limits the square of the velocity.
+        excess = (1 - 1 / item.usage) * (2 if item.limit == "velocity" else 1)
+        touched[:] = np.maximum(touched, 1.3 * excess + MARGIN)
+    return shares
+
+
+def _cooler(robot: Robot, rms: Array, verdict: Verdict, hot: list[Violation]) -> Array:
+    """Lower the RMS limits: they bound the mean temperature, and the cycle peaks above that."""
+    lower = rms.copy()
+    for item in hot:
+        joint = robot.joints.index(item.joint)
+        over = math.sqrt(item.usage) if item.limit == "temperature" else item.usage
+        lower[joint] = min(lower[joint], verdict.joints[joint].rms_effort / over)
+    return lower
+
+
+def _copper_weights(robot: Robot, motion: Curve, notes: list[str]) -> Array:
+    """Return each drive's loss for a unit of squared effort [W], with a stand-in if unknown."""
+    copper = robot.drives.copper_loss(np.ones(len(robot.joints)))
+    unknown = np.isnan(copper)
+    if unknown.any():
+        names = ", ".join(np.array(robot.joints)[unknown])
+        notes.append(
+            f"The copper loss of {names} is unknown, so it is not counted; less squared effort "
+            "only breaks ties. Set resistance and torque_constant."
+        )
+        q, v, a = motion.sample(np.linspace(motion.start, motion.end, 500))
+        terms = robot.terms(q, v, a)
+        squares = (terms.total**2).mean(axis=0)
+        power = np.nansum(copper * squares) + np.abs(terms.friction * v).sum(axis=1).mean()
+        copper[unknown] = (_TIE_BREAK * power or 1.0) / max(squares[unknown].sum(), 1e-12)
+    return copper
