@@ -1,7 +1,6 @@
 """From joint state messages, as drivers send them, to one state of the commanded joints."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,9 +46,9 @@ class JointStateMerger:
         problem: Why the last of those was.
     """
 
-    def __init__(self, joints: Sequence[str], measured_position: dict[str, float]) -> None:
-        self._joints = tuple(joints)
-        self._measured = tuple(measured_position)
+    def __init__(self, robot: Robot) -> None:
+        self._joints = joints = robot.joints
+        self._measured = robot.parameters.measured_joints
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._unknown = np.full(len(joints), math.nan)
         self._seen = np.full(len(joints), -math.inf)
@@ -58,17 +57,10 @@ class JointStateMerger:
         self._waiting = False
         self.stamp = 0.0
         self.position = self.velocity = self.effort = self._unknown
-        self.measured_position = np.array(list(measured_position.values()), dtype=np.float64)
+        self.measured_position = robot.measured_positions.copy()
         self.seen = -math.inf
         self.dropped = 0
         self.problem = ""
-
-    @classmethod
-    def for_robot(cls, robot: Robot) -> "JointStateMerger":
-        """Return one for a robot's commanded and measured joints."""
-        standing = robot.parameters.locked_positions
-        measured = {name: standing.get(name, 0.0) for name in robot.parameters.measured_joints}
-        return cls(robot.joints, measured)
 
     def add(self, message: JointStateData, now: float) -> bool:
         """Take a message that arrived at ``now``; tell whether there is a new state to answer."""

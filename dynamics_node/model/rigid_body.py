@@ -63,8 +63,7 @@ class RigidBody:
         self.selection: Array = np.ascontiguousarray(spread[:, : len(joints)])
         self._measured_selection = spread[:, len(joints) :]
         self._rest_offset = np.array([row.offset for row in rows]) - self.selection @ encoder_offset
-        standing = parameters.locked_positions
-        self.set_measured(np.array([standing.get(name, 0.0) for name in leaders[len(joints) :]]))
+        self.offset: Array = self._rest_offset
         self._identity = np.array_equal(self.selection, np.eye(len(joints)))
         self._shifted = bool(self._rest_offset.any())
         rotors = np.zeros(self.model.nv)
@@ -90,7 +89,7 @@ class RigidBody:
 
     def set_measured(self, positions: Array) -> None:
         """Place the measured joints, given in the order of the ``measured_joints`` parameter."""
-        self.offset: Array = self._rest_offset + self._measured_selection @ positions
+        self.offset = self._rest_offset + self._measured_selection @ positions
 
     def frame_id(self, link: str) -> int:
         """Return Pinocchio's index of a link's frame."""

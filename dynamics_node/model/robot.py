@@ -60,6 +60,7 @@ class Robot:
         drives: Their drives.
         tool_frame: The link that loads and task space refer to by default.
         payload: What the robot carries.
+        measured_positions: Where the joints stand that are measured but not commanded.
         body: The rigid-body part alone, unchecked, for inner loops.
     """
 
@@ -83,6 +84,10 @@ class Robot:
             self._unloaded = bare.carrying([self._placed(Payload(**asdict(parameters.tool)))])
         with _blaming("payload"):
             self.set_payload(Payload(**asdict(parameters.payload)))
+        standing = parameters.locked_positions
+        self.set_measured_positions(
+            [standing.get(name, 0.0) for name in parameters.measured_joints]
+        )
 
     @classmethod
     def from_urdf(cls, urdf: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
@@ -133,6 +138,7 @@ class Robot:
     def set_measured_positions(self, positions: ArrayLike) -> None:
         """Place the ``measured_joints``, in that order. They count as standing still there."""
         values = checked("positions", positions, len(self.parameters.measured_joints))
+        self.measured_positions = values.copy()
         self.body.set_measured(values)
         self._unloaded.set_measured(values)
 
@@ -167,11 +173,20 @@ class Robot:
         """
         q, v, a = self._checked(q=q, v=v, a=a)
         if q.ndim == 1:
-            return self._effort(q, v, a, wrenches)
+            return self.effort(q, v, a, wrenches)
         effort = np.empty(q.shape)
         for start in range(0, len(q), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            effort[rows] = self._effort(q[rows], v[rows], a[rows], wrenches)
+            effort[rows] = self.effort(q[rows], v[rows], a[rows], wrenches)
+        return effort
+
+    def effort(self, q: Array, v: Array, a: Array, wrenches: Sequence[Wrench] = ()) -> Array:
+        """Return :meth:`inverse_dynamics` for arrays of one shape, unchecked, for inner loops."""
+        effort = self.body.effort(q, v, a)
+        if wrenches:
+            effort += self._external(q, wrenches)
+        load = effort - self.drives.armature * a if self.drives.depends_on_load else None
+        effort += self.drives.losses(v, load)
         return effort
 
     def terms(
@@ -246,6 +261,12 @@ class Robot:
             return measured * self.drives.sign
         return measured * self.drives.sign * self.effort_per_ampere("effort_source: current")
 
+    def effort_per_command(self) -> Array:
+        """Return the joint effort that a command of 1 gives, by ``sign`` and ``command_type``."""
+        if self.parameters.command_type != "current":
+            return self.drives.sign
+        return self.drives.sign * self.effort_per_ampere("command_type: current")
+
     def effort_per_ampere(self, purpose: str) -> Array:
         """Return joint effort per motor current [N m/A], or say what ``purpose`` lacks."""
         unknown = np.flatnonzero(np.isnan(self.drives.effort_per_ampere))
@@ -280,14 +301,6 @@ class Robot:
             f"to link '{self.description.joints[name].child}', set actuators.{name}.armature, or "
             "leave it out of 'joints'."
         )
-
-    def _effort(self, q: Array, v: Array, a: Array, wrenches: Sequence[Wrench]) -> Array:
-        effort = self.body.effort(q, v, a)
-        if wrenches:
-            effort += self._external(q, wrenches)
-        load = effort - self.drives.armature * a if self.drives.depends_on_load else None
-        effort += self.drives.losses(v, load)
-        return effort
 
     def _acceleration(self, q: Array, v: Array, tau: Array, wrenches: Sequence[Wrench]) -> Array:
         bias = self.body.effort(q, v, np.zeros_like(q))

@@ -136,6 +136,10 @@ class Curve:
         """Return what is left from ``time`` on, which lies before the end."""
         return self.split_at(np.concatenate([[time], self.breaks[self.breaks > time]]))
 
+    def until(self, time: float) -> "Curve":
+        """Return the motion up to ``time``, which lies after the start; past the end it stands."""
+        return self.split_at(np.concatenate([self.breaks[self.breaks < time], [time]]))
+
     def then(self, following: "Curve") -> "Curve":
         """Return this motion, and ``following`` from the moment that it ends."""
         breaks = np.concatenate([self.breaks, following.breaks[1:] - following.start + self.end])

@@ -38,7 +38,7 @@ class Context:
         self.robot = robot
         self.set_payload = set_payload
         self._fetch_states = fetch_states
-        self._states = JointStateMerger.for_robot(robot)
+        self._states = JointStateMerger(robot)
         self._history: deque[tuple[float, Array, Array, Array]] = deque(maxlen=_HISTORY)
 
     def add_state(self, message: JointStateData) -> None:

@@ -1,0 +1,42 @@
+"""Feeding joint state messages to a controller."""
+
+from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.joint_states import JointStateData, JointStateMerger
+
+
+class Feed:
+    """Collects messages, and has the newest complete state answered.
+
+    A backlog gets one answer, as commands for old states would only add delay.
+    """
+
+    def __init__(self, controller: Controller) -> None:
+        self.states = JointStateMerger(controller.robot)
+        self._controller = controller
+        self._measures = bool(controller.robot.parameters.measured_joints)
+        self._due = False
+
+    @property
+    def dropped(self) -> int:
+        """How many messages were malformed or could not be true."""
+        return self.states.dropped + self._controller.filter.rejected
+
+    def add(self, message: JointStateData, now: float) -> None:
+        """Take a message that arrived at ``now`` [s] on a steady clock."""
+        self._due |= self.states.add(message, now)
+
+    def answer(self, clock: float, now: float) -> Command | None:
+        """Return the command for a new state, if there is one; ``clock`` is the node's [s]."""
+        if not self._due:
+            return None
+        self._due = False
+        states, controller = self.states, self._controller
+        if self._measures:
+            controller.robot.set_measured_positions(states.measured_position)
+        timeout = controller.robot.parameters.state_timeout
+        if now - states.seen > timeout:  # some joints go on, in messages of their own
+            silent = ", ".join(states.silent(now - timeout))
+            controller.fault("stale_state", f"No state of {silent} came for {timeout:g} s.")
+        return controller.step(
+            states.stamp, states.position, states.velocity, states.effort, clock=clock, now=now
+        )

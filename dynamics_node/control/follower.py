@@ -1,0 +1,106 @@
+"""What the torque loop and the relay share: they follow curves that were planned elsewhere.
+
+Checking a trajectory takes time, during which a moving reference moves on. So a plan is made for a
+*rendezvous*, a moment a little ahead, and is accepted only if that moment is still to come and
+nothing has changed since. What was checked is then exactly what runs.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.parameters.control import GoalParameters, SafetyParameters
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What a check depends on, beyond the model that both sides loaded."""
+
+    payload: Payload
+    measured_position: Array
+    temperature: Array  # (n,) [deg C] of the windings
+    safety: SafetyParameters
+    goal: GoalParameters
+
+    @classmethod
+    def of(cls, robot: Robot, temperature: Array | None = None) -> "Conditions":
+        """Return a robot's present conditions; an unknown temperature counts as ambient."""
+        parameters = robot.parameters
+        known = np.full(len(robot.joints), np.nan) if temperature is None else temperature
+        known = np.nan_to_num(known, nan=parameters.ambient_temperature)
+        return cls(
+            robot.payload, robot.measured_positions, known, parameters.safety, parameters.goal
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Rendezvous:
+    """Where and when a new curve can take over.
+
+    Attributes:
+        generation: Of the reference that this was worked out on.
+        time: On the follower's clock [s]; None for the first state after acceptance.
+        present: The reference then.
+        age: How much of the trajectory's own time will have passed by then [s].
+        wait: How far ahead that moment is [s].
+        conditions: For the check.
+    """
+
+    generation: int
+    time: float | None
+    present: Point
+    age: float
+    wait: float
+    conditions: Conditions
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """How the latest motion is getting on.
+
+    Attributes:
+        motion: Its number; each accepted curve gets the next.
+        interruption: Why it was cut short; empty if it was not.
+        resting: Whether the reference has come to rest.
+        stamp: The ROS time of the latest state [s].
+        elapsed: [s] since its start; negative before.
+        desired: The reference.
+        position: Measured, shape (n,).
+        velocity: Measured.
+        conditions: To check the rest of it again if they change.
+    """
+
+    motion: int
+    interruption: str
+    resting: bool
+    stamp: float
+    elapsed: float
+    desired: Point
+    position: Array
+    velocity: Array
+    conditions: Conditions
+
+
+class Follower(Protocol):
+    """The side that moves the robot. Every call is quick, whatever the length of the curve."""
+
+    def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
+        """Offer a start for a trajectory with this ``stamp``, ``lead`` [s] ahead if one is needed.
+
+        Raises:
+            NotReadyError: If it cannot take a trajectory now.
+        """
+
+    def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
+        """Run the curve and return the motion's number, or None if the rendezvous has lapsed."""
+
+    def progress(self) -> Progress:
+        """Tell how the latest motion is getting on."""
+
+    def cancel(self, motion: int, reason: str) -> None:
+        """Brake, if that motion is still the latest."""

@@ -1,0 +1,196 @@
+"""The logic of feedforward_relay: whole trajectories with efforts, for another controller to run.
+
+Each trajectory that goes out is stamped with the present and starts with what that controller is
+already doing. It therefore joins on without a jump however late it arrives, and may be sent twice.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_node.analysis.feedforward import with_efforts
+from dynamics_node.control.follower import Conditions, Progress, Rendezvous
+from dynamics_node.control.joint_states import JointStateData, JointStateMerger
+from dynamics_node.control.monitor import Monitor
+from dynamics_node.control.motions import Motions
+from dynamics_node.control.reference import Leg, Reference
+from dynamics_node.control.state import State, StateFilter
+from dynamics_node.errors import NotReadyError
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.trajectory import Trajectory
+
+_LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
+_TRANSIT = 0.02  # [s] for a message to reach the controller
+_TRANSIT_PER_POINT = 1e-4  # [s]
+_SHORTEST = 0.25  # [s]; a trajectory that is over before it arrives is rejected
+
+
+class Relay:
+    """A :class:`~dynamics_node.control.follower.Follower` that leaves the feedback to others.
+
+    Attributes:
+        robot: Its own model, with the parameters and payload in force.
+        downstream_active: Whether that controller runs, as far as the caller knows.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        send: Callable[[Trajectory, float], None],
+        steady_clock: Callable[[], float],
+    ) -> None:
+        """``send`` takes a trajectory with joint efforts and its stamp."""
+        self.robot = robot = robot.with_payload(robot.payload)
+        self.downstream_active = True
+        self.reference = Reference(robot)
+        self.motions = Motions(self.reference)
+        self.states = JointStateMerger(robot)
+        self.filter = StateFilter(robot)
+        self._send, self._steady_clock = send, steady_clock
+        self._seen = -math.inf
+        self._monitor: Monitor | None = None  # set while the controller runs what we sent
+
+    def add_state(self, message: JointStateData, clock: float) -> None:
+        """Take a joint state at ``clock`` on the node's clock; brake if the motion goes wrong."""
+        states, now = self.states, self._steady_clock()
+        if not states.add(message, now):
+            return
+        state = self.filter.accept(states.stamp, clock, states.position, states.velocity, None)
+        if state is None:
+            return
+        self._seen = states.seen
+        if state.restarted or not self.downstream_active:
+            self.motions.interrupt("The downstream controller or the joint states started over.")
+            self._monitor = None
+            self.reference.hold(state.position)
+        desired = self.reference.advance(state.time)
+        if self._monitor and not self.reference.resting and not self.motions.interruption:
+            fault = self._monitor.check_motion(state, desired.position)
+            if fault:
+                self.motions.interrupt(f"{fault.kind}: {fault.message}")
+                self.reference.stop_from(state.time, state.position, state.velocity)
+                self._send_future(self.robot)
+
+    def obstacle(self) -> str:
+        """Return what keeps it from taking a trajectory, or an empty string."""
+        timeout = max(self.robot.parameters.state_timeout, _LEAST_TIMEOUT)
+        if self._steady_clock() - self._seen > timeout:
+            return "Waiting for joint_states with every commanded joint."
+        if not self.downstream_active:
+            return "Waiting for ros2_control to activate the downstream controller."
+        return ""
+
+    def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
+        """Offer a start for a trajectory."""
+        if obstacle := self.obstacle():
+            raise NotReadyError(obstacle)
+        state, now = self._state(), self._now()
+        if self.reference.resting and not self._holds_ours():
+            # That controller holds by feedback alone, or was sent elsewhere: start from the robot.
+            self.reference.hold(state.position)
+        wanted = stamp - self.filter.epoch if stamp else None
+        return self.motions.rendezvous(now, wanted, lead, self._conditions())
+
+    def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
+        """Send a checked curve on, unless it would arrive too late for its rendezvous."""
+        assert rendezvous.time is not None
+        now = self._now()
+        if now >= rendezvous.time:
+            return None
+        trajectory = with_efforts(self.robot, self._future(now, Leg(curve, rendezvous.time)))
+        arrival = self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times)
+        motion = self.motions.accept(arrival, curve, rendezvous)
+        if motion is not None:
+            self._monitor = Monitor(
+                self.robot, self.robot.parameters.safety, self._state().position
+            )
+            self._send(trajectory, now + self.filter.epoch)
+        return motion
+
+    def progress(self) -> Progress:
+        """Tell how the latest motion is getting on."""
+        if not self.motions.interruption and (obstacle := self.obstacle()):
+            self.stop(obstacle)
+        return self.motions.progress(self._state(), self.filter.epoch, self._conditions())
+
+    def cancel(self, motion: int, reason: str) -> None:
+        """Brake, if that motion is still the latest."""
+        if motion == self.motions.latest:
+            self.stop(reason)
+
+    def stop(self, reason: str = "Stopped on request.") -> None:
+        """Send a braking trajectory that stays on the path and carries efforts."""
+        braking = bool(self.motions.interruption)
+        self.motions.interrupt(reason)
+        if not (braking or self.reference.resting):
+            self.reference.stop(self._now())
+            self._send_future(self.robot)
+
+    def set_payload(self, payload: Payload) -> None:
+        """Replace the payload, and send what is left again with its effort fading in."""
+        before = self.robot.with_payload(self.robot.payload)
+        self.robot.set_payload(payload)
+        self.reference.generation += 1
+        ours = self._monitor and (not self.reference.resting or self._holds_ours())
+        if ours and payload != before.payload:
+            self._send_future(before)
+
+    def _send_future(self, before: Robot) -> None:
+        """Send the reference from now on, with efforts that start as the model ``before`` has them."""
+        now, fade = self._now(), self.robot.parameters.transition_time
+        curve = self._future(now, self.reference.pending)
+        if before is self.robot:
+            trajectory = with_efforts(self.robot, curve)
+        else:
+            curve = curve.until(max(curve.end, fade))
+            times = with_efforts(self.robot, curve).times
+            times = np.union1d(times, [] if np.abs(times - fade).min() < 1e-3 else [fade])
+            trajectory = Trajectory.from_curve(self.robot.joints, curve, times)
+            q, v, a = curve.sample(times)
+            v[-1] = a[-1] = 0.0
+            old, new = (
+                r.effort(q, v, a) - r.compensated_effort(q, v) for r in (before, self.robot)
+            )
+            efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
+            trajectory = replace(trajectory, velocities=v, accelerations=a, efforts=efforts)
+        self._send(trajectory, now + self.filter.epoch)
+
+    def _future(self, now: float, following: Leg | None) -> Curve:
+        """Return the reference from ``now`` on, from time zero, with ``following`` when it is due."""
+        if following is not None and following.start <= now:
+            leg: Leg | None = following
+            following = None
+        else:
+            leg = self.reference.running
+        if leg is not None and leg.end > now + 1e-6:
+            curve = leg.curve.after(now - leg.start).shifted(leg.start - now)
+        else:
+            held = leg.curve.sample(leg.curve.end) if leg else self.reference.at(now, pending=False)
+            still = Point.at_rest(held.position)
+            curve = Curve.between(still, still, _SHORTEST)
+        if following is None:
+            return curve.until(curve.end + _SHORTEST)
+        return curve.until(following.start - now).then(following.curve)
+
+    def _holds_ours(self) -> bool:
+        state = self._state()
+        distance = np.abs(self.reference.at(state.time).position - state.position).max()
+        return (
+            self._monitor is not None and distance <= self.robot.parameters.safety.start_tolerance
+        )
+
+    def _state(self) -> State:
+        assert self.filter.state is not None
+        return self.filter.state
+
+    def _now(self) -> float:
+        """Return the time on the states' clock, which runs on while this process is busy."""
+        return self._state().time + self._steady_clock() - self._seen
+
+    def _conditions(self) -> Conditions:
+        self.robot.set_measured_positions(self.states.measured_position)
+        return Conditions.of(self.robot)
