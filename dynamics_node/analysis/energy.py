@@ -7,6 +7,17 @@ from dynamics_node.analysis.verdict import Energy
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 
+POWERS = ("mechanical", "friction", "copper", "with_regeneration", "without_regeneration")
+
+
+def powers(robot: Robot, samples: Samples) -> Array:
+    """Return each of :data:`POWERS` for all joints together [W]; shape (5, samples)."""
+    mechanical, drawn = samples.rigid * samples.state[1], drawn_power(robot, samples)
+    motors = samples.effort * samples.state[1]
+    parts = [mechanical, motors - mechanical, drawn - motors, drawn, np.maximum(drawn, 0)]
+    result: Array = np.sum(parts, axis=1)
+    return result
+
 
 def drawn_power(robot: Robot, samples: Samples) -> Array:
     """Return each drive's power [W], with copper loss where it is known; shape (n, samples)."""

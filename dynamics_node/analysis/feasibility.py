@@ -66,16 +66,14 @@ def check(
     resting = pause * pause_effort(robot, curve) ** 2 if pause else 0.0
     rms = np.sqrt((totals.effort_squared + resting) / (curve.duration + pause))
     watches = [watch, _watch_rms(robot, curve, rms)]
-    hottest = np.full(curve.width, np.nan)
     if steps:
         watches.append(steps.watch)
+    windings = np.full((2, curve.width), np.nan)  # at their hottest, and at the start
     if heat:
-        watches.append(
-            _watch_heat(robot, heat, heat.settled_start(pause) if start is None else start, kinds)
-        )
-        hottest[robot.drives.has_thermal_model] = watches[-1].peaks("temperature")[
-            robot.drives.has_thermal_model
-        ]
+        start = heat.settled_start(pause) if start is None else start
+        watches.append(_watch_heat(robot, heat, start, kinds))
+        found = [watches[-1].peaks("temperature"), start]
+        windings = np.where(robot.drives.has_thermal_model, found, np.nan)
     if "braking" in kinds and not _runs_out(curve, watch):
         watches += _watch_motor_stop(robot, curve, kinds)
 
@@ -97,7 +95,7 @@ def check(
             if kind in kinds and not known[kind][joint]
         ),
         margins=tuple(map(findings.margin, tightest.values())),
-        joints=_summaries(robot, watch, rms, hottest),
+        joints=_summaries(robot, watch, rms, windings),
         energy=totals.energy(*watch.peaks("supply").tolist()),
     )
 
@@ -189,15 +187,14 @@ def _watch_motor_stop(robot: Robot, curve: Curve, kinds: frozenset[str]) -> list
 
 
 def _worst_first(readings: Iterable[Reading], kinds: frozenset[str]) -> list[Reading]:
-    """Sort by usage. Of a position and a stop that ends there, the position comes first."""
     wanted = (item for item in readings if item.gauge.limit in kinds)
     return sorted(wanted, key=lambda item: -item.usage)
 
 
-def _summaries(robot: Robot, watch: Watch, rms: Array, hottest: Array) -> tuple[JointSummary, ...]:
+def _summaries(robot: Robot, watch: Watch, rms: Array, windings: Array) -> tuple[JointSummary, ...]:
     highest, negated_lowest = watch.peaks("position").reshape(2, -1)
     effort = watch.peaks("peak_effort")
     columns = [0.0 - negated_lowest, highest, watch.peaks("velocity"), watch.peaks("acceleration")]
-    columns += [effort, rms, robot.drives.current(effort), watch.peaks("power"), hottest]
+    columns += [effort, rms, robot.drives.current(effort), watch.peaks("power"), *windings]
     rows = np.transpose(columns).tolist()
     return tuple(JointSummary(name, *row) for name, row in zip(robot.joints, rows, strict=True))

@@ -38,13 +38,14 @@ class Heat:
         self._kept: list[tuple[Array, Array]] = []
         self._count = 0
 
-    def add(self, chunk: Chunk) -> None:
-        """Take the next chunk."""
+    def add(self, chunk: Chunk) -> Array:
+        """Take the next chunk, and return its rise after a cold start; shape (n, samples)."""
         rise = self._rise_over(chunk, self._rise)
         self._rise = rise[:, -1]
         self._count += rise.size
         if self._count <= _MOST_KEPT:
             self._kept.append((chunk.samples.time, rise))
+        return rise
 
     def settled_start(self, pause: float) -> Array:
         """Return the temperatures [deg C] at which a cycle with this pause starts in the end."""
@@ -54,15 +55,17 @@ class Heat:
         return self._robot.drives.ambient_temperature + rise
 
     def temperatures(self, start: Array, limits: frozenset[str]) -> Iterator[tuple[Array, Array]]:
-        """Yield times and temperatures [deg C], shape (n, samples), for a pass from ``start``.
+        """Yield times and temperatures of a pass from ``start``, for the sweep's ``limits``."""
+        for time, rise in self._kept if self._count <= _MOST_KEPT else self._again(limits):
+            yield time, self.from_start(start, time, rise)
 
-        A drive without thermal data stays at ambient. ``limits`` are those of the first sweep.
-        """
+    def from_start(self, start: Array, time: Array, rise: Array) -> Array:
+        """Return temperatures [deg C], shape (n, samples); ambient for a drive without a model."""
         ambient = self._robot.drives.ambient_temperature
         head_start = np.where(self._known, start - ambient, 0.0)[:, None]
-        for time, rise in self._kept if self._count <= _MOST_KEPT else self._again(limits):
-            left = np.exp((self._curve.start - time) / self._constant[:, None])
-            yield time, ambient + rise + head_start * left
+        left = np.exp((self._curve.start - time) / self._constant[:, None])
+        result: Array = ambient + rise + head_start * left
+        return result
 
     def _again(self, limits: frozenset[str]) -> Iterator[tuple[Array, Array]]:
         rise = np.zeros((self._curve.width, 1))
@@ -71,7 +74,7 @@ class Heat:
             yield chunk.samples.time, rise
 
     def _rise_over(self, chunk: Chunk, first: Array) -> Array:
-        """Return the rise at every sample: exact for a linear loss, and Simpson's for a bent one."""
+        """Return the rise at every sample: exact for a linear loss, else by Simpson's rule."""
         time, middles = chunk.samples.time, chunk.middles
         steady = self._gain[:, None] * chunk.samples.effort**2
         sag = (steady[:, middles - 1] - 2 * steady[:, middles] + steady[:, middles + 1]) / 12

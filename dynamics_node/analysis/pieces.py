@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Indices
+from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.motion.curve import Curve
 
 _INSTANT = 1e-4  # [s]; a shorter piece between much longer ones stands for a step
-_ROUNDING = 1e-10  # relative; an overshoot below this is not worth a search
+_ROUNDING = 1e-11  # relative; an overshoot below this is not worth a search
 _INSIDE = 1e-9  # a root nearer than this to a piece's end is that end
 
 
@@ -37,27 +37,38 @@ class Pieces:
     Attributes:
         breaks: Shape (pieces + 1,), [s].
         spans: Shape (pieces,), [s].
-        low: Shape (6, n, pieces): a lower bound on each derivative of position by s.
-        high: The upper bound.
-        starts: Shape (3, n, pieces): position and two derivatives by s, at s = 0.
-        ends: The same at s = 1.
+        powers: Shape (6, pieces): the spans to the powers 0 to 5.
+        size: Shape (5, n, pieces): a bound on the magnitude of each derivative of position by s.
+        low: Lower bounds on position and two derivatives by s, each of shape (n, pieces).
+        high: The upper bounds.
+        starts: Those three at s = 0.
+        ends: And at s = 1.
         instant: Shape (pieces,): which pieces are so short that they stand for a step.
     """
 
     def __init__(self, curve: Curve, first: int, last: int) -> None:
         self.breaks = curve.breaks[first : last + 1]
         self.spans: Array = np.diff(self.breaks)
-        self._by_time = np.ascontiguousarray(curve.coefficients[first:last].transpose(1, 2, 0))
-        self._by_share = self._by_time * np.vander(self.spans, 6, increasing=True).T.copy()[:, None]
-        shape, flat = self._by_time.shape, self._by_share.reshape(6, -1)
-        self.low, self.high = np.empty(shape), np.empty(shape)
-        self.starts, self.ends = np.empty((3, *shape[1:])), np.empty((3, *shape[1:]))
+        self.powers = np.ones((6, len(self.spans)))
+        self._table = np.empty((6, curve.width, len(self.spans)))  # coefficients of powers of s
+        for power in range(1, 6):
+            self.powers[power] = self.powers[power - 1] * self.spans
+        coefficients = curve.coefficients[first:last].transpose(1, 2, 0)
+        np.multiply(coefficients, self.powers[:, None], out=self._table)
+        shape, flat = self._table.shape, self._table.reshape(6, -1)
+        self.size = np.empty((5, *shape[1:]))
+        self.low, self.high, self.starts, self.ends = [], [], [], []
         for order, matrix in enumerate(_CONTROL_POINTS):
             points = (matrix @ flat).reshape(-1, *shape[1:])
-            points.min(axis=0, out=self.low[order])
-            points.max(axis=0, out=self.high[order])
             if order < 3:
-                self.starts[order], self.ends[order] = points[0], points[-1]
+                self.low.append(points.min(axis=0))
+                self.high.append(points.max(axis=0))
+                self.starts.append(points[0])
+                self.ends.append(points[-1])
+            else:
+                np.abs(points, out=points).max(axis=0, out=self.size[order - 1])
+        for order in (1, 2):
+            np.maximum(self.high[order], -self.low[order], out=self.size[order - 1])
         before = curve.breaks[first] - curve.breaks[first - 1] if first else np.inf
         after = (
             curve.breaks[last + 1] - curve.breaks[last] if curve.end > self.breaks[-1] else np.inf
@@ -75,13 +86,12 @@ class Pieces:
 
     def derivatives(self, piece: Indices, share: Array, count: int) -> Array:
         """Return position and its derivatives by time; shape (count, n, samples)."""
-        table = self._by_time.take(piece, axis=2)
-        elapsed = share * self.spans[piece]
+        table = self._table.take(piece, axis=2)
         for order in range(count):  # Horner's scheme, repeated, gives the Taylor coefficients
             for power in range(4, order - 1, -1):
-                table[power] += table[power + 1] * elapsed
-        for order in range(2, count):
-            table[order] *= math.factorial(order)
+                table[power] += table[power + 1] * share
+        for order in range(1, count):
+            table[order] *= math.factorial(order) / self.powers[order, piece]
         return table[:count]
 
     def extremes(self, order: int, low: Array, high: Array) -> Array:
@@ -92,16 +102,18 @@ class Pieces:
             low: Shape (n,): the lower bound on that derivative by time.
             high: The upper bound.
         """
-        per_time = self.spans**-order
-        ends = self.starts[order] * per_time, self.ends[order] * per_time
-        least, most = np.minimum(*ends), np.maximum(*ends)
-        floor, ceiling = least.min(axis=1), most.max(axis=1)
-        slack = _ROUNDING * np.maximum(-floor, ceiling)[:, None]
-        below = np.minimum(least, np.maximum(floor, low)[:, None], out=least) - slack
-        above = np.maximum(most, np.minimum(ceiling, high)[:, None], out=most) + slack
-        hidden = (self.low[order] * per_time < below) | (self.high[order] * per_time > above)
-        joint, piece = np.nonzero(hidden)
-        return _roots(_DERIVATIVES[order + 1] @ self._by_share[:, joint, piece], piece)
+        per_time = 1 / self.powers[order]
+        starts = self.starts[order] * per_time
+        floor, ceiling = starts.min(axis=1), starts.max(axis=1)
+        below = self.low[order] * per_time < np.maximum(floor, low)[:, None]
+        above = self.high[order] * per_time > np.minimum(ceiling, high)[:, None]
+        at = joint, piece = where(below | above)
+        ends = self.starts[order][at], self.ends[order][at]
+        slack = _ROUNDING * np.maximum(-floor, ceiling)[joint] * self.powers[order, piece]
+        inside = below[at] & (self.low[order][at] < np.minimum(*ends) - slack)
+        inside |= above[at] & (self.high[order][at] > np.maximum(*ends) + slack)
+        joint, piece = joint[inside], piece[inside]
+        return _roots(_DERIVATIVES[order + 1] @ self._table[:, joint, piece], piece)
 
     def reaching(self, joint: Indices, piece: Indices, velocities: Array) -> Array:
         """Return the places at which joints pass through velocities.
@@ -112,11 +124,17 @@ class Pieces:
             velocities: Shape (n, levels); NaN where a joint has fewer.
         """
         levels = velocities[joint] * self.spans[piece, None]
-        low, high = self.low[1, joint, piece, None], self.high[1, joint, piece, None]
-        pair, level = np.nonzero((low < levels) & (levels < high))
-        polynomials = _DERIVATIVES[1] @ self._by_share[:, joint[pair], piece[pair]]
+        low, high = self.low[1][joint, piece, None], self.high[1][joint, piece, None]
+        pair, level = where((low < levels) & (levels < high))
+        polynomials = _DERIVATIVES[1] @ self._table[:, joint[pair], piece[pair]]
         polynomials[0] -= levels[pair, level]
         return _roots(polynomials, piece[pair])
+
+
+def where(mask: Mask) -> tuple[Indices, Indices]:
+    """Return rows and columns as ``np.nonzero`` does, which is far slower on a sparse mask."""
+    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return rows, columns
 
 
 def _roots(polynomials: Array, piece: Indices) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dynamics_node.analysis.pieces import Pieces
+from dynamics_node.analysis.pieces import Pieces, where
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
@@ -26,7 +26,7 @@ _STRAIGHT_PHASE = 0.03  # a line fits that much to 1e-4, so such a piece needs n
 _FEWEST_PANELS = 64  # a short motion is cheap, so it gets a finer grid than it needs
 _MANY_PIECES = 256  # fewer than these all keep their middles
 _HEAT_PANEL = 0.02  # of the thermal time constant
-_CHUNK = 12_288  # values in an array of joints by panels, so that it stays in the cache
+_CHUNK = 24_000  # values in an array of joints by panels: few calls, and yet within the cache
 _MAX_TRAVEL = 2e7  # [rad]; several joints at 10 rad/s for a week
 _TANH_LEVELS = np.array([0.0, 0.6, 1.3, 2.1, 3.2, 5.0])  # of friction_velocity
 _STRIBECK_LEVELS = np.array([0.4, 0.8, 1.2, 1.7, 2.3, 3.2])  # of stribeck_velocity
@@ -170,7 +170,7 @@ def _travel(robot: Robot, pieces: Pieces, limits: Collection[str]) -> Array:
     Travel that no piece within its limits can have is left out. Such a piece is refused for its
     exact extremes anyway, and a wrong unit should not take minutes to find.
     """
-    travel = np.maximum(pieces.high[1], -pieces.low[1])
+    travel = pieces.size[0].copy()
     if "velocity" in limits:
         np.minimum(travel, 10 * robot.limits.velocity[:, None] * pieces.spans, out=travel)
     if "position" in limits:  # Markov's inequality for quintics
@@ -184,19 +184,19 @@ def _panel_counts(
     robot: Robot, pieces: Pieces, travel: Array, rubbing: Mask, limits: Collection[str]
 ) -> tuple[Indices, Mask]:
     """Return how many panels each piece needs, and whether they need middles."""
-    size, spans = np.maximum(pieces.high[1:], -pieces.low[1:]), pieces.spans
+    size, spans = pieces.size, pieces.spans
     negligible = 1e-4 * spans / np.maximum(spans, 0.1)  # [rad]; keeps rounding from counting
     # The first three derivatives by s of position, velocity and acceleration, each over its scale.
     bends = np.minimum(size[:3].max(axis=1), 10 * travel)
     for order in (1, 2):
         ends = np.maximum(np.abs(pieces.ends[order]), np.abs(pieces.starts[order]))
         own = np.maximum(ends, size[order - 1] / 4)  # control points overshoot up to that much
-        scale = (own * spans**-order).max(axis=1)[:, None] * spans**order
+        scale = (own * (1 / pieces.powers[order])).max(axis=1)[:, None] * pieces.powers[order]
         if order == 1 and rubbing.any():
             fading = robot.drives.friction_velocity[:, None] * spans
             np.minimum(scale, np.maximum(own, fading), out=scale, where=rubbing)
         np.maximum(scale, negligible * (1e4 * negligible) ** (order - 1), out=scale)
-        np.maximum(bends, (size[order : order + 3] / scale).max(axis=1), out=bends)
+        np.maximum(bends, (size[order : order + 3] * (1 / scale)).max(axis=1), out=bends)
     # Inertia varies with twice the angle.
     phase = np.maximum(np.maximum(2 * travel, bends[0] / 2), np.sqrt(bends[1]))
     curved = (phase > _STRAIGHT_PHASE) | (len(pieces) < _MANY_PIECES)
@@ -211,7 +211,7 @@ def _panel_counts(
 
 def _steps_after(pieces: Pieces) -> Mask:
     """Return at the end of which pieces the acceleration steps."""
-    per_time = pieces.spans**-2
+    per_time = 1 / pieces.powers[2]
     left, right = pieces.ends[2] * per_time, pieces.starts[2] * per_time
     rounding = 1e-8 * np.abs(right).max(axis=1)[:, None] + 1e-12
     return np.append((np.abs(right[:, 1:] - left[:, :-1]) > rounding).any(axis=0), True)
@@ -220,8 +220,8 @@ def _steps_after(pieces: Pieces) -> Mask:
 def _cuts(robot: Robot, pieces: Pieces, rubbing: Mask, friction: Array, corners: Array) -> Array:
     """Return the places at which a panel must end, rising."""
     limits = robot.limits
-    joint, piece = np.nonzero(rubbing)
-    swing = (pieces.high[1, joint, piece] - pieces.low[1, joint, piece]) / pieces.spans[piece]
+    joint, piece = where(rubbing)
+    swing = (pieces.high[1][joint, piece] - pieces.low[1][joint, piece]) / pieces.spans[piece]
     drives = robot.drives
     abrupt = swing > 0.5 * np.minimum(drives.friction_velocity, drives.stribeck_velocity)[joint]
     places = [

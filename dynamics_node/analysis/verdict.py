@@ -102,7 +102,8 @@ class JointSummary:
         peak_current: [A].
         peak_power: The largest mechanical power, effort times velocity [W].
         peak_temperature: Of the winding, once the repeated cycle has settled; or in one pass,
-            if the check was given temperatures to start from.
+            if the check was given temperatures to start from. NaN unless that kind is checked.
+        start_temperature: At the start of that cycle or pass.
     """
 
     joint: str
@@ -115,6 +116,7 @@ class JointSummary:
     peak_current: float
     peak_power: float
     peak_temperature: float
+    start_temperature: float
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dynamics_node.analysis.pieces import where
 from dynamics_node.arrays import Array, Indices, Mask
 
 MOST_STRETCHES = 10  # that are kept for one joint and bound: the worst
@@ -54,7 +55,7 @@ class Reading:
 
 
 class Watch:
-    """Keeps the peak of each row of some gauges, and the stretches in which it is past its bound."""
+    """Keeps the peak of each row of some gauges, and its stretches past the bound."""
 
     def __init__(self, gauges: Sequence[Gauge]) -> None:
         self._rows = [(gauge, row) for gauge in gauges for row in range(len(gauge.bound))]
@@ -86,7 +87,7 @@ class Watch:
         bend = 2 * middle - left - right
         notable = np.minimum(np.maximum(self._peak, usage.max(axis=1)), self._threshold)
         # A concave function cannot rise above its three samples by more than their bend.
-        row, panel = np.nonzero((bend > _WORTH_A_LOOK) & (top + bend > notable[:, None]))
+        row, panel = where((bend > _WORTH_A_LOOK) & (top + bend > notable[:, None]))
         top, bend, threshold = top[row, panel], bend[row, panel], self._threshold[row]
         vertex = (right[row, panel] - left[row, panel]) / (2 * bend)
         inside = np.abs(vertex) < 1
@@ -109,10 +110,6 @@ class Watch:
         """Return the largest value of each row of a gauge."""
         values: Array = self._zero + self._peak * self._scale
         return values[[gauge.name == name for gauge, _ in self._rows]]
-
-    def peak_times(self, name: str) -> Array:
-        """Return when each row of a gauge peaks [s]."""
-        return self._peak_time[[gauge.name == name for gauge, _ in self._rows]]
 
     def worst(self) -> Iterator[Reading]:
         """Yield the peak of every row that has a bound and has had samples."""

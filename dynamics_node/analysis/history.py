@@ -1,0 +1,75 @@
+"""The course of a checked motion, thinned out for plotting without losing its peaks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.analysis.energy import POWERS, powers
+from dynamics_node.analysis.heat import Heat
+from dynamics_node.analysis.sampling import sweep
+from dynamics_node.analysis.verdict import Verdict
+from dynamics_node.arrays import Array, Indices
+from dynamics_node.model.robot import Robot, Terms
+from dynamics_node.motion.curve import Curve
+
+_COLUMNS = 400  # spans of time in which the extremes are kept; about one for each pixel
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """A motion over time.
+
+    Attributes:
+        time: Shape (samples,), [s].
+        velocity: Shape (samples, n).
+        terms: Of the effort, each of that shape.
+        temperature: That shape too, [deg C]; NaN where the verdict has none.
+        power: Shape (samples,), [W], by the names of the energies in a verdict.
+        energy: Their integrals from the start [J].
+    """
+
+    time: Array
+    velocity: Array
+    terms: Terms
+    temperature: Array
+    power: dict[str, Array]
+    energy: dict[str, Array]
+
+
+def history(robot: Robot, curve: Curve, verdict: Verdict) -> History:
+    """Return the course of the motion that ``verdict`` is about."""
+    heat, kept, spent = Heat(robot, curve), [], np.zeros((len(POWERS), 1))
+    for chunk in sweep(robot, curve, ("position", "velocity", "temperature")):
+        samples = chunk.samples
+        rise, power = heat.add(chunk), powers(robot, samples)
+        gained = (power[:, 1:] + power[:, :-1]) / 2 * np.diff(samples.time)
+        spent = np.cumsum(np.hstack([spent[:, -1:], gained]), axis=1)
+        columns = (samples.time - curve.start) * (_COLUMNS / curve.duration)
+        at = _extremes(columns.astype(np.intp), np.vstack([samples.effort, samples.state[1]]))
+        kept.append(
+            [values[..., at] for values in (samples.time, samples.state, rise, power, spent)]
+        )
+    time, state, rise, power, spent = (
+        np.concatenate(part, axis=-1) for part in zip(*kept, strict=True)
+    )
+    start = np.array([item.start_temperature for item in verdict.joints])
+    return History(
+        time,
+        state[1].T,
+        robot.terms(state[0].T, state[1].T, state[2].T),
+        np.where(np.isnan(start), np.nan, heat.from_start(start, time, rise).T),
+        dict(zip(POWERS, power, strict=True)),
+        dict(zip(POWERS, spent, strict=True)),
+    )
+
+
+def _extremes(columns: Indices, values: Array) -> Indices:
+    """Return the first and last sample of each column of time, and each row's extremes in it."""
+    firsts = np.flatnonzero(np.diff(columns, prepend=-1))
+    stops = np.append(firsts[1:], len(columns))
+    chosen = [firsts, stops - 1]
+    for first, stop in zip(firsts, stops, strict=True):
+        if stop - first > 2:
+            part = values[:, first:stop]
+            chosen += [first + part.argmin(axis=1), first + part.argmax(axis=1)]
+    return np.unique(np.concatenate(chosen))

@@ -1,0 +1,114 @@
+"""The heaviest payload that a pose or a motion can bear."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from numpy.typing import ArrayLike
+
+from dynamics_node.analysis.feasibility import LIMITS, Verdict, check, curve_of
+from dynamics_node.arrays import checked
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.trajectory import Trajectory
+
+_HEAVIEST = 1e6  # [kg]; a robot that bears this has no limit that a payload reaches
+_PRECISION = 1e-6  # relative, and in kg
+
+
+@dataclass(frozen=True)
+class PayloadLimit:
+    """The heaviest payload that passes the check.
+
+    Attributes:
+        feasible: False if the check fails even without a payload; the mass is then zero.
+        mass: [kg], in place of the present payload. Infinite if no known limit bounds it.
+        joint: The joint that gives out first; empty if none does.
+        limit: The kind of limit that it reaches.
+        time: When [s].
+        unchecked: As in a verdict. Any of these may be reached earlier.
+    """
+
+    feasible: bool
+    mass: float
+    joint: str
+    limit: str
+    time: float
+    unchecked: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        """The answer in one sentence."""
+        if not self.joint:
+            return "No known limit bounds the payload."
+        where = f"{self.limit} of {self.joint} at {self.time:.3f} s"
+        if not self.feasible:
+            return f"No payload fits: even without one, {where} is exceeded."
+        return f"The largest payload is {math.floor(self.mass * 1e3) / 1e3:g} kg, set by {where}."
+
+
+def max_payload(
+    robot: Robot,
+    motion: Trajectory | Curve | ArrayLike,
+    *,
+    limits: Iterable[str] = LIMITS,
+    pause: float | None = None,
+) -> PayloadLimit:
+    """Return the mass up to which :func:`check` passes, starting from no payload.
+
+    The payload keeps the frame, centre of mass and inertia per kg of the robot's present one.
+
+    Args:
+        robot: The model.
+        motion: A trajectory or curve; or a pose that is held for ever, as a single point or as
+            positions of shape (n,).
+        limits: The kinds of limit that count.
+        pause: As for :func:`check`.
+    """
+    from scipy.optimize import brentq
+
+    if isinstance(motion, Trajectory) and len(motion.times) == 1:
+        motion = motion.for_robot(robot).positions[0]
+    if isinstance(motion, Trajectory | Curve):
+        curve = curve_of(robot, motion)
+    else:
+        pose = Point.at_rest(checked("The pose", motion, len(robot.joints)))
+        curve, pause = Curve.between(pose, pose, 1.0), 0.0
+    kinds = (limits,) if isinstance(limits, str) else tuple(limits)
+    failing: dict[float, Verdict] = {}
+    passing = [0.0]
+
+    @cache
+    def verdict_at(mass: float) -> Verdict:
+        loaded = robot.with_payload(_scaled(robot.payload, mass))
+        verdict = check(loaded, curve, limits=kinds, pause=pause)
+        if verdict.feasible:
+            passing.append(mass)
+        else:
+            failing[mass] = verdict
+        return verdict
+
+    def excess(mass: float) -> float:
+        verdict = verdict_at(mass)
+        if not verdict.feasible:
+            return verdict.violations[0].usage - 1
+        return min(max((item.usage for item in verdict.margins), default=0.0) - 1, -1e-9)
+
+    empty = verdict_at(0.0)
+    if empty.feasible:
+        low, high = 0.0, 1.0
+        while verdict_at(high).feasible:
+            if high >= _HEAVIEST:
+                return PayloadLimit(True, math.inf, "", "", 0.0, empty.unchecked)
+            low, high = high, 4 * high
+        brentq(excess, low, high, xtol=_PRECISION, rtol=_PRECISION, disp=False)
+    first = failing[min(failing)].violations[0]
+    mass = max(passing)
+    return PayloadLimit(empty.feasible, mass, first.joint, first.limit, first.time, empty.unchecked)
+
+
+def _scaled(payload: Payload, mass: float) -> Payload:
+    factor = mass / payload.mass if payload.mass else 0.0
+    return replace(payload, mass=mass, inertia=tuple(factor * entry for entry in payload.inertia))
