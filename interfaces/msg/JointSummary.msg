@@ -10,3 +10,4 @@ float64 rms_effort         # [N m] or [N], over the motion and the pause
 float64 peak_current       # [A]
 float64 peak_power         # [W]: effort times velocity
 float64 peak_temperature   # [deg C] of the winding, once the repeated cycle has settled
+float64 start_temperature  # [deg C] at the start of that cycle
