@@ -69,6 +69,7 @@ class Controller:
         enabled: Whether commands may be sent.
         downstream_active: Whether they reach the robot, as far as the caller knows.
         command: The latest command.
+        law: The law that gave it.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -84,15 +85,21 @@ class Controller:
         self.thermometer = Thermometer(robot)
         self.tuning = Tuning(robot)
         self.shaper.integral_limit = self.tuning.gains.integral_limit
-        self._law = self.tuning.standby_law
+        self.law = self.tuning.standby_law
         self._unknown = np.full(len(robot.joints), math.nan)
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
         self._compensates = any(vars(robot.parameters.hardware_compensation).values())
         self._standing: deque[State] = deque(maxlen=50)  # the last states before being enabled
         self._states = 0
         self._seen = -math.inf
+        self._closing = False
         self._blind = False  # states have stopped
         self._driving = False  # the reference is ours, not the measurement
+
+    @property
+    def settled(self) -> bool:
+        """Whether there is nothing more to brake: the reference rests, or states have stopped."""
+        return self._blind or (self.reference.resting and self.motions.waiting is None)
 
     def step(
         self,
@@ -126,11 +133,11 @@ class Controller:
         self._seen, self._states = now, self._states + 1
         self._supervise(state)
         reference = self._reference_at(state)
-        self._answer(state, reference, self._law.effort(state, reference))
+        self._answer(state, reference, self.law.effort(state, reference))
         return self.command
 
     def watch(self, now: float, dt: float) -> Command | None:
-        """Notice that states have stopped, at ``now`` on a steady clock, ``dt`` after the last call.
+        """Notice that states have stopped, at ``now`` on a steady clock, ``dt`` since last asked.
 
         Without them there is no feedback. The best that is left is the effort that would hold the
         last known pose: this returns commands on the way there, for a receiver that would otherwise
@@ -147,6 +154,7 @@ class Controller:
         self.shaper.drop_blend()
         effort = Effort(holding_effort(self.robot, rest.position), self.shaper.integral)
         self._answer(State(last.state.time, dt, rest.position, rest.velocity, None), rest, effort)
+        assert self.command is not None
         return None if np.array_equal(last.effort, self.command.effort) else self.command
 
     def enable(self) -> str:
@@ -184,7 +192,7 @@ class Controller:
         if self.supervisor.fire(Event.STOP):
             self.motions.interrupt(reason)
             state = self._recent_state()
-            if self._law.follows_trajectories:
+            if self.law.follows_trajectories:
                 self.reference.stop(state.time)
             else:
                 self._start_over(state, self.robot.parameters.transition_time)
@@ -207,6 +215,11 @@ class Controller:
             if not self.reference.resting:
                 raise NotReadyError("The robot is still braking. Reset once it is at rest.")
             self.supervisor.fire(Event.RESET)
+
+    def close(self) -> None:
+        """Brake, and take no further trajectory: the process is about to end."""
+        self._closing = True
+        self.stop("The controller is shutting down.")
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Take other ``live`` parameters, without a step in the command."""
@@ -247,7 +260,7 @@ class Controller:
 
     def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
         """Run a checked curve, unless its rendezvous has lapsed."""
-        if not (self.supervisor.in_charge and self.tuning.law.follows_trajectories):
+        if self.obstacle() or not self.tuning.law.follows_trajectories:
             return None
         motion = self.motions.accept(self._recent_state().time, curve, rendezvous)
         if motion is not None:
@@ -268,6 +281,8 @@ class Controller:
         """Return what keeps the controller from being in charge, or an empty string."""
         if fault := self.supervisor.fault:
             return f"Fault ({fault.kind}): {fault.message} Call ~/reset once that is resolved."
+        if self._closing:
+            return "The controller is shutting down."
         if self.supervisor.phase is Phase.WAITING or self._blind:
             return "Waiting for joint_states with every commanded joint."
         if not self.enabled:
@@ -308,7 +323,7 @@ class Controller:
         if supervisor.phase is not Phase.HOLDING and self.reference.resting:
             supervisor.fire(Event.REST)
         if supervisor.in_charge:
-            floating = supervisor.phase is Phase.HOLDING and not self._law.follows_trajectories
+            floating = supervisor.phase is Phase.HOLDING and not self.law.follows_trajectories
             target = state.position if floating else reference.position
             cut = self.shaper.saturated if self.shaper.saturated is not self.shaper.uncut else None
             fault = self._monitor.check_motion(state, target)
@@ -316,10 +331,10 @@ class Controller:
                 self.fault(fault.kind, fault.message)
                 reference = self.reference.advance(state.time)
         law = tuning.law_for(supervisor.phase) if self._driving else tuning.standby_law
-        if law is not self._law:
+        if law is not self.law:
             if supervisor.phase is not Phase.FAULT and not state.restarted:
                 self.shaper.blend(self.robot.parameters.transition_time)
-            self._law = law
+            self.law = law
         if law.follows_trajectories:
             return reference
         self.reference.hold(state.position)

@@ -84,7 +84,8 @@ def _check_joints(robot: Robot, values: Mapping[str, Any]) -> str:
     name, theirs = robot.parameters.downstream.controller, tuple(values["joints"])
     if theirs != robot.joints:
         raise ParameterError(
-            f"'{name}' has the joints {', '.join(theirs)}, but 'joints' is {', '.join(robot.joints)}. "
-            "Efforts would reach the wrong joints. Make the two lists equal, or leave 'joints' unset."
+            f"'{name}' has the joints {', '.join(theirs)}, but 'joints' is "
+            f"{', '.join(robot.joints)}. Efforts would reach the wrong joints. Make the two lists "
+            "equal, or leave 'joints' unset."
         )
     return name

@@ -53,7 +53,10 @@ class _JointsError(InputError):
 
 def refusal(error: DynamicsError) -> Result:
     """Return the result of a goal that could not start."""
-    codes = {_JointsError: Code.INVALID_JOINTS, StampError: Code.OLD_HEADER_TIMESTAMP}
+    codes: dict[type, Code] = {
+        _JointsError: Code.INVALID_JOINTS,
+        StampError: Code.OLD_HEADER_TIMESTAMP,
+    }
     return Result(Status.ABORTED, codes.get(type(error), Code.INVALID_GOAL), str(error))
 
 

@@ -58,13 +58,12 @@ class Monitor:
         if saturated is None:
             self._saturation = None
             return None
-        self._saturation = saturated * (
-            dt + (0.0 if self._saturation is None else self._saturation)
-        )
-        if self._saturation.max() <= self._safety.saturation_time:
+        before = 0.0 if self._saturation is None else self._saturation
+        self._saturation = lasted = np.where(saturated, before + dt, 0.0)
+        if lasted.max() <= self._safety.saturation_time:
             return None
         return Fault(
             "saturation",
-            f"{self._joints[self._saturation.argmax()]} has been at its effort limit for "
+            f"{self._joints[lasted.argmax()]} has been at its effort limit for "
             f"{self._safety.saturation_time:g} s. Look for an obstacle or too heavy a payload.",
         )

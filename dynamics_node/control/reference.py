@@ -40,6 +40,8 @@ class Reference:
         self._robot = robot
         self._count = len(robot.joints)
         self._zero = np.zeros(self._count)
+        self.running: Leg | None = None
+        self.pending: Leg | None = None
         self.generation = 0
         self.hold(self._zero)
 
@@ -71,7 +73,7 @@ class Reference:
             self._replace(Leg(stop_from(self._robot, Point(position, velocity, self._zero)), time))
 
     def advance(self, time: float) -> Point:
-        """Move on to ``time`` and return the reference there. Its cost is the same for any curve."""
+        """Move on to ``time`` and return the reference there. Any curve costs the same."""
         if self.pending is not None and time >= self.pending.start:
             self.running, self.pending, self._piece_end = self.pending, None, -math.inf
         leg = self.running
@@ -95,6 +97,6 @@ class Reference:
 
     def _replace(self, leg: Leg | None) -> None:
         self.running = leg
-        self.pending: Leg | None = None
+        self.pending = None
         self._piece_end = -math.inf
         self.generation += 1

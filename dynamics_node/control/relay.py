@@ -22,6 +22,7 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
 _TRANSIT = 0.02  # [s] for a message to reach the controller
@@ -42,15 +43,21 @@ class Relay:
         robot: Robot,
         send: Callable[[Trajectory, float], None],
         steady_clock: Callable[[], float],
+        fetch_states: Callable[[], None] = lambda: None,
     ) -> None:
-        """``send`` takes a trajectory with joint efforts and its stamp."""
+        """``send`` takes a trajectory with joint efforts and its stamp.
+
+        ``fetch_states`` adds the states that came in while this process was busy.
+        """
         self.robot = robot = robot.with_payload(robot.payload)
+        check_lengths(robot.parameters, robot.joints)
         self.downstream_active = True
         self.reference = Reference(robot)
         self.motions = Motions(self.reference)
         self.states = JointStateMerger(robot)
         self.filter = StateFilter(robot)
         self._send, self._steady_clock = send, steady_clock
+        self._fetch_states = fetch_states
         self._seen = -math.inf
         self._monitor: Monitor | None = None  # set while the controller runs what we sent
 
@@ -86,6 +93,7 @@ class Relay:
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory."""
+        self._fetch_states()
         if obstacle := self.obstacle():
             raise NotReadyError(obstacle)
         state, now = self._state(), self._now()
@@ -113,6 +121,7 @@ class Relay:
 
     def progress(self) -> Progress:
         """Tell how the latest motion is getting on."""
+        self._fetch_states()
         if not self.motions.interruption and (obstacle := self.obstacle()):
             self.stop(obstacle)
         return self.motions.progress(self._state(), self.filter.epoch, self._conditions())
@@ -130,6 +139,11 @@ class Relay:
             self.reference.stop(self._now())
             self._send_future(self.robot)
 
+    def set_parameters(self, parameters: Parameters) -> None:
+        """Take other ``live`` parameters, which count from the next trajectory on."""
+        check_lengths(parameters, self.robot.joints)
+        self.robot.retune(parameters)
+
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload, and send what is left again with its effort fading in."""
         before = self.robot.with_payload(self.robot.payload)
@@ -140,7 +154,7 @@ class Relay:
             self._send_future(before)
 
     def _send_future(self, before: Robot) -> None:
-        """Send the reference from now on, with efforts that start as the model ``before`` has them."""
+        """Send the reference from now on, with efforts that fade over from ``before``."""
         now, fade = self._now(), self.robot.parameters.transition_time
         curve = self._future(now, self.reference.pending)
         if before is self.robot:
@@ -160,7 +174,7 @@ class Relay:
         self._send(trajectory, now + self.filter.epoch)
 
     def _future(self, now: float, following: Leg | None) -> Curve:
-        """Return the reference from ``now`` on, from time zero, with ``following`` when it is due."""
+        """Return the reference with ``now`` as time zero, and ``following`` when it is due."""
         if following is not None and following.start <= now:
             leg: Leg | None = following
             following = None

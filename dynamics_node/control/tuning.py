@@ -8,7 +8,7 @@ from dynamics_node.control.gains import DEFAULT_PERIOD, Tuner
 from dynamics_node.control.laws import LAWS, ComputedTorque, GravityCompensation, Law
 from dynamics_node.control.supervisor import Phase
 from dynamics_node.model.robot import Robot
-from dynamics_node.parameters.root import Parameters, per_joint
+from dynamics_node.parameters.root import Parameters, check_lengths
 
 _ESTIMATOR_LAG = 1.5  # periods by which a velocity from positions comes late
 
@@ -34,8 +34,7 @@ class Tuning:
     def update(self, parameters: Parameters) -> None:
         """Take other parameters, or raise :class:`ParameterError` and change nothing."""
         robot = self._robot
-        for name in ("position_tolerance", "velocity_tolerance"):
-            per_joint(f"goal.{name}", getattr(parameters.goal, name), robot.joints)
+        check_lengths(parameters, robot.joints)
         lag = _ESTIMATOR_LAG * self._period * self._estimating
         delayed = replace(parameters, command_delay=parameters.command_delay + lag)
         self.gains = gains = self._tuner.gains(delayed, self._period)

@@ -145,16 +145,19 @@ class RobotNode(SpinningNode):
         self.destroy_client(client)
         return values
 
+    def on_waiting(self) -> None:
+        """Say what is missing; called again and again while it is."""
+        self.get_logger().info(f"Waiting for {self.waiting_for}.", throttle_duration_sec=10.0)
+
     def wait_until(self, find: Callable[[], Any], what: str) -> Any:
         """Spin until ``find`` returns something, and keep saying what is missing."""
         self.waiting_for = what
-        reminder = time.monotonic() + 1.0
+        patience = time.monotonic() + 1.0
         while not (found := find()):
             if self.ending:
                 raise _EndedWhileWaitingError
-            if time.monotonic() > reminder:
-                self.get_logger().info(f"Waiting for {what}.")
-                reminder += 10.0
+            if time.monotonic() > patience:
+                self.on_waiting()
             self.spin_once()
         self.waiting_for = ""
         return found

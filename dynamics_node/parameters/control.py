@@ -180,7 +180,7 @@ class ControlParameters:
         ),
     ] = 0.1
     state_publish_rate: Annotated[
-        float, Spec("Of `~/state` and action feedback.", "Hz", above=0, live=True)
+        float, Spec("Of `~/state`; at most about 100.", "Hz", above=0, live=True)
     ] = 50.0
     controller_node: Annotated[
         str,

@@ -76,3 +76,10 @@ def per_joint(name: str, values: Numbers, joints: tuple[str, ...]) -> Array:
             f"each of the {len(joints)}: {', '.join(joints)}."
         )
     return np.full(len(joints), values, dtype=np.float64)
+
+
+def check_lengths(parameters: Parameters, joints: tuple[str, ...]) -> None:
+    """Refuse tolerances of the wrong length now, rather than when a motion needs them."""
+    per_joint("safety.max_tracking_error", parameters.safety.max_tracking_error, joints)
+    per_joint("goal.position_tolerance", parameters.goal.position_tolerance, joints)
+    per_joint("goal.velocity_tolerance", parameters.goal.velocity_tolerance, joints)

@@ -176,6 +176,12 @@ class Ros:
         self.spin_until(future.done, timeout)
         return future.result()
 
+    def forget_clients(self):
+        """Drop the service clients, whose servers have been replaced."""
+        for client in self._clients.values():
+            self.node.destroy_client(client)
+        self._clients.clear()
+
     def set_parameters(self, node, **values):
         """Set a node's parameters at once, and return the result."""
         parameters = [

@@ -1,0 +1,43 @@
+"""Telling people how a node is doing, on ``/diagnostics`` and in the log."""
+
+import time
+from collections.abc import Iterable, Mapping
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+_PERIOD = 1.0  # [s] between messages while nothing changes
+
+
+class Diagnostics:
+    """Publishes one status at once when it changes, and regularly besides."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._sentences: list[str] = []
+        self._due = 0.0
+
+    def update(
+        self, summary: str, error: str, warnings: Iterable[str], values: Mapping[str, object]
+    ) -> None:
+        """Report an ``error`` and ``warnings``, or else the ``summary``; empty ones are none."""
+        sentences = list(filter(None, [error, *warnings]))
+        if sentences == self._sentences and time.monotonic() < self._due:
+            return
+        for sentence in sentences:
+            if sentence == error and sentence not in self._sentences:
+                self._node.get_logger().error(sentence)
+            elif sentence not in self._sentences:
+                self._node.get_logger().warning(sentence)
+        self._sentences, self._due = sentences, time.monotonic() + _PERIOD
+        level = DiagnosticStatus.WARN if sentences else DiagnosticStatus.OK
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if error else level,
+            name=self._node.get_fully_qualified_name(),
+            message=" ".join(sentences) or summary,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)

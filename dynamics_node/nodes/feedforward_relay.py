@@ -1,0 +1,103 @@
+"""The node that checks trajectories, fills in their efforts and passes them on."""
+
+import time
+from typing import Any
+
+import numpy as np
+from rclpy.duration import Duration
+from trajectory_msgs.msg import JointTrajectory
+
+from dynamics_node.control import downstream
+from dynamics_node.control.dispatch import Dispatcher
+from dynamics_node.control.relay import Relay
+from dynamics_node.errors import ParameterError
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.base import run_node
+from dynamics_node.nodes.fast_wire import open_wire
+from dynamics_node.nodes.follower_node import FollowerNode
+from dynamics_node.nodes.trajectory_inputs import TrajectoryInputs
+from dynamics_node.parameters import Parameters
+
+_PERIOD = 0.01  # [s] between looks at the joint states
+_STATE_QUEUE = 10
+_REPEATS = 2  # the receiver may subscribe best effort, and a lost stop would be a runaway
+
+
+class FeedforwardRelay(FollowerNode):
+    """Runs a :class:`Relay` beside a joint_trajectory_controller."""
+
+    def __init__(self) -> None:
+        super().__init__("feedforward_relay")
+        if not self.parameters.downstream.controller:
+            raise ParameterError(
+                "Set downstream.controller to the joint_trajectory_controller's name."
+            )
+        self.offer_trigger("~/stop", lambda: self._relay.stop(), "Stopping.")  # noqa: PLW0108
+        self._refusal = ""
+        self._repeats: list[Any] = []
+
+    def run(self) -> None:
+        """Relay until a signal comes, and then brake what is still running."""
+        robot = self.wait_for_robot()
+        values = self.downstream_parameters(downstream.parameter_names(robot, trajectories=True))
+        downstream.check_trajectory_controller(robot, values, guarded=False)
+        self._per_effort = 1 / robot.effort_per_command()
+        self._relay = relay = Relay(robot, self._send, time.monotonic, lambda: self._wire.drain())  # noqa: PLW0108
+        self._wire = open_wire(
+            self,
+            lambda message: relay.add_state(message, self.ros_time()),
+            _STATE_QUEUE,
+            fast=self.parameters.realtime.fast_path,
+        )
+        topic = f"{self.parameters.downstream.controller}/joint_trajectory"
+        self._publisher = self.create_publisher(JointTrajectory, topic, 1)
+        inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
+        self.take_robot(relay.robot, relay.set_payload)
+        while not self.ending:
+            self._cycle()
+        relay.stop("feedforward_relay is shutting down.")
+        inputs.abort_all("feedforward_relay is shutting down.")
+        while self._repeats:
+            self._cycle()
+        self._publisher.wait_for_all_acked(Duration(seconds=0.2))
+
+    def apply_parameters(self, parameters: Parameters) -> None:
+        """Take other tolerances."""
+        if self.robot is not None:
+            self._relay.set_parameters(parameters)
+            self.publish_configuration()
+        super().apply_parameters(parameters)
+
+    def _cycle(self) -> None:
+        relay, repeats = self._relay, self._repeats
+        self.spin_once(_PERIOD)
+        if repeats and repeats is self._repeats:  # not in the cycle that sent the first
+            self._publisher.publish(repeats.pop())
+        relay.downstream_active = (
+            self.manager.active and self._publisher.get_subscription_count() > 0
+        )
+        try:
+            self._wire.drain()
+        except Exception:  # noqa: BLE001 - no message may end the node
+            self.report_bug()
+        state = "holding" if relay.reference.resting else "tracking"
+        warnings = [relay.obstacle(), self._refusal, relay.motions.interruption]
+        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
+
+    def _send(self, trajectory: Trajectory, stamp: float) -> None:
+        assert trajectory.efforts is not None
+        fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
+        points = np.stack([*fields, trajectory.efforts * self._per_effort], axis=1)
+        message = self._wire.trajectory_message(
+            stamp, trajectory.joint_names, trajectory.times, points
+        )
+        self._publisher.publish(message)
+        self._repeats = [message] * _REPEATS
+
+    def _report(self, refusal: str) -> None:
+        self._refusal = refusal
+
+
+def main() -> None:
+    """Run the node."""
+    run_node(FeedforwardRelay)
