@@ -15,9 +15,14 @@ from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.text import format_cell, parse_yaml
 
 
-def add_robot_arguments(parser: argparse.ArgumentParser) -> None:
+def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
     """Add the URDF, the parameter options and ``--json``. Call it before adding inputs."""
-    parser.add_argument("urdf", metavar="ROBOT.urdf", help="URDF or xacro file, or package://...")
+    parser.add_argument(
+        "urdf",
+        metavar="ROBOT.urdf",
+        nargs="?" if optional else None,
+        help="URDF or xacro file, or package://...",
+    )
     parser.add_argument("--params", metavar="FILE", help="the ROS 2 parameter file")
     parser.add_argument("--node", default="", help="whose section of that file, if they differ")
     parser.add_argument(
