@@ -121,6 +121,8 @@ def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
         parameters = load_parameters(arguments.params, f"{namespace}/dynamics_simulator")
         if parameters != Parameters():  # else the file describes the robot to the controller alone
             changes = {"joints": robot.joints} | parse_settings(arguments.set)
+            if parameters.urdf not in ("", robot.parameters.urdf):  # its section names its own
+                return Robot.from_urdf(parameters.urdf, parameters.updated(changes))
             return Robot(robot.description, parameters.updated(changes))
     return robot
 
