@@ -9,7 +9,6 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.simulation.plant import initial_positions
 
 _SWING = 0.7  # [rad] to either side of the start
 _STROKE = 0.1  # [m], likewise
@@ -20,7 +19,7 @@ _RUSHED = (3, 6, 20, 100)  # how much faster the other plan is: the first that b
 
 @dataclass(frozen=True)
 class Plans:
-    """Two timings of a path that starts and ends at the plant's initial pose.
+    """Two timings of a path that ends where it starts.
 
     Attributes:
         feasible: Inside every known limit.
@@ -31,14 +30,14 @@ class Plans:
     rushed: Trajectory | None
 
 
-def demo_plans(robot: Robot) -> Plans:
-    """Return plans that swing every joint to both sides.
+def demo_plans(robot: Robot, start: Array) -> Plans:
+    """Return plans that swing every joint to both sides of ``start``, shape (n,).
 
     Raises:
         NoSolutionError: If not even a small, slow swing is feasible.
     """
     for size in (1.0, 0.5, 0.2):
-        path = _path(robot, size)
+        path = _path(robot, start, size)
         for duration in _DURATIONS:
             verdict = check(robot, _timed(path, duration))
             if verdict.feasible:
@@ -52,9 +51,8 @@ def demo_plans(robot: Robot) -> Plans:
     )
 
 
-def _path(robot: Robot, size: float) -> Trajectory:
+def _path(robot: Robot, start: Array, size: float) -> Trajectory:
     """Return the path, timed to take one second."""
-    start = initial_positions(robot)
     slides = [robot.description.joints[name].kind == "prismatic" for name in robot.joints]
     room = np.minimum(start - robot.limits.lower, robot.limits.upper - start).clip(min=0)
     reach = np.minimum(np.where(slides, _STROKE, _SWING), 0.6 * room)

@@ -53,9 +53,7 @@ class Plant:
         self._parts = math.ceil(self.period / _LONGEST_STEP - 1e-9)
         self._step = self.period / self._parts
         self._delay, self._delay_rest = divmod(round(settings.delay / self._step, 6), 1)
-        self._per_command = robot.drives.sign
-        if parameters.command_type == "current":
-            self._per_command = self._per_command * robot.effort_per_ampere("command_type: current")
+        self._per_command = robot.effort_per_command()
         self._per_reading = robot.effort_from_measurement(np.ones(len(robot.joints)))
         adds = parameters.hardware_compensation
         self._compensates = adds.gravity or adds.friction or adds.payload

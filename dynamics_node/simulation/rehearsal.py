@@ -20,7 +20,11 @@ from dynamics_node.sizes import MAX_POINTS, check_size
 
 _FIRST_STAMP = 1.0  # [s]; a stamp of zero would mean "no stamp"
 _LONGEST_STOP = 10.0  # [s] that joining and braking may add to a trajectory
-_PHYSICAL = {field.name for field in fields(ModelParameters)} - {"urdf", "robot_description"}
+_PHYSICAL = {"simulation", "command_type", *(field.name for field in fields(ModelParameters))}
+_SET_UP = {"urdf", "robot_description", "joints"} | {
+    f"simulation.{name}"
+    for name in ("rate", "lockstep", "publish_clock", "initial_positions", "seed")
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +107,8 @@ def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:
     return {
         name: true.get(name)
         for name in true | believed
-        if name.partition(".")[0] in (*_PHYSICAL, "simulation", "command_type")
+        if name.partition(".")[0] in _PHYSICAL
+        and name not in _SET_UP
         and true.get(name) != believed.get(name)
     }
 
@@ -115,9 +120,7 @@ class _Loop:
         self._plant, self._parameters = plant, robot.parameters
         self.controller = Controller(robot)
         self.controller.enabled = True
-        self._per_effort = robot.drives.sign
-        if robot.parameters.command_type == "current":
-            self._per_effort = self._per_effort / robot.effort_per_ampere("command_type: current")
+        self._per_effort = 1 / robot.effort_per_command()
 
     def cycle(self, row: Array | None = None) -> None:
         """Answer one state and step; ``row``, shape (9, n), takes what :meth:`run` unpacks."""

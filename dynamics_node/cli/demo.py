@@ -1,0 +1,219 @@
+"""``dynamics demo``: the three nodes on a simulated arm, with a bag and a report."""
+
+import argparse
+import itertools
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, progress, table, warn
+from dynamics_node.cli.simulate import load_plant
+from dynamics_node.errors import InputError, NoSolutionError, require
+from dynamics_node.files.recordings import read_recording
+from dynamics_node.files.trajectories import write_trajectory
+from dynamics_node.model.robot import Robot
+from dynamics_node.model.sources import read_urdf
+from dynamics_node.motion.recording import Recording
+from dynamics_node.parameters.file import dump_sections
+from dynamics_node.report.demo import LAWS, Story, demo_page, overview_figure
+from dynamics_node.report.rehearsal import describe_plant
+from dynamics_node.resources import config_directory
+from dynamics_node.simulation.demo_plans import Plans, demo_plans
+from dynamics_node.simulation.plant import Plant, initial_positions
+from dynamics_node.simulation.rehearsal import plant_differences
+from dynamics_node.simulation.tracking import Tracking
+from dynamics_node.text import replacing, write_text
+
+if TYPE_CHECKING:
+    from dynamics_node.nodes.demo import Demo
+
+_HOME = (0.0, 0.3, 1.3, 0.0, 1.0, 0.0)  # of the demo arm
+_IMPERFECTIONS = {"simulation.mass_scale": 1.03, "simulation.delay": 0.002}
+_SETTLE = 0.5  # [s] after each motion and change of mode
+# None restores the default. A file for a real robot names controllers that do not run here.
+_SETTINGS = {
+    "mode": None,
+    "start_enabled": True,
+    "state_timeout": 300.0,  # in lockstep, a loaded machine only slows time down
+    "controller_node": None,
+    "robot_description": None,
+    "safety.check_trajectories": None,
+    "downstream.controller": None,
+    "downstream.guarded": None,
+    "downstream.fallback_controller": None,
+    "realtime.priority": None,
+    "realtime.cpus": None,
+}
+_OUTPUTS = ("logs", "bag", "report.html", "overview.png", "params.yaml", "plan.csv", "rushed.csv")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    add_robot_arguments(parser, optional=True)
+    parser.add_argument(
+        "--output",
+        metavar="DIR",
+        default="dynamics_demo",
+        help="where the bag and the report go (default: dynamics_demo); later runs get a subfolder",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Run the demo. The status is 1 if the arm could not do its part."""
+    from dynamics_node.nodes.executables import require_ros
+
+    model, plant = _robots(arguments)
+    require_ros()
+    from dynamics_node.nodes.demo import running_demo
+
+    for module in ("matplotlib", "rosbags"):  # better now than after the run
+        require(module, "The demo")
+    warnings = model.warnings
+    warn(warnings)
+    about_plant = describe_plant(plant_differences(model.parameters, plant.parameters))
+    Plant(plant)  # what the simulator would refuse is best said here
+    plans = demo_plans(model, initial_positions(plant))
+    folder = _claim(Path(arguments.output))
+    _write_inputs(folder, model, plant, plans)
+
+    progress("[1/5] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
+    with running_demo(folder / "params.yaml", folder / "logs", progress) as demo:
+        demo.connect(read_urdf(model.parameters.urdf, model.parameters.xacro_arguments))
+        try:
+            refusal, approval = _check(demo, plans)
+            starts = [_track(demo, plans, mode, step) for step, mode in enumerate(LAWS, 3)]
+        except NoSolutionError as error:
+            demo.recorder.write(folder / "bag")
+            raise NoSolutionError(f"{error} The run so far is in {folder / 'bag'}.") from error
+    progress("[5/5] Writing the bag and the report")
+    demo.recorder.write(folder / "bag")
+    recording = read_recording(folder / "bag", model.joints)
+    duration = float(plans.feasible.times[-1])
+    runs = [_tracking(model, recording, start, duration) for start in starts]
+    story = Story(
+        model, plans, about_plant, refusal, approval, dict(zip(LAWS.values(), runs, strict=True))
+    )
+    overview = overview_figure(story)
+    with replacing(folder / "overview.png") as scratch:
+        overview.savefig(scratch, format="png", dpi=110)
+    demo_page(story, overview, warnings).write(folder / "report.html")
+    document = {
+        "joints": model.joints,
+        "refusal": refusal or None,
+        "runs": [
+            {"mode": mode, "overall_error": item.overall_error, "rms_error": item.rms_error}
+            for mode, item in zip(LAWS, runs, strict=True)
+        ],
+        "bag": str(folder / "bag"),
+        "report": str(folder / "report.html"),
+        "warnings": warnings,
+    }
+    places = f"Report: {document['report']}\nBag:    {document['bag']}"
+    emit(
+        arguments, document, "\n\n".join([story.summary, about_plant, table(*story.table), places])
+    )
+    return 0
+
+
+def _robots(arguments: argparse.Namespace) -> tuple[Robot, Robot]:
+    """Return the model and the plant, set up for the demo."""
+    own_arm = arguments.urdf is None
+    if own_arm:
+        arguments.urdf = str(config_directory() / "demo_arm.urdf")
+        arguments.params = arguments.params or str(config_directory() / "demo_arm.yaml")
+    address = arguments.urdf if "://" in arguments.urdf else str(Path(arguments.urdf).absolute())
+    model = load_robot(arguments)
+    plant = load_plant(arguments, model)
+    changes: dict[str, Any] = {"simulation.lockstep": True, "simulation.publish_clock": None}
+    if not plant_differences(model.parameters, plant.parameters):
+        changes |= _IMPERFECTIONS
+    if own_arm and len(model.joints) == len(_HOME):
+        changes["simulation.initial_positions"] = (
+            plant.parameters.simulation.initial_positions or _HOME
+        )
+    settings = _SETTINGS | {"urdf": address}
+    return model.with_parameters(settings), plant.with_parameters(settings | changes)
+
+
+def _claim(output: Path) -> Path:
+    """Return a folder that holds nothing of an earlier run: ``output``, or a new one in it."""
+    for number in itertools.count(1):
+        folder = output / f"run_{number}" if number > 1 else output
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if not any(os.path.lexists(folder / name) for name in _OUTPUTS):
+                with suppress(FileExistsError):  # another demo was quicker
+                    (folder / "logs").mkdir()
+                    break
+        except OSError as error:
+            raise InputError(
+                f"Cannot make the folder {folder}: {error.strerror}. Choose another --output."
+            ) from error
+    return folder
+
+
+def _write_inputs(folder: Path, model: Robot, plant: Robot, plans: Plans) -> None:
+    """Write what the nodes are started with, and the plans to try the other verbs on."""
+    believed, true = model.parameters.changed_values(), plant.parameters.changed_values()
+    shared = {name: value for name, value in believed.items() if true.get(name) == value}
+    sections = {"/**": shared}
+    for node, values in (
+        ("torque_controller", believed),
+        ("dynamics_server", believed),
+        ("dynamics_simulator", true),
+    ):
+        sections[f"/**/{node}"] = {name: values[name] for name in values if name not in shared}
+    write_text(folder / "params.yaml", dump_sections(sections))
+    write_trajectory(folder / "plan.csv", plans.feasible)
+    if plans.rushed:
+        write_trajectory(folder / "rushed.csv", plans.rushed)
+
+
+def _check(demo: "Demo", plans: Plans) -> tuple[str, str]:
+    """Return the controller's words on the rushed plan, and the server's on the feasible one."""
+    progress("[2/5] Checking two timings of one path")
+    refusal = ""
+    if plans.rushed:
+        feasible, verdict = demo.check(plans.rushed)
+        progress(f"      In {plans.rushed.times[-1]:g} s. {verdict}")
+        start, refusal = demo.send(plans.rushed)
+        if feasible or start is not None:
+            raise NoSolutionError("The nodes let a plan pass that was made to be infeasible.")
+        progress(
+            "      Sent all the same, it is refused by the controller, and the arm holds still."
+        )
+    else:
+        progress("      The robot has no limit that speed could break, so there is none to refuse.")
+    feasible, approval = demo.check(plans.feasible)
+    if not feasible:
+        raise NoSolutionError(approval)
+    progress(f"      In {plans.feasible.times[-1]:g} s. {approval}")
+    return refusal, approval
+
+
+def _track(demo: "Demo", plans: Plans, mode: str, step: int) -> float:
+    """Run the feasible plan under one law, and return when it started [s]."""
+    progress(f"[{step}/5] Tracking the feasible plan by {LAWS[mode]}")
+    demo.set_mode(mode)
+    demo.pause(_SETTLE)
+    start, refusal = demo.send(plans.feasible)
+    if start is None:
+        raise NoSolutionError(refusal)
+    demo.pause(start + float(plans.feasible.times[-1]) + _SETTLE - demo.now)
+    return start
+
+
+def _tracking(robot: Robot, recording: Recording, start: float, duration: float) -> Tracking:
+    references = recording.references
+    assert references is not None
+    assert recording.efforts is not None
+    # In lockstep, a command has the very stamp of its state.
+    times, states, commands = np.intersect1d(recording.times, references.times, return_indices=True)
+    inside = (times >= start) & (times < start + duration + _SETTLE)
+    states, commands = states[inside], commands[inside]
+    errors = robot.position_error(references.values[commands], recording.positions[states])
+    efforts = robot.effort_from_measurement(recording.efforts[states])
+    return Tracking(times[inside] - start, errors, efforts, duration)

@@ -1,0 +1,172 @@
+"""The demo's page, and the picture that sums it up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import check
+from dynamics_node.arrays import Array
+from dynamics_node.errors import require
+from dynamics_node.model.robot import Robot
+from dynamics_node.report.page import Page
+from dynamics_node.report.rehearsal import Table, effort_figure, error_figure, units
+from dynamics_node.simulation.demo_plans import Plans
+from dynamics_node.simulation.tracking import Tracking
+
+LAWS = {"computed_torque": "computed torque", "joint_impedance": "PD plus gravity"}
+
+_SAMPLES = 400
+# The limits that can be drawn, best first: a name, and a unit on a turning and a sliding joint.
+_DRAWN = {
+    "peak_effort": ("effort", "N m", "N"),
+    "velocity": ("velocity", "rad/s", "m/s"),
+    "acceleration": ("acceleration", "rad/s²", "m/s²"),
+}
+
+
+@dataclass(frozen=True)
+class Story:
+    """What happened in the demo.
+
+    Attributes:
+        robot: The controller's model.
+        plans: What was asked of it.
+        plant: A sentence on how the plant differed from the model.
+        refusal: What the controller said to the rushed plan; empty if there was none.
+        approval: What the server said to the feasible one.
+        runs: The feasible plan under each of :data:`LAWS`, by the law's name.
+    """
+
+    robot: Robot
+    plans: Plans
+    plant: str
+    refusal: str
+    approval: str
+    runs: Mapping[str, Tracking]
+
+    @property
+    def summary(self) -> str:
+        """The result in a sentence."""
+        ours, theirs = (1e3 * run.overall_error for run in self.runs.values())
+        return (
+            f"Computed torque tracked within {ours:.2f} {units(self.robot)[0]} RMS, against "
+            f"{theirs:.2f} for PD plus gravity, both at {self.robot.parameters.bandwidth:g} rad/s."
+        )
+
+    @property
+    def table(self) -> Table:
+        """Each joint's RMS error under each law."""
+        errors = 1e3 * np.array([run.rms_error for run in self.runs.values()]).T
+        rows = zip(self.robot.joints, errors.tolist(), strict=True)
+        header = [f"RMS error [{units(self.robot)[0]}]", *self.runs]
+        return header, [[name, *(round(x, 3) for x in row)] for name, row in rows]
+
+
+def demo_page(story: Story, overview: Any, warnings: Sequence[str]) -> Page:
+    """Return the page, with the figure of :func:`overview_figure` on top."""
+    robot, plans = story.robot, story.plans
+    page = Page(f"dynamics_node on {robot.description.name}")
+    page.verdict(story.summary, good=True)
+    page.figure(overview, "The path, its two timings, and how well the feasible one was followed.")
+    page.paragraph(
+        "dynamics_simulator, torque_controller and dynamics_server ran as three ROS 2 processes, "
+        f"in lockstep. {story.plant}"
+    )
+    page.heading("Check")
+    if plans.rushed:
+        page.paragraph(f"The path in {plans.rushed.times[-1]:g} s. {story.refusal}")
+    else:
+        page.paragraph("The robot has no limit that speed could break, so no plan was refused.")
+    page.paragraph(f"The path in {plans.feasible.times[-1]:g} s. {story.approval}")
+    page.heading("Execute")
+    page.paragraph(
+        "PD plus gravity must fall behind before it accelerates a joint or overcomes friction. "
+        "Computed torque takes those efforts from the model, and leaves only the model's errors to "
+        "feedback."
+    )
+    page.table(*story.table)
+    page.figure(error_figure(robot, story.runs), "Reference minus measured position.")
+    page.figure(effort_figure(robot, story.runs), "Measured effort.")
+    if warnings:
+        page.heading("Warnings")
+        page.bullets(warnings)
+    return page
+
+
+def overview_figure(story: Story) -> Any:
+    """Draw the arm on its path, the limit that the rushed plan breaks, and the tracking errors."""
+    matplotlib = require("matplotlib.figure", "A report")
+    figure = matplotlib.Figure(figsize=(10, 3.3), layout="constrained")
+    _draw_arm(figure.add_subplot(1, 3, 1, projection="3d"), story)
+    limit, errors = figure.add_subplot(1, 3, 2), figure.add_subplot(1, 3, 3)
+    _draw_limit(limit, story)
+    for label, run in story.runs.items():
+        worst = 1e3 * np.abs(run.errors).max(axis=1)
+        errors.plot(run.times, worst, label=label)
+    errors.set_title("Execute: the feasible plan", fontsize=10)
+    errors.set_ylabel(f"largest joint error [{units(story.robot)[0]}]", fontsize=9)
+    errors.set_ylim(bottom=0)
+    for axes in (limit, errors):
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + 0.2 * (high - low))  # room for the legend
+        axes.set_xlabel("time [s]", fontsize=9)
+        axes.tick_params(labelsize=8)
+        axes.grid(alpha=0.3)
+        axes.legend(fontsize=8, loc="upper right")
+    return figure
+
+
+def _draw_arm(axes: Any, story: Story) -> None:
+    robot, curve = story.robot, story.plans.feasible.curve()
+    parents = {joint.child: joint.parent for joint in robot.description.joints.values()}
+    chain = [robot.tool_frame]
+    while chain[-1] in parents:
+        chain.append(parents[chain[-1]])
+
+    def origins(pose: Array, links: list[str]) -> Array:
+        return np.array([robot.frame_pose(pose, link)[:3, 3] for link in links])
+
+    poses = curve.sample(np.linspace(0, curve.end, _SAMPLES)).position
+    trace = np.vstack([origins(pose, chain[:1]) for pose in poses])
+    arms = [origins(poses[int(share * _SAMPLES)], chain) for share in (0.3, 0.7, 0.0)]
+    for arm, colour in zip(arms, ("#c3cad4", "#c3cad4", "#3a4656"), strict=True):
+        axes.plot(*arm.T, "o-", color=colour, linewidth=4, markersize=5.5, markerfacecolor="white")
+    axes.plot(*trace.T, color="C2", linewidth=1.5)
+    points = np.vstack([trace, *arms])
+    size = np.maximum(np.ptp(points, axis=0), 0.3 * np.ptp(points, axis=0).max() or 1.0)
+    ends = (points.min(axis=0) + points.max(axis=0))[:, None] / 2 + np.outer(size, [-0.5, 0.5])
+    axes.set(
+        xlim=ends[0], ylim=ends[1], zlim=ends[2], xticklabels=[], yticklabels=[], zticklabels=[]
+    )
+    axes.locator_params(nbins=4)
+    axes.set_box_aspect(size, zoom=1.05)
+    axes.view_init(elev=20, azim=-65)
+    axes.set_title(f"{robot.description.name} and its tool's path", fontsize=10, parse_math=False)
+
+
+def _draw_limit(axes: Any, story: Story) -> None:
+    robot, plans = story.robot, story.plans
+    violations = check(robot, plans.rushed).violations if plans.rushed else ()
+    broken = [(kind, item.joint) for kind in _DRAWN for item in violations if item.limit == kind]
+    kind, joint = broken[0] if broken else ("peak_effort", robot.joints[0])
+    index = robot.joints.index(joint)
+    for plan, outcome, colour in (
+        (plans.rushed, "refused", "C3"),
+        (plans.feasible, "feasible", "C2"),
+    ):
+        if plan:
+            times = np.linspace(0, plan.times[-1], _SAMPLES)
+            point = plan.curve().sample(times)
+            values = (
+                robot.inverse_dynamics(*point) if kind == "peak_effort" else getattr(point, kind)
+            )
+            axes.plot(times, values[:, index], color=colour, label=f"{times[-1]:g} s: {outcome}")
+    if np.isfinite(bound := getattr(robot.limits, kind)[index]):
+        axes.axhline(bound, color="black", linestyle="--", linewidth=1, label="limit")
+        axes.axhline(-bound, color="black", linestyle="--", linewidth=1)
+    name, *both_units = _DRAWN[kind]
+    unit = both_units[robot.description.joints[joint].kind == "prismatic"]
+    axes.set_title("Check: one path, two timings" if plans.rushed else "Check", fontsize=10)
+    axes.set_ylabel(f"{name} of {joint} [{unit}]", fontsize=9, parse_math=False)
