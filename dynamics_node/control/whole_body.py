@@ -18,14 +18,13 @@ from dynamics_node.model.floating import FloatingRobot
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import axis_rows
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.task_space import SINGULAR_BELOW
+from dynamics_node.model.task_space import LARGEST_RATE, SINGULAR_BELOW
 from dynamics_node.sizes import check_size
 
 __all__ = ["Contact", "Task", "WholeBodySolution", "whole_body_inverse_dynamics"]
 
 _MAX_TASKS = 64
 _MAX_CONTACT_POINTS = 64
-_LARGEST_RATE = 1e6  # of a velocity or an acceleration; far from overflow
 _BINDING = 1e-7  # a smaller multiplier is the solver's error
 _MET = 1e-4  # [m/s^2 or rad/s^2]: a smaller error is the solver's
 
@@ -178,7 +177,7 @@ def _obstacle(constraints: Constraints, level: Sequence[_Goal]) -> str:
             "held to another motion by its contacts, its momentum or a task of the same priority"
         )
     pressure = search.multipliers * (constraints.kinds[chosen] == kinds[count - 1])
-    owners = constraints.owners[chosen][pressure >= 1e-3 * pressure.max()]
+    owners = constraints.owners[chosen][pressure >= 0.1 * pressure.max()]
     names = ", ".join(f"'{name}'" for name in dict.fromkeys(owners.tolist()))
     return OBSTACLES[kinds[count - 1]].format(names)
 
@@ -209,5 +208,5 @@ def _check_sizes(tasks: Sequence[Task], contacts: Sequence[Contact], rates: list
     points = sum(len(contact.points_in_frame) for contact in contacts)
     check_size("The request", points, _MAX_CONTACT_POINTS, "contact points", "Give fewer.")
     values = np.concatenate([*rates, *(task.acceleration_in_world for task in tasks)])
-    if (largest := np.abs(values).max()) > _LARGEST_RATE:
+    if (largest := np.abs(values).max()) > LARGEST_RATE:
         raise InputError(f"A velocity or acceleration is {largest:g}. Give them in SI units.")

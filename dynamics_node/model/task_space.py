@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node.arrays import Array, checked
+from dynamics_node.arrays import Array, Indices, checked
 from dynamics_node.errors import InputError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import axis_rows
 from dynamics_node.model.robot import Robot
 
 SINGULAR_BELOW = 0.03  # [m/rad or rad/rad]: a singular value of J under this is damped
+LARGEST_RATE = 1e6  # of a velocity or an acceleration: beyond any robot, and far from overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,16 @@ def damped_inverse(jacobian: Array, singular_below: float = SINGULAR_BELOW) -> t
     return inverse, float(values[-1])
 
 
+def require_movable(robot: Robot, frame: str, rows: Indices) -> None:
+    """Raise :class:`InputError` unless some joint moves a link along these rows of its J."""
+    somewhere = np.cos(np.arange(1, len(robot.joints) + 1))  # no special pose
+    if not robot.frame_jacobian(somewhere, frame)[rows].any():
+        raise InputError(
+            f"No commanded joint moves link '{frame or robot.tool_frame}' along these axes. "
+            "Choose another frame or other axes."
+        )
+
+
 def task_inverse_dynamics(
     robot: Robot,
     q: ArrayLike,
@@ -107,11 +118,9 @@ def task_inverse_dynamics(
     if not 1e-9 <= singular_below <= 1e3:
         raise InputError(f"singular_below is {singular_below:g}; give 1e-9 to 1000, such as 0.03.")
     jacobian, bias = robot.frame_jacobian(q, frame), robot.frame_bias_acceleration(q, v, frame)
-    if not jacobian[rows].any():
-        raise InputError(
-            f"No commanded joint moves link '{frame or robot.tool_frame}' along these axes. "
-            "Choose another frame or other axes."
-        )
+    require_movable(robot, frame, rows)
+    if (largest := max(np.abs(wanted).max(), np.abs(v).max())) > LARGEST_RATE:
+        raise InputError(f"A velocity or acceleration is {largest:g}. Give them in SI units.")
     inverse, least = damped_inverse(jacobian[rows], singular_below)
     a = inverse @ (wanted - bias)[rows]
     effort = robot.inverse_dynamics(q, v, a, wrenches)
