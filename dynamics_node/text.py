@@ -84,6 +84,8 @@ def _merged(mapping: dict[Any, Any], key: str, value: Any, mark: Any) -> dict[An
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
+# Vendors' joint_limits.yaml files are written for xacro, which knows this tag.
+_Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -91,24 +93,27 @@ def parse_yaml(text: str, source: str) -> Any:
     try:
         _check_structure(text)
         documents = [item for item in yaml.load_all(text, _Loader) if item is not None]
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         problem = getattr(error, "problem", None) or " ".join(str(error).split())
-        raise InputError(f"{source}{place} is not valid YAML: {problem}.") from error
+        cure = " Replace its tabs and no-break spaces." if re.search("[\t\xa0]", text) else ""
+        raise InputError(f"{source}{place} is not valid YAML: {problem}.{cure}") from error
     if len(documents) > 1:
         raise InputError(f"{source} holds {len(documents)} YAML documents; keep one.")
     return documents[0] if documents else None
 
 
 def _check_structure(text: str) -> None:
-    """Refuse aliases, as ROS does, and nesting that would exhaust the stack."""
+    """Refuse aliases and tags, as ROS does, and nesting that would exhaust the stack."""
     depth = 0
     for event in yaml.parse(text, yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if isinstance(event, yaml.AliasEvent):
             problem = "ROS 2 does not read aliases; write the value out"
+        elif getattr(event, "tag", None) not in (None, "!degrees", "tag:yaml.org,2002:str"):
+            problem = "ROS 2 does not read this tag; write the plain value"
         elif depth > _MAX_NESTING:
             problem = "it is nested too deeply"
         else:

@@ -103,6 +103,12 @@ def _moveit_limits(address: str, joints: tuple[str, ...]) -> dict[str, dict[str,
     limits = {}
     for name in table.keys() & joints:
         entry = table[name] if isinstance(table[name], Mapping) else {}
+        for flag, keys in _MOVEIT_KEYS.items():
+            if entry.get(flag) and all(entry.get(key) is None for key in keys):
+                raise ParameterError(
+                    f"{address}, joint '{name}': {flag} is set, but {' and '.join(keys)} "
+                    "has no value. Give it, or set the flag to false."
+                )
         values = {
             ours: entry.get(theirs)
             for flag, keys in _MOVEIT_KEYS.items()

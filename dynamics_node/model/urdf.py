@@ -99,6 +99,8 @@ def _describe(robot: Element, xml: str) -> Description:
     skeleton = Element("robot", name="robot")
     warnings: list[str] = []
     masses = {name: _link(item, skeleton, warnings) for name, item in _named(robot, "link").items()}
+    if not masses:
+        raise ModelError("it has no <link>. If it comes from xacro, expand the robot's main file.")
     check_size("The URDF", len(masses), _MAX_LINKS, "links", "Merge or remove some.")
     joints = {
         name: _joint(item, skeleton, warnings) for name, item in _named(robot, "joint").items()

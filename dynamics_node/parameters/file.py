@@ -63,12 +63,24 @@ def _sections(document: Any, source: str) -> Sections:
             if key != _MARKER:
                 visit(value, f"{node}/{key.strip('/')}")
             elif isinstance(value, Mapping | None):
+                if node.rpartition("/")[2] in ("", "*", "**", *_OUR_NODES):
+                    _require_values(value or {}, "", source)
                 sections.setdefault(node or "/**", {}).update(flatten(value))
             else:
                 raise ParameterError(f"{source}: '{_MARKER}' must hold 'name: value' lines.")
 
     visit(document, "")
     return sections
+
+
+def _require_values(tree: Mapping[str, Any], prefix: str, source: str) -> None:
+    """Refuse a line such as "mass:", which would pass for no payload. A group may be empty."""
+    for key, value in tree.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, Mapping):
+            _require_values(value, f"{name}.", source)
+        elif value is None and any(item.match(name) for item in declarations(Parameters)):
+            raise ParameterError(f"{source}: '{name}' has no value. Give one, or remove the line.")
 
 
 def _select(sections: Sections, node: str, source: str) -> Parameters:
