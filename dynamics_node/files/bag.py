@@ -16,6 +16,7 @@ from typing import Any
 from dynamics_node.errors import DynamicsError, InputError, require
 from dynamics_node.files.documents import read_documents
 from dynamics_node.files.formats import MCAP, SQLITE, ZSTD
+from dynamics_node.files.message_types import CONTROLLER_STATE, typestore
 from dynamics_node.files.names import listed
 from dynamics_node.files.salvage import (
     Entry,
@@ -84,7 +85,7 @@ class Bag:
         self.source = str(path)
         self._notes: dict[str, None] = {}
         self._storages = []
-        self._typestores: dict[str, Any] = {}
+        self._undefined: set[Topic] = set()
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dynamics_node_")))
         for index, file in enumerate(self._files(path)):
             if (readable := self._prepared(file, scratch / str(index))) is not None:
@@ -116,19 +117,16 @@ class Bag:
 
     def decode(self, topic: Topic, data: bytes) -> Any:
         """Return a message as an object, or None if it is malformed or its type is unknown."""
-        typesys = require("rosbags.typesys", _PURPOSE)
-        if topic.type_name not in self._typestores:
-            types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
-            if topic.type_name not in types.types:
-                types = typesys.get_typestore(typesys.Stores.EMPTY)
-                with suppress(Exception):
-                    types.register(typesys.get_types_from_msg(topic.definition, topic.type_name))
-            self._typestores[topic.type_name] = types
+        own = [(topic.type_name, topic.definition)] if topic.type_name == CONTROLLER_STATE else []
+        if topic in self._undefined:
+            return None
         try:
-            return self._typestores[topic.type_name].deserialize_cdr(data, topic.type_name)
+            return typestore(*own).deserialize_cdr(data, topic.type_name)
         except MemoryError:
             raise
-        except Exception:  # noqa: BLE001
+        except Exception as error:  # noqa: BLE001
+            if isinstance(error, InputError):
+                self._undefined.add(topic)
             return None
 
     def _files(self, path: Path) -> list[Path]:

@@ -10,12 +10,9 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.errors import require
-from dynamics_node.files.bag_contents import JOINT_TRAJECTORY
 from dynamics_node.files.bag_writer import BagWriter
-from dynamics_node.files.controller_log import STRING
-from dynamics_node.files.joint_states import JOINT_STATE
 from dynamics_node.files.message_files import split_time
+from dynamics_node.files.message_types import JOINT_STATE, JOINT_TRAJECTORY, STRING, typestore
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.parameters.file import dump_parameters
@@ -28,7 +25,7 @@ _Message = tuple[int, str, bytes]  # time [ns], topic, serialised
 
 def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
     """Write one message on /joint_trajectory, stamped zero so that it starts when it is played."""
-    store = _typestore()
+    store = typestore()
     point = store.types[f"{JOINT_TRAJECTORY}Point"]
     duration = store.types["builtin_interfaces/msg/Duration"]
     tables = [getattr(trajectory, field) for field in FIELDS]
@@ -44,7 +41,7 @@ def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
 
 def write_recording_bag(path: Path, recording: Recording) -> None:
     """Write /joint_states, and the ``~/effort`` and ``~/configuration`` of /torque_controller."""
-    store = _typestore()
+    store = typestore()
     names, commands, references = recording.joint_names, recording.commands, recording.references
     measured = [recording.positions, recording.velocities, recording.efforts]
     streams: dict[str, Iterator[_Message]] = {}
@@ -80,11 +77,6 @@ def _new_bag(path: Path) -> Iterator[BagWriter]:
         with BagWriter(Path(folder, "bag"), sqlite=suffix == ".db3") as bag:
             yield bag
         next(Path(folder, "bag").glob(f"*{suffix}")).replace(scratch)
-
-
-def _typestore() -> Any:
-    typesys = require("rosbags.typesys", "Writing a bag")
-    return typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
 
 
 def _header(store: Any, seconds: float) -> Any:

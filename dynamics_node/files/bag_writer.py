@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dynamics_node.errors import InputError, require
+from dynamics_node.files.message_types import typestore
 from dynamics_node.text import PathLike
 
 _PURPOSE = "Writing a bag"
@@ -26,15 +27,9 @@ class BagWriter:
     def __init__(
         self, path: PathLike, definitions: Mapping[str, str] | None = None, *, sqlite: bool = False
     ) -> None:
-        typesys = require("rosbags.typesys", _PURPOSE)
         self._path = Path(path)
         self._storage = "SQLITE3" if sqlite else "MCAP"
-        self._types = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
-        for name, text in (definitions or {}).items():
-            try:
-                self._types.register(typesys.get_types_from_msg(text, name))
-            except typesys.TypesysError as error:
-                raise InputError(f"The definition of {name} is no valid .msg text.") from error
+        self._types = typestore(*(definitions or {}).items())
         self._connections: dict[str, Any] = {}
 
     def __enter__(self) -> "BagWriter":

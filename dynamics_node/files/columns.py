@@ -107,7 +107,9 @@ def is_unit_row(cells: Sequence[str]) -> bool:
     """Tell whether a row holds units, such as "s, rad, rad/s", and no numbers."""
     units = [loosely(cell.strip("[]()")) for cell in cells]
     known = any(unit in table for unit in units for table in _UNITS.values())
-    return known and not any(re.match(r"[+.,]?\d", unit) for unit in units)
+    return (known or (set(units) == {""} and "-" in cells)) and not any(
+        re.match(r"[+.,]?\d", unit) for unit in units
+    )
 
 
 def missing_header_hint(lines: Sequence[str]) -> str:

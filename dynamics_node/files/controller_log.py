@@ -11,7 +11,8 @@ from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
 from dynamics_node.files.bag import Bag
 from dynamics_node.files.clock import Clock
-from dynamics_node.files.joint_states import JOINT_STATE, StateLog
+from dynamics_node.files.joint_states import StateLog
+from dynamics_node.files.message_types import CONTROLLER_STATE, JOINT_STATE, STRING
 from dynamics_node.files.names import listed
 from dynamics_node.files.salvage import Topic
 from dynamics_node.files.samples import Piece, Samples
@@ -20,13 +21,7 @@ from dynamics_node.motion.recording import Recording, Series
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.file import parse_parameters
 
-STRING = "std_msgs/msg/String"
-
-_TYPES = {
-    "effort": JOINT_STATE,
-    "state": "dynamics_node_interfaces/msg/ControllerState",
-    "configuration": STRING,
-}
+_TYPES = {"effort": JOINT_STATE, "state": CONTROLLER_STATE, "configuration": STRING}
 _IDLE = ("waiting", "standby")  # it computes commands, but sends none
 
 

@@ -17,9 +17,9 @@ from dynamics_node.text import read_text
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_NESTING = 50
-# What a terminal shows around the messages of `ros2 topic echo`.
+# Code fences, comments in JSON, and what a terminal shows around `ros2 topic echo`'s messages.
 _CHATTER = re.compile(
-    r"(?m)^(\^C.*|(\S+@\S+)?\$ .*|WARNING: .*|\[(WARN|INFO)\] .*"
+    r"(?m)^(```.*|[ \t]*//.*|\^C.*|(\S+@\S+)?\$ .*|WARNING: .*|\[(WARN|INFO)\] .*"
     r"|A message was lost!!!|\ttotal count.*?(?=---$|$))"
 )
 
@@ -30,7 +30,7 @@ class _ContentError(Exception):
 
 def read_documents(path: Path) -> list[Any]:
     """Return the file's documents. Keys come back in lower case, without separators."""
-    text = read_text(path)
+    text = _CHATTER.sub("", read_text(path))
     json_error = None
     try:
         if text.lstrip().startswith(("{", "[")):
@@ -38,7 +38,7 @@ def read_documents(path: Path) -> list[Any]:
                 return [json.loads(text, object_pairs_hook=_mapping)]
             except (ValueError, RecursionError) as error:
                 json_error = error  # YAML takes trailing commas and bare keys
-        return _parse_yaml(_CHATTER.sub("", text))
+        return _parse_yaml(text)
     except _ContentError as error:
         raise InputError(f"{path} {error}.") from error
     except yaml.YAMLError as error:

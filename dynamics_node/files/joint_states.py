@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 from dynamics_node.files.samples import Piece, Samples
 from dynamics_node.files.tidying import STATE_FIELDS
 
-JOINT_STATE = "sensor_msgs/msg/JointState"
-
 _BLOCK = 4096  # messages
 _BYTE_ORDERS = {b"\0\0": ">", b"\0\1": "<"}  # plain CDR
 _START = 4  # of the message, after the encapsulation; alignment counts from here

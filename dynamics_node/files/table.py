@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +22,11 @@ _BLOCK = 2**20  # characters
 _TITLE_LINES = 200  # the most above the header
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a\0"))
+# Thousands separators that cannot be decimal marks: 1,234.5 and 1.234,5 and 1 234.
+_GROUPED = re.compile(
+    r"[-+]?\d{1,3}(?:(,)(?:\d{3},)*\d{3}\.\d+|(\.)(?:\d{3}\.)*\d{3},\d+"
+    r"|([ '\u202f])(?:\d{3}\3)*\d{3}(?:[.,]\d+)?)"
+)
 _NUMERIC_ROW = re.compile(r"""[\s"',;|]*[-+]?[.,]?\d[-+\d.eE]*["']?\s*([,;|\s]|$)""")
 
 
@@ -37,10 +43,14 @@ class Table:
         self._lines = self._read_lines()
         self._delimiter, start = self._find_header()
         self._titles = self._cells(self._lines[start].lstrip("# "))
+        above = self._lines[:start]
         start += 1
         units = self._cells(self._lines[start]) if start < len(self._lines) else []
         units = units if is_unit_row(units) else []
         self.header = interpret(self._titles, units, joints, topic, str(path))
+        if any(map(_NUMERIC_ROW.match, above)):
+            note = f"Skipped {len(above)} line(s) above the header, some of them with numbers."
+            self.header = replace(self.header, notes=(note, *self.header.notes))
         self.cut_off = 0
         self._start = start + bool(units)
         self._used = [column.cell for column in self.header.columns]
@@ -83,15 +93,14 @@ class Table:
 
     def _find_header(self) -> tuple[str, int]:
         """Return the delimiter and the line that name the most columns."""
-        best, found = 0, ("", 0)
+        best, found = 0.0, ("", 0)
         for index, line in enumerate(self._lines[:_TITLE_LINES]):
-            if best and _NUMERIC_ROW.match(line) and not re.search("(?i)pos", line):
-                break
-            for self._delimiter in _DELIMITERS if re.search("(?i)pos", line) else "":
-                if self._delimiter == " " and re.search(r"[,;\t|]", line):
-                    continue
-                score = len(recognise(self._cells(line.lstrip("# "))))
-                if score > best or (score == best > 0 and index > found[1]):
+            if "pos" not in line.lower():
+                continue
+            above_numbers = any(map(_NUMERIC_ROW.match, self._lines[index + 1 : index + 2]))
+            for self._delimiter in _DELIMITERS[: -1 if re.search(r"[,;\t|]", line) else None]:
+                count = len(recognise(self._cells(line.lstrip("# "))))
+                if count and (score := count + above_numbers / 2) > best:
                     best, found = score, (self._delimiter, index)
         if not best:
             hint = missing_header_hint(self._lines[:_TITLE_LINES])
@@ -110,15 +119,17 @@ class Table:
             return []
 
     def _plain(self, lines: list[str]) -> tuple[Indices, Array] | None:
-        """Parse lines that hold nothing but numbers, at NumPy's speed; else return None."""
+        """Parse lines of only numbers and empty cells at NumPy's speed; else return None."""
         text = "\n".join(lines)
         marks = [mark for mark in ".," if mark != self._delimiter and mark in text]
         if not text.strip() or not self._marks.keys() >= set(marks):
             return None  # the first of each decimal mark is looked at closely
-        if "," in marks:
-            lines = text.replace(",", ".").split("\n")
+        text = text.replace(",", ".") if "," in marks else text
+        if (bar := self._delimiter) != " " and (bar * 2 in text or f"{bar}\n" in text):
+            text = f"{text}\n".replace(f"{bar}\n", f"{bar}nan\n")[:-1]
+            text = text.replace(bar * 2, f"{bar}nan{bar}").replace(bar * 2, f"{bar}nan{bar}")
         try:
-            values = np.loadtxt(lines, delimiter=self._delimiter, comments=None, ndmin=2)
+            values = np.loadtxt(text.split("\n"), delimiter=bar, comments=None, ndmin=2)
         except ValueError:
             return None
         if values.shape != (len(lines), len(self._titles)):
@@ -143,7 +154,7 @@ class Table:
 
     def _row(self, cells: list[str], line: int) -> list[float] | None:
         """Return a row's numbers, or None if it is empty, a comment or the header again."""
-        if not "".join(cells).strip() or re.match(r"\s*#(?![A-Z/0]+[!?]|N/A)", cells[0]):
+        if not "".join(cells).strip() or re.match(r"\s*(```|#(?![A-Z/0]+[!?]|N/A))", cells[0]):
             return None
         if self.cut_off:
             raise InputError(
@@ -171,6 +182,8 @@ class Table:
 
     def _number(self, cell: str, line: int, title: str) -> float:
         text = _unquoted(cell)
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1] or grouped[2] or grouped[3], "")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -178,11 +191,11 @@ class Table:
                 return np.nan
             raise InputError(
                 f"{self._path}, line {line}, has {text!r:.40} under '{title}'. Write a plain "
-                "number there, in SI units and without thousands separators."
+                "number there."
             ) from None
         mark = "," if "," in text else "." if "." in text else ""
         if mark and mark not in self._marks:
-            self._marks[mark] = f"'{text}' in line {line}"
+            self._marks[mark] = f"'{cell.strip():.40}' in line {line}"
             if len(self._marks) > 1:
                 raise InputError(
                     f"{self._path} has {' and '.join(self._marks.values())}, so one of them may "
