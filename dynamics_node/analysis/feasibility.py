@@ -1,15 +1,16 @@
 """Whether the drives can carry a motion. docs/feasibility.md defines each kind of limit."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from dynamics_node.analysis.energy import Totals
 from dynamics_node.analysis.findings import Findings
-from dynamics_node.analysis.gauges import Probe, known_limits, motor_stop_probes, probes
+from dynamics_node.analysis.gauges import known_limits, motor_stop_probes, probes
 from dynamics_node.analysis.heat import Heat, pause_effort
-from dynamics_node.analysis.sampling import Chunk, Samples, at_rest, sweep
+from dynamics_node.analysis.peaks import observe
+from dynamics_node.analysis.sampling import at_rest, sweep
 from dynamics_node.analysis.steps import Steps
 from dynamics_node.analysis.verdict import LIMITS, JointSummary, Verdict
 from dynamics_node.analysis.watch import Gauge, Reading, Watch
@@ -56,7 +57,7 @@ def check(
     heated = "temperature" in kinds and robot.drives.has_thermal_model.any()
     heat = Heat(robot, curve) if heated else None
     for chunk in sweep(robot, curve, kinds):
-        _observe(robot, watch, readers, chunk)
+        observe(robot, watch, readers, chunk)
         totals.add(chunk)
         if steps:
             steps.add(chunk.samples)
@@ -136,22 +137,6 @@ def _start_temperature(robot: Robot, temperature: Array) -> Array:
     return checked("temperature", temperature, len(modelled))
 
 
-def _observe(robot: Robot, watch: Watch, readers: Sequence[Probe], chunk: Chunk) -> None:
-    """Show the watch a chunk, and the peaks between its samples."""
-
-    def usage_at(samples: Samples) -> Array:
-        return watch.usage([rows for _, read in readers for rows in read(samples)])
-
-    time, usage = chunk.samples.time, usage_at(chunk.samples)
-    middles, offsets = watch.hidden_peaks(usage, chunk.middles)
-    if len(middles):
-        more = chunk.within(robot, middles, offsets)
-        order = np.argsort(np.concatenate([np.arange(len(time)), middles + offsets]), kind="stable")
-        time = np.concatenate([time, more.time])[order]
-        usage = np.hstack([usage, usage_at(more)]).take(order, axis=1)
-    watch.add(time, usage)
-
-
 def _watch_rms(robot: Robot, curve: Curve, rms: Array) -> Watch:
     kind = "continuous_effort"
     watch = Watch([Gauge.of_magnitude(kind, kind, robot.limits.continuous_effort)])
@@ -182,7 +167,7 @@ def _watch_motor_stop(robot: Robot, curve: Curve, kinds: frozenset[str]) -> list
         return []
     watch = Watch([gauge for gauge, _ in readers])
     for chunk in sweep(robot, curve, kinds - {"effort_rate", "temperature"}):
-        _observe(robot, watch, readers, chunk)
+        observe(robot, watch, readers, chunk)
     return [watch]
 
 

@@ -17,6 +17,7 @@ Probe = tuple[Gauge, Callable[[Samples], list[Array]]]
 TICK = 1e-7  # [s]; the step for derivatives of effort
 
 _POSITION_ROUNDING = 1e-9  # [rad or m]
+_STILL = 1e-12  # [rad/s or m/s]; below this, rounding decides the sign
 _RATE_ROUNDING = 1e-6  # relative; the rate is a difference quotient
 
 
@@ -83,10 +84,13 @@ def effort_rate(robot: Robot, samples: Samples) -> Array:
     rigid_next = rigid_effort(robot, q_next, v_next, a_next)
     load = samples.rigid.T - drives.armature * a.T
     load_next = rigid_next.T - drives.armature * a_next.T
-    same_speed = drives.losses(v.T, load_next)
     viscous = drives.viscous_friction * a.T
-    smooth = (rigid_next.T + same_speed - samples.effort.T) / TICK + viscous
-    dry = (drives.losses(v_next.T, load_next) - same_speed) / TICK - viscous
+    smooth = (rigid_next.T + drives.losses(v.T, load_next) - samples.effort.T) / TICK + viscous
+    # Gear losses differ on the two sides of a reversal, so stay on the side that the joint is on.
+    slowing = np.where(np.abs(v) > _STILL, v * a < 0, samples.time == samples.time.max())
+    tick = np.where(slowing, -TICK, TICK).T
+    losses = (samples.effort - samples.rigid).T
+    dry = (drives.losses(v.T + tick * a.T, load) - losses) / tick - viscous
     as_step = drives.reversal_step(load) / robot.parameters.check.step_window
     rate: Array = smooth + np.clip(dry, -as_step, as_step)
     return rate.T

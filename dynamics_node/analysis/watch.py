@@ -10,9 +10,9 @@ from dynamics_node.arrays import Array, Indices, Mask
 
 MOST_STRETCHES = 10  # that are kept for one joint and bound: the worst
 
+_BRIEF = 0.01  # [s]; stretches with no more than this between them count as one
 _WORTH_A_LOOK = 1e-7  # what a peak must promise to add to the usage
 _SMOOTH = 1e-4  # up to this bend in usage, a parabola's vertex is as good as the peak
-_ZOOM = np.delete(np.linspace(-1, 1, 33), [0, 16, 32])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,26 +76,26 @@ class Watch:
         usage *= 1 / self._scale[:, None]
         return usage
 
-    def hidden_peaks(self, usage: Array, middles: Indices) -> tuple[Indices, Array]:
-        """Return where to sample more, as middles of panels and offsets from -1 to 1 across them.
+    def hidden_peaks(
+        self, left: Array, middle: Array, right: Array
+    ) -> tuple[Indices, Array, Indices]:
+        """Return where to look closer, given the usage at the three samples of some panels.
 
-        A peak that may be a record or a violation is sampled at its parabola's vertex. If the
-        verdict hangs on it, so is its whole panel, since it may be a corner.
+        Returns:
+            The panels whose parabola may peak at a record or a violation; its vertex in each, from
+            -1 to 1; and the panels on which the verdict hangs, where the peak may be a corner.
         """
-        left, middle, right = (usage.take(middles + shift, axis=1) for shift in (-1, 0, 1))
         top = np.maximum(np.maximum(left, right), middle)
         bend = 2 * middle - left - right
-        notable = np.minimum(np.maximum(self._peak, usage.max(axis=1)), self._threshold)
+        notable = np.minimum(np.maximum(self._peak, top.max(axis=1)), self._threshold)
         # A concave function cannot rise above its three samples by more than their bend.
-        row, panel = where((bend > _WORTH_A_LOOK) & (top + bend > notable[:, None]))
-        top, bend, threshold = top[row, panel], bend[row, panel], self._threshold[row]
-        vertex = (right[row, panel] - left[row, panel]) / (2 * bend)
-        inside = np.abs(vertex) < 1
-        decisive = np.unique(
-            panel[(bend > _SMOOTH) & (top <= threshold) & (top + bend > threshold)]
-        )
-        panels = np.concatenate([panel[inside], decisive.repeat(len(_ZOOM))])
-        return middles[panels], np.concatenate([vertex[inside], np.tile(_ZOOM, len(decisive))])
+        reach = top + np.abs(bend)
+        row, panel = at = where((reach > notable[:, None]) & (reach > top + _WORTH_A_LOOK))
+        top, bend, threshold = top[at], bend[at], self._threshold[row]
+        vertex = (right[at] - left[at]) / (2 * bend)
+        inside = (bend > 0) & (np.abs(vertex) < 1)
+        decisive = (np.abs(bend) > _SMOOTH) & (top <= threshold) & (reach[at] > threshold)
+        return panel[inside], vertex[inside], np.unique(panel[decisive])
 
     def add(self, time: Array, usage: Array) -> None:
         """Take samples in order of time. A stretch goes on if they start where the last ended."""
@@ -126,6 +126,8 @@ class Watch:
         threshold = self._threshold[index]
         past = np.concatenate([[False], usage > threshold, [False]])
         firsts, stops = np.flatnonzero(past[1:] != past[:-1]).reshape(-1, 2).T
+        apart = np.flatnonzero(time[firsts[1:]] - time[stops[:-1] - 1] > _BRIEF)
+        firsts, stops = firsts[np.append(0, apart + 1)], stops[np.append(apart, -1)]
         worst = np.argsort(-np.maximum.reduceat(usage, firsts), kind="stable")[:MOST_STRETCHES]
 
         def crossing(inside: int, outside: int) -> float:
@@ -139,7 +141,7 @@ class Watch:
             first, stop = firsts[run], stops[run]
             at = first + usage[first:stop].argmax()
             peak, when, start = usage[at], time[at], crossing(first, first - 1)
-            if kept and kept[-1].end >= start:
+            if kept and kept[-1].end + _BRIEF >= start:
                 earlier = kept.pop()
                 start = earlier.start
                 if earlier.usage >= peak:

@@ -4,8 +4,11 @@ import argparse
 import json
 from pathlib import Path
 
+import numpy as np
+
 from dynamics_node.analysis.feasibility import LIMITS, Verdict, check
 from dynamics_node.analysis.payload import max_payload
+from dynamics_node.analysis.verdict import Violation
 from dynamics_node.cli.common import (
     add_robot_arguments,
     emit,
@@ -18,10 +21,12 @@ from dynamics_node.cli.common import (
 from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
 from dynamics_node.errors import InputError
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report import feasibility as report
 from dynamics_node.text import write_text
 
-_MOST_LISTED = 20  # violations in the text; the JSON and the report have all
+_MOST_LISTED = 4  # stretches of one violated limit; the JSON and the report have more
+_CLOSE = 0.05  # [s] between points that sample a motion, and are no waypoints
 _MOVING = 0.01  # [rad/s or m/s]; an end that is faster than this gets a warning
 
 
@@ -52,7 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
     robot = load_robot(arguments)
     trajectory = load_trajectory(arguments, robot)
     curve = trajectory.curve()
-    warnings = [*robot.warnings, *trajectory.notes, *_moving_ends(robot.joints, curve)]
+    warnings = [*robot.warnings, *trajectory.notes, *_disagreement(trajectory)]
+    warnings += _moving_ends(robot.joints, curve)
     warn(warnings)
     kinds = [kind.strip() for kind in arguments.limits.split(",")] if arguments.limits else LIMITS
     verdict = check(robot, curve, limits=kinds, pause=arguments.pause)
@@ -76,15 +82,43 @@ def describe(verdict: Verdict) -> str:
     if verdict.feasible:
         parts = [verdict.summary]
     else:
-        lines = [f"  {item.message}" for item in verdict.violations[:_MOST_LISTED]]
-        if (more := len(verdict.violations) - _MOST_LISTED) > 0:
-            lines.append(f"  ... and {more} more; --json lists them.")
-        parts = ["\n".join(["Infeasible:", *lines])]
+        groups: dict[tuple[str, str], list[Violation]] = {}
+        for item in verdict.violations:
+            groups.setdefault((item.joint, item.limit), []).append(item)
+        parts = ["\n".join(["Infeasible:", *map(_line, groups.values())])]
     if verdict.margins:
         parts.append(f"Share of each limit that is used:\n{table(*report.usage_table(verdict))}")
     parts.append(table(*report.joint_table(verdict)))
     closing = [report.energy_sentence(verdict), *report.unchecked_sentences(verdict)]
     return "\n\n".join([*parts, "\n".join(closing)])
+
+
+def _line(violations: list[Violation]) -> str:
+    """Return the worst violation of one joint and limit, and when all of them occur."""
+    stretches = sorted({(item.start_time, item.end_time) for item in violations})
+    listed = ", ".join(f"{start:.3f} to {end:.3f} s" for start, end in stretches[:_MOST_LISTED])
+    more = " and later" if len(stretches) > _MOST_LISTED else ""
+    return f"  {violations[0].message}\n    From {listed}{more}."
+
+
+def _disagreement(trajectory: Trajectory) -> list[str]:
+    """Warn of velocities that do not fit closely spaced positions, as after filtering one alone."""
+    points = trajectory.timed()
+    if points.velocities is None or len(points.times) < 3:
+        return []
+    step, v = np.diff(points.times)[:, None], points.velocities
+    mismatch = np.abs(np.diff(points.positions, axis=0) / step - (v[:-1] + v[1:]) / 2)
+    swerve = np.where(step < _CLOSE, 6 * mismatch / step, 0.0)  # the acceleration to make it up
+    intended = np.abs(np.diff(v, axis=0) / step).max()
+    if not 0 < 5 * intended < swerve.max():
+        return []
+    index, joint = np.unravel_index(swerve.argmax(), swerve.shape)
+    sentence = (
+        f"At {points.times[index]:.3f} s the velocities of {points.joint_names[joint]} differ from "
+        f"the slope of its positions by {mismatch[index, joint]:.3g} per second, so the curve "
+        "swerves between the points. Correct them, or give positions alone."
+    )
+    return [sentence]
 
 
 def _moving_ends(joints: tuple[str, ...], curve: Curve) -> list[str]:

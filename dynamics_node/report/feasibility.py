@@ -75,7 +75,7 @@ def add_plots(page: Page, robot: Robot, curve: Curve, verdict: Verdict) -> None:
         page.heading("Temperature")
         page.figure(
             _temperature_figure(robot, course),
-            "Windings during one pass, once the repeated cycle has settled.",
+            "Windings while the motion repeats from cold, or in one settled pass if it is long.",
         )
     page.heading("Energy")
     page.paragraph(energy_sentence(verdict))
@@ -90,7 +90,7 @@ def usage_table(verdict: Verdict) -> Table:
         [item.joint, *(_percent(usage.get((item.joint, kind))) for kind in kinds)]
         for item in verdict.joints
     ]
-    return ["joint [%]", *kinds], rows
+    return ["joint [%]", *(kind.replace("_", " ") for kind in kinds)], rows
 
 
 def joint_table(verdict: Verdict) -> Table:
@@ -211,11 +211,18 @@ def _plane_figure(robot: Robot, course: History) -> Any:
 
 
 def _temperature_figure(robot: Robot, course: History) -> Any:
+    ambient = robot.drives.ambient_temperature
     known = np.flatnonzero(~np.isnan(course.temperature[0]))
     figure, all_axes = panels([robot.joints[joint] for joint in known], "time [s]", "winding [°C]")
     for joint, axes in zip(known, all_axes, strict=True):
-        axes.plot(course.time, course.temperature[:, joint], _TOTAL, label="temperature")
-        axes.axhline(robot.drives.ambient_temperature, color="#1f77b4", lw=1, label="ambient")
+        constant, settled = robot.drives.thermal_time_constant[joint], course.temperature[:, joint]
+        if np.ptp(course.time) > constant / 20:
+            axes.plot(course.time, settled, "#e08a1e", label="one settled pass")
+        else:  # one pass would be a flat line
+            time = np.linspace(0, 5 * constant, 200)
+            warming = settled.max() + (ambient - settled.max()) * np.exp(-time / constant)
+            axes.plot(time, warming, _TOTAL, label="repeated from cold")
+        axes.axhline(ambient, color="#1f77b4", lw=1, label="ambient")
         if np.isfinite(limit := robot.drives.max_temperature[joint]):
             axes.axhline(limit, color=_LIMIT, ls="--", lw=1, label="limit")
     add_legend(figure)

@@ -27,17 +27,19 @@ class Trial:
     usage: dict
     energy_error: float  # relative, of the energy drawn without regeneration
     density: float  # dense samples for each on the check's grid
+    has_curve: bool
 
     def errors(self):
         """Return the check's usage less the dense one, by (joint, kind)."""
         found = {}
         for item in self.verdict.margins:
-            usage = item.value / item.bound if item.limit == "torque_speed" else item.usage
+            on_curve = self.has_curve and item.limit == "torque_speed"
+            usage = item.value / item.bound if on_curve else item.usage
             found[item.joint, item.limit] = usage - self.usage[item.joint, item.limit]
         return found
 
 
-def trial(xml, joints, seed, *, density=100, braking=False):
+def trial(xml, joints, seed, *, density=100, braking=False, surplus=1.1):
     """Put every limit just above what a random motion needs, and one within 0.3 % either way."""
     rng = np.random.default_rng(seed)
     trajectory, drives = _motion(rng, joints), _drives(rng, len(joints))
@@ -47,7 +49,7 @@ def trial(xml, joints, seed, *, density=100, braking=False):
         len(x.weights) for x in sweep(loose, trajectory.curve(), {"effort_rate", "temperature"})
     )
     plant = MujocoRobot(xml, joints, armature=drives["armature"])
-    dense = _Dense(plant, trajectory, drives, int(1.2 * density * grid))
+    dense = _Dense(plant, trajectory, drives, int(surplus * density * grid))
     kinds = [kind for kind in LIMITS if kind != "braking" or braking]
     usage = {kind: 1 / rng.uniform(1.0003, 1.003, len(joints)) for kind in kinds}
     if braking:  # one range serves both, and a stop always ends further out
@@ -56,6 +58,8 @@ def trial(xml, joints, seed, *, density=100, braking=False):
     robot = _robot(xml, joints, drives | _limits(rng, dense, drives, usage, pause), pause)
     verdict = check(robot, trajectory, limits=usage)
     grid = sum(len(x.weights) for x in sweep(robot, trajectory.curve(), usage))
+    if len(dense.time) < density * grid:  # the limits made the check's grid finer
+        return trial(xml, joints, seed, density=density, braking=braking, surplus=1.5 * surplus)
     current = dense.effort / drives["torque_constant"]
     power = dense.effort * dense.v + drives["resistance"] * current**2
     drawn = dense.integral(np.maximum(power, 0)).sum()
@@ -64,6 +68,7 @@ def trial(xml, joints, seed, *, density=100, braking=False):
         {(name, kind): x[j] for kind, x in usage.items() for j, name in enumerate(joints)},
         verdict.energy.without_regeneration / drawn - 1,
         len(dense.time) / grid,
+        bool(robot.drives.curves),
     )
 
 
