@@ -28,12 +28,19 @@ def add_topic_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", default="", help="the topic or namespace to read from a bag")
 
 
-def load_trajectory(arguments: argparse.Namespace, robot: Robot) -> Trajectory:
-    """Return the trajectory in the robot's joint order. The caller prints its ``notes``."""
+def load_trajectory(
+    arguments: argparse.Namespace, robot: Robot, *, fill: bool = True
+) -> Trajectory:
+    """Return the trajectory in the robot's joint order. The caller prints its ``notes``.
+
+    Without ``fill`` it has just the joints that the file names, in the file's order.
+    """
     read = read_trajectory(arguments.trajectory, arguments.topic)
     names = respelled(read.joint_names, robot.description.joints)
-    trajectory = replace(read, joint_names=names).for_robot(robot)
-    doubts = unit_doubts(robot, trajectory.times, trajectory.positions, trajectory.velocities)
+    named = replace(read, joint_names=names)
+    whole = named.for_robot(robot)
+    doubts = unit_doubts(robot, whole.times, whole.positions, whole.velocities)
+    trajectory = whole if fill else named
     return replace(trajectory, notes=(*trajectory.notes, *doubts))
 
 
