@@ -85,14 +85,17 @@ def run(arguments: argparse.Namespace) -> int:
         "joints": [dict(zip(keys, row, strict=True)) for row in spans(robot, found)],
         "warnings": warnings,
     }
+    conditioning = (
+        f"The regressor's condition number is {found.condition_number:.3g}; a random motion had "
+        f"{found.initial_condition_number:.3g}."
+    )
     lines = (
         table(SPAN_HEADER, spans(robot, found)),
         "",
         found.verdict.summary,
-        f"The regressor's condition number is {found.condition_number:.3g}; a random motion had "
-        f"{found.initial_condition_number:.3g}.",
-        f"Wrote {found.verdict.duration:g} s to {arguments.output}. Bring the robot to "
-        f"{np.round(start, 4).tolist()} before you send it.",
+        conditioning,
+        f"Wrote {found.verdict.duration:g} s to {arguments.output}.",
+        f"Bring the robot to {np.round(start, 4).tolist()} before you send it.",
     )
     emit(arguments, document, "\n".join(lines))
     return 0

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Fit, and write the model. The status is 0 even if the fit is no better, which is a warning."""
+    """Fit, and write the model. A fit that is no better is a warning, with status 0."""
     robot = load_robot(arguments)
     _protect(arguments, robot)
     progress("Reading...")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
 from dynamics_node.model.doubts import sample_poses
 from dynamics_node.model.loads import Payload, inertia_tensor
@@ -35,7 +35,7 @@ BASIS = _symmetric_basis()  # orthonormal; its last element changes the mass alo
 def pseudo_inertia(mass: float, center: Array, tensor: Array) -> Array:
     """Return J for a mass, its centre, and the inertia tensor about that centre."""
     point = np.append(center, 1.0)
-    pseudo = mass * np.outer(point, point)
+    pseudo: Array = mass * np.outer(point, point)
     pseudo[:3, :3] += np.trace(tensor) / 2 * np.eye(3) - tensor
     return pseudo
 
@@ -113,6 +113,11 @@ def reach(robot: Robot) -> float:
     return max(float(ends[1:].max()), 0.1)
 
 
+def moving_mass(robot: Robot) -> float:
+    """Return the mass of all that the joints carry [kg], as a scale."""
+    return float(sum(inertia.mass for inertia in list(robot.body.model.inertias)[1:]))
+
+
 def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
     """Return the moving links as unknowns.
 
@@ -120,7 +125,7 @@ def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
     group with no mass at all gets a body on its first link, which may vary by ``typical_mass``.
     """
     elements = parse_xml(robot.description.skeleton, "The URDF").findall("link")
-    groups = defaultdict(dict[str, Array])
+    groups: dict[int, dict[str, Array]] = defaultdict(dict)
     for element in elements:
         name = element.attrib["name"]
         if joint := _frame(robot, name).parentJoint:
@@ -159,14 +164,13 @@ def _frame(robot: Robot, link: str) -> Any:
 
 
 def carried_body(robot: Robot, link: str) -> Body:
-    """Return a payload on ``link`` as unknowns: nothing, give or take a part of the robot's mass."""
+    """Return a payload on ``link`` as unknowns: nothing, give or take a tenth of the robot."""
     if not _frame(robot, link).parentJoint:
         raise InputError(
             f"No commanded joint carries the link '{link}', so efforts say nothing of a payload "
             "there. Name the link that holds it."
         )
-    moving = sum(inertia.mass for inertia in list(robot.body.model.inertias)[1:])
-    return Body.near(link, np.zeros((4, 4)), 0.1 * moving or 1.0, 0.15 * reach(robot))
+    return Body.near(link, np.zeros((4, 4)), 0.1 * moving_mass(robot) or 1.0, 0.15 * reach(robot))
 
 
 class Regressor:
@@ -199,10 +203,20 @@ class Regressor:
         return result
 
 
-def visible_combinations(robot: Robot, bodies: list[Body]) -> int:
-    """Return how many combinations of the unknowns show in the efforts of any motion at all."""
+def _any_motion(robot: Robot, bodies: list[Body]) -> Array:
     q = sample_poses(robot.limits, 60)
     v, a = np.random.default_rng(0).normal(size=(2, *q.shape))
-    columns = Regressor(robot, bodies)(q, v, a).reshape(q.size, -1)
-    singular = np.linalg.svd(columns, compute_uv=False)
+    return Regressor(robot, bodies)(q, v, a).reshape(q.size, -1)
+
+
+def visible_combinations(robot: Robot, bodies: list[Body]) -> int:
+    """Return how many combinations of the unknowns show in the efforts of any motion at all."""
+    singular = np.linalg.svd(_any_motion(robot, bodies), compute_uv=False)
     return int((singular > 1e-7 * singular[0]).sum())
+
+
+def visible_center(robot: Robot, carried: Body) -> Mask:
+    """Return which coordinates of a payload's centre show in any effort; a planar arm has two."""
+    sizes = np.linalg.norm(_any_motion(robot, [carried]), axis=0)
+    visible: Mask = sizes @ np.abs(BASIS[:, :3, 3]) > 1e-7 * sizes.max()
+    return visible

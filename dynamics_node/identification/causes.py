@@ -13,10 +13,9 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask, wrapped
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import Regressor, carried_body
-from dynamics_node.identification.estimator import link_effort
+from dynamics_node.identification.bodies import Regressor, carried_body, moving_mass
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import effort_error, rms
+from dynamics_node.identification.scores import effort_error, link_effort, rms
 from dynamics_node.model.robot import Robot
 
 # With any of these, a fit would bend the model to suit a misread recording.
@@ -26,6 +25,8 @@ _MOST_SAMPLES = 600
 _FLOOR = 0.01  # of a joint's effort: an error that needs no explanation
 _LEFT = 0.4  # the share of the squared error that a cause may leave
 _PRICE = 0.04  # of each free value, in log squared error, so that the simpler cause wins a tie
+_TIE = 0.1
+_LEAST_PAYLOAD = 0.015  # of the moving mass; less is within what a URDF's links are off by
 _LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can account for
 
 
@@ -81,6 +82,7 @@ class _Inquiry:
         self.names = np.array(robot.joints)
         self.counted: Mask = ~samples.standing & samples.moved
         self.counted &= self.counted.sum(axis=0) >= 20
+        self.moving: list[int] = np.flatnonzero(self.counted.any(axis=0)).tolist()
         size = rms(self.measured)
         self.size = np.maximum(size, 0.02 * size.max() + 1e-12)
         self.account = _Account(robot, samples, np.ones(len(size)), np.zeros_like(self.measured))
@@ -96,7 +98,7 @@ class _Inquiry:
             "encoder_offset": self._encoder_offset,
         }  # fmt: skip
         ranked = []
-        if before.sum() > 0 and before.max() > 4 * _FLOOR**2:
+        if before.max() > 4 * _FLOOR**2:
             for kind in sorted(searches.keys() - (named - {"direction", "encoder_offset"})):
                 for cause, account, fitted in searches[kind]():
                     after = self._misfit(account)
@@ -106,7 +108,12 @@ class _Inquiry:
                         ranked.append((np.log(after).sum() + _PRICE * fitted, cause, account))
         if not ranked:
             return None
-        _, cause, self.account = min(ranked, key=lambda item: item[0])
+        ranked.sort(key=lambda item: item[0])
+        best, cause, self.account = ranked[0]
+        rivals = {item.kind for cost, item, _ in ranked if cost < best + _TIE} - {cause.kind}
+        if rivals:
+            remark = f" This motion cannot tell it from: {', '.join(sorted(rivals))}."
+            return replace(cause, message=cause.message + remark)
         return cause
 
     def friction(self, causes: list[Cause]) -> list[Cause]:
@@ -117,11 +124,6 @@ class _Inquiry:
         load = samples.evaluate(robot, link_effort)
         error = effort_error(robot, samples) + account.gain * account.load() - load
         sensor = robot.parameters.effort_source == "joint_sensor"
-        if not sensor:  # the filter blunts each reversal in the measured effort only
-            drives = robot.drives
-            dry = drives.losses(np.sign(samples.v) * 1e3, load) - drives.effort_offset
-            dry = np.abs(dry - drives.viscous_friction * np.sign(samples.v) * 1e3)
-            error += dry * (self.dry - np.tanh(samples.v / drives.friction_velocity))
         before = ((error * self.counted / self.size) ** 2).sum(axis=0) / len(error)
         wrong = (before > 4 * self._misfit(account)) & (before > (5 * _FLOOR) ** 2)
         if not wrong.any():
@@ -147,7 +149,7 @@ class _Inquiry:
         from scipy.optimize import nnls
 
         load, misfit = account.load(), np.full(len(self.size), _FLOOR**2)
-        for joint in np.flatnonzero(self.counted.any(axis=0)):
+        for joint in self.moving:
             gain = account.gain[joint]
             target = np.sign(gain) * self.measured[:, joint] - abs(gain) * load[:, joint]
             columns = self._drive_columns(joint, load[:, joint])
@@ -156,21 +158,21 @@ class _Inquiry:
         return misfit
 
     def _without_drives(self, joint: int, load: Array, values: Array) -> Array:
-        """Return the part of some columns that drive terms cannot mimic, over the joint's effort."""
+        """Return what drive terms cannot mimic of some columns, over the joint's effort."""
         columns, values = self._drive_columns(joint, load)[:, :-1], values[self.counted[:, joint]]
-        left: Array = values - columns @ np.linalg.lstsq(columns, values, rcond=None)[0]
-        return left / self.size[joint]
+        mimicked = columns @ np.linalg.lstsq(columns, values, rcond=None)[0]
+        left: Array = (values - mimicked) / self.size[joint]
+        return left
 
     def _regress(self, columns: Array) -> Array:
         """Return the weights of further load, shape (n, samples, weights), that fit best."""
         load, gain, blocks = self.account.load(), self.account.gain, []
-        for joint in np.flatnonzero(self.counted.any(axis=0)):
+        for joint in self.moving:
             error = self.measured[:, joint] - gain[joint] * load[:, joint]
             table = np.column_stack([gain[joint] * columns[joint], error])
             blocks.append(self._without_drives(joint, load[:, joint], table))
         system = np.vstack(blocks)
-        weights: Array = np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-4)[0]
-        return weights
+        return np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-4)[0].astype(np.float64)
 
     def _sign(self) -> Iterator[_Suspect]:
         account = self.account
@@ -182,7 +184,8 @@ class _Inquiry:
                     self.names[flipped], self.robot.drives.sign[flipped], strict=True
                 )
             )
-            message = f"The effort of {', '.join(self.names[flipped])} has a flipped sign. Set {settings}."
+            listed = ", ".join(self.names[flipped])
+            message = f"The effort of {listed} has a flipped sign. Set {settings}."
             cause = Cause("sign", tuple(self.names[flipped].tolist()), message)
             yield cause, replace(account, gain=np.where(flipped, -1, 1) * account.gain), 0
 
@@ -212,7 +215,7 @@ class _Inquiry:
 
     def _current(self) -> Iterator[_Suspect]:
         load, gain = self.account.load(), np.full(len(self.names), np.nan)
-        for joint in np.flatnonzero(self.counted.any(axis=0)):
+        for joint in self.moving:
             table = np.column_stack([load[:, joint], self.measured[:, joint]])
             modelled, measured = self._without_drives(joint, load[:, joint], table).T
             if abs(modelled @ measured) > 0.9 * np.linalg.norm(modelled) * np.linalg.norm(measured):
@@ -260,21 +263,23 @@ class _Inquiry:
         columns = Regressor(robot, [body])(samples.q, samples.v, samples.a)
         x = self._regress(columns)
         mass = body.changed(x)[3, 3]
-        if abs(mass) < 0.02 * (body.root @ body.root.T)[3, 3]:
+        least = _LEAST_PAYLOAD * moving_mass(robot)
+        if abs(mass) < least / 10:
             return
         carried = robot.parameters.tool.mass + max(item.mass for item in samples.payloads)
-        if mass < -1.2 * carried:
+        if mass < -1.2 * carried or abs(mass) < least:
             kind = "masses"
             message = (
-                f"The links next to {body.link} are about {-mass:.2g} kg lighter than modelled; "
-                "`dynamics identify` fits their masses."
+                f"The links next to {body.link} are about {abs(mass):.2g} kg "
+                f"{'heavier' if mass > 0 else 'lighter'} than modelled; `dynamics identify` fits "
+                "their masses."
             )
         else:
             kind = "payload"
             message = (
                 f"The robot carries about {abs(mass):.2g} kg {'more' if mass > 0 else 'less'} at "
-                f"{body.link} than the model does. Set the payload or the tool; `dynamics identify "
-                "--fit payload` finds a payload."
+                f"{body.link} than the model does, or its last links are that far off. Set the "
+                "payload or the tool; `dynamics identify --fit payload` finds a payload."
             )
         extra = self.account.extra + (columns @ x).T
         yield Cause(kind, (), message), replace(self.account, extra=extra), 10
@@ -299,8 +304,8 @@ class _Inquiry:
             offset = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-3}).x
             total = offset + self.robot.drives.encoder_offset[joint]
             message = (
-                f"{name} has an encoder offset of about {abs(offset):.2g} {'rad' if turns else 'm'}. "
-                f"Calibrate it, or set actuators.{name}.encoder_offset: "
-                f"{wrapped(total) if turns else total:.3f}."
+                f"{name} has an encoder offset of about {abs(offset):.2g} "
+                f"{'rad' if turns else 'm'}. Calibrate it, or set "
+                f"actuators.{name}.encoder_offset: {wrapped(total) if turns else total:.3f}."
             )
             yield Cause("encoder_offset", (name,), message), shifted(offset), 1

@@ -19,7 +19,7 @@ from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.identification.bodies import Body, Regressor
 from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import rms
+from dynamics_node.identification.scores import link_effort, rms
 from dynamics_node.model.robot import Robot
 
 FRICTION = ("viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction")
@@ -33,11 +33,6 @@ _OUTLIER = 4.0  # standard deviations, past which a sample counts for less
 _SHARPNESS = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates for friction_velocity
 _FADING = 0.025 * 2.0 ** np.arange(6)  # and for stribeck_velocity
 _SIGNIFICANT = 9.0  # the drop in chi-squared that earns a joint a Stribeck term
-
-
-def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
-    """Return what the gears pass to the links."""
-    return robot.body.effort(q, v, a) - robot.drives.armature * a
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +126,7 @@ class _Fit:
                 [self._weights(j, residual[:, j], trusting=index < 2) for j in range(self.count)]
             )
             if self.problem.shape_friction and self.sees_drive and 2 <= index < _PASSES - 1:
-                for joint in np.flatnonzero(self.free[_COULOMB]):
+                for joint in np.flatnonzero(self.free[_COULOMB]).tolist():
                     self._shape(joint, residual[:, joint], weights[:, joint])
             information, score = self._normal_equations(weights)
             widths = prior_widths(information, score, self._groups())
@@ -270,7 +265,7 @@ class _Fit:
         return Estimate(
             bodies=self.x.reshape(-1, 10),
             body_covariance=np.reshape(blocks, (-1, 10, 10)),
-            body_doubt=doubt[:size, :size],
+            body_doubt=doubt[:size, :size].astype(np.float64),
             terms=dict(zip(TERMS, self.values, strict=True)) | shapes,
             deviations=dict(zip(TERMS, deviations, strict=True)),
             determined=dict(zip(TERMS, determined, strict=True)),

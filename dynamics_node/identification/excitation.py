@@ -30,7 +30,8 @@ _POINT_RATE = 50.0  # [Hz] of the waypoints, at least
 _EFFORT_SHARE = 0.7  # of the effort limits; the model that predicts it is not yet identified
 _USUAL = {True: (math.pi / 2, 2.0), False: (0.25, 0.5)}  # swing and speed: turning, sliding
 _NOISE = 0.01  # of each joint's effort
-_PENALTY = 3e4
+_PENALTY = 2e3
+_INDEPENDENCE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Excitation:
         lower: Shape (n,): the range that it keeps to.
         upper: Likewise.
         verdict: What ``check`` says of it.
-        condition_number: Of its regressor over the combinations that show, with each joint scaled
+        condition_number: Of the links' base regressor, with each joint scaled
             by its effort and each column to unit length.
         initial_condition_number: The same for the random motion that the search began with.
     """
@@ -86,7 +87,8 @@ def excite(
     """
     for name, value, least, most in (
         ("period", period, 0.5, 600), ("number of cycles", cycles, 1, 10_000),
-        ("number of harmonics", harmonics, 2, 20), ("speed", speed, 0.01, 1), ("seed", seed, 0, 2**32),
+        ("number of harmonics", harmonics, 2, 20), ("speed", speed, 0.01, 1),
+        ("seed", seed, 0, 2**32),
     ):  # fmt: skip
         if not least <= value <= most:
             raise InputError(f"The {name} is {value:g}. Give one from {least:g} to {most:g}.")
@@ -101,7 +103,7 @@ def excite(
     progress("Searching for the most informative motion...")
     first = design.inside(np.random.default_rng(seed).normal(size=design.shape))
     best = design.inside(design.optimised(first))
-    times = np.arange(steps * cycles + 1) * (period / steps)
+    times = np.linspace(0.0, cycles * period, steps * cycles + 1, dtype=np.float64)
     for attempt in range(20):
         progress("Checking it..." if attempt == 0 else "Checking a smaller one...")
         q, v, a = design.motion(best, design.basis(times))
@@ -149,8 +151,8 @@ def _ranges(
     edge = 0.05 * (upper - lower)
     for joint in np.flatnonzero((middle < lower + edge) | (middle > upper - edge)):
         raise InputError(
-            f"{robot.joints[joint]} starts at {middle[joint]:g}, which is not well inside its range "
-            f"of {lower[joint]:.4g} to {upper[joint]:.4g}. Move the start, or change the range."
+            f"{robot.joints[joint]} starts at {middle[joint]:g}, which is not well inside its "
+            f"range of {lower[joint]:.4g} to {upper[joint]:.4g}. Move the start or the range."
         )
     if (lower == upper).all():
         raise InputError("Every range holds its joint still. Leave one room to move.")
@@ -189,7 +191,7 @@ class _Design:
         self.speeds = np.maximum(np.abs(trial[1:]).max(axis=1), 1e-9)
 
     def basis(self, times: Array) -> Array:
-        """Return shape (3, times, free shapes): each shape's position, velocity and acceleration."""
+        """Return each shape's position, velocity and acceleration: (3, times, free shapes)."""
         angle, w = np.outer(times, self.rates), self.rates
         cos, sin = np.cos(angle), np.sin(angle)
         waves = np.block([[[cos - 1, sin]], [[-w * sin, w * cos]], [[-w * w * cos, -w * w * sin]]])
@@ -255,15 +257,22 @@ class _Design:
                 more = self.robot.inverse_dynamics(*nudged) - effort
                 change += 2 * _PENALTY / count * (strain * more).sum(axis=1)
             slope[order, :, joint] += change / 1e-6
+        # Joints that move in proportion hide each other's errors in what the model leaves out.
+        lengths = np.linalg.norm(motion[1], axis=0) + 1e-12
+        unit = motion[1] / lengths
+        alike = unit.T @ unit + 0.02 * np.eye(len(lengths))
+        apart = -2 * _INDEPENDENCE * unit @ np.linalg.inv(alike)
+        slope[1] += (apart - unit * (apart * unit).sum(axis=0)) / lengths
+        merit = np.linalg.slogdet(information)[1] + _INDEPENDENCE * np.linalg.slogdet(alike)[1]
         broken = ((excess**2).sum() + (peak**2).sum()) / count + heat @ heat
         gradient = np.einsum("dts,dtj->sj", self.grid, slope) * self.room
-        return _PENALTY * broken - np.linalg.slogdet(information)[1], gradient.ravel()
+        return _PENALTY * broken - merit, gradient.ravel()
 
     def optimised(self, first: Array) -> Array:
         """Return better coefficients, which may pass the bounds a little."""
         from scipy.optimize import minimize
 
-        evaluations = int(np.clip(4000 / len(self.start) ** 2, 15, 80))  # each costs about n^3
+        evaluations = int(np.clip(6000 / len(self.start) ** 2, 20, 120))  # each costs about n^3
         options = {"maxfun": evaluations, "maxiter": evaluations, "maxcor": 30}
         found = minimize(
             self._cost, 0.7 * first.ravel(), jac=True, method="L-BFGS-B", options=options
@@ -271,11 +280,11 @@ class _Design:
         return np.reshape(found.x, self.shape)
 
     def condition_number(self, coefficients: Array) -> float:
-        """Return that of the regressor over a set of independent columns."""
+        """Return that of the links' regressor, over a set of independent columns."""
         from scipy.linalg import qr
 
         def columns(motion: Array) -> Array:
-            table = self._columns(motion)
+            table = self.regressor(*motion) / self.effort[:, None, None]
             return table.reshape(-1, table.shape[2])
 
         # Which columns are independent is a matter of the robot, so random states decide it.

@@ -71,21 +71,18 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
         bodies.append(
             BodyValue(
                 body.link, before, found.mass, mass, found.center_of_mass,
-                tuple((center * bool(found.mass)).tolist()), found.inertia, float(known[index].sum()),
+                tuple((center * bool(found.mass)).tolist()), found.inertia,
+                float(known[index].sum()),
             )
         )  # fmt: skip
     left_open = _motion_remarks(robot, estimator.samples)
-    if estimator.bodies:
-        fixed = int((np.linalg.eigvalsh(estimate.body_doubt) < DETERMINED).sum())
+    fixed = int((np.linalg.eigvalsh(estimate.body_doubt) < DETERMINED).sum())
+    if fixed < estimate.bodies.size:
+        rest = "zero" if fit == "payload" else "the URDF, so trust efforts more than single masses"
         left_open.append(
             f"Of the {estimate.bodies.size} inertial values, efforts can show "
             f"{visible_combinations(robot, list(estimator.bodies))} combinations, and this motion "
-            f"determines {fixed}. The rest stay near "
-            + (
-                "zero."
-                if fit == "payload"
-                else "the URDF: trust the model's efforts, not single masses."
-            )
+            f"determines {fixed}. The rest stay near {rest}."
         )
     for name in dict.fromkeys(value.name for value in drives):
         if joints := [item.joint for item in drives if item.name == name and not item.determined]:
@@ -93,8 +90,8 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
     if sensor:
         offsets = zip(robot.joints, estimate.terms["effort_offset"], strict=True)
         left_open.append(
-            "Joint sensors see neither drive friction nor rotor inertia, so those stay as they were. "
-            "The sensors' biases were fitted and left out of the model: "
+            "Joint sensors see neither drive friction nor rotor inertia, so those stay as they "
+            "were. The sensors' biases were fitted and left out of the model: "
             + ", ".join(f"{name} {bias:.2g}" for name, bias in offsets)
             + "."
         )
@@ -112,12 +109,11 @@ def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue
         determined = estimate.determined[term]
         if term == "gain":
             deviation, determined = deviation * after, deviation < 0.1
+        rows = zip(*(item.tolist() for item in (before, after, deviation, determined)), strict=True)
         values += [
-            DriveValue(
-                joint, name, *map(float, (before[j], after[j], deviation[j])), bool(determined[j])
-            )
-            for j, joint in enumerate(robot.joints)
-            if np.isfinite(deviation[j])
+            DriveValue(joint, name, *row)
+            for joint, row in zip(robot.joints, rows, strict=True)
+            if np.isfinite(row[2])
         ]
     return tuple(sorted(values, key=lambda value: robot.joints.index(value.joint)))
 

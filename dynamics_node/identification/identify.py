@@ -10,12 +10,12 @@ from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import InputError, ParameterError, suggestion
 from dynamics_node.identification.bodies import Body, as_payload, link_bodies, reach
 from dynamics_node.identification.causes import likely_causes
-from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator, link_effort
+from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
 from dynamics_node.identification.markup import with_values
 from dynamics_node.identification.payload import found_payload, payload_estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
-from dynamics_node.identification.scores import Score, effort_error, rms
+from dynamics_node.identification.scores import Score, effort_error, link_effort, rms
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.urdf import parse_urdf
@@ -200,7 +200,8 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
         body.link: as_payload(body.changed(x), "")
         for body, x in zip(estimator.bodies, estimate.bodies, strict=True)
     }
-    changes, dynamics = {}, {}
+    changes: dict[str, float] = {}
+    dynamics = {}
     led = {joint.mimic.leader for joint in robot.description.joints.values() if joint.mimic}
     for index, name in enumerate(robot.joints):
         values = _drive_values(robot, estimate, index)
@@ -272,7 +273,7 @@ def _require_explained(estimator: Estimator, estimate: Estimate) -> None:
     left = float(np.square(estimate.residual[moving]).sum() / np.square(varying[moving]).sum())
     if left > 0.5:
         raise InputError(
-            f"The recording does not match the model: even the best fit leaves {min(left, 1):.0%} of "
+            f"The recording does not match the model: the best fit leaves {min(left, 1):.0%} of "
             "the efforts' variance. Check that it is of this robot, that the efforts belong to "
             "these joints, and that nothing touched it."
         )

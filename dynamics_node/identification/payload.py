@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.bodies import Body, as_payload, carried_body
+from dynamics_node.identification.bodies import Body, as_payload, carried_body, visible_center
 from dynamics_node.identification.causes import likely_causes
 from dynamics_node.identification.estimator import TERMS, Estimate, Estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
@@ -59,7 +59,7 @@ def estimate_payload(robot: Robot, recording: Recording, frame: str = "") -> Pay
     center *= bool(payload.mass)
     tolerances = robot.parameters.payload_estimation
     reliable = mass <= max(tolerances.mass_tolerance, _RELATIVE_TOLERANCE * payload.mass)
-    reliable &= bool(center.max() <= tolerances.center_tolerance)
+    reliable &= bool((center[visible_center(robot, body)] <= tolerances.center_tolerance).all())
     before, after = (Score.of(robot, item).rms_error for item in (samples, loaded))
     return PayloadEstimate(payload, mass, center, reliable, before, after)
 

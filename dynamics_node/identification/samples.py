@@ -52,6 +52,12 @@ class Run:
         return loads
 
 
+def dry_shape(v: Array, width: float, fade: float) -> Array:
+    """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
+    shape: Array = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
+    return shape
+
+
 @dataclass(frozen=True, eq=False)
 class _Speeds:
     """One stretch's velocities, dense enough to follow friction through a reversal."""
@@ -73,8 +79,7 @@ class _Reversals:
         if (joint, width, fade) not in self._known:
             parts = []
             for part in self._speeds:
-                v = part.values[joint].astype(np.float64)
-                dry = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
+                dry = dry_shape(part.values[joint].astype(np.float64), width, fade)
                 parts.append(low_pass(dry, self._cutoff, part.rate)[part.picks])
             self._known[joint, width, fade] = np.concatenate(parts)
         return self._known[joint, width, fade]
@@ -122,10 +127,11 @@ class Samples:
     @property
     def moved(self) -> Mask:
         """Shape (n,): the joints that went anywhere."""
-        return (np.ptp(self.q, axis=0) > _LEAST_TRAVEL) & ~self.standing.all(axis=0)
+        moved: Mask = (np.ptp(self.q, axis=0) > _LEAST_TRAVEL) & ~self.standing.all(axis=0)
+        return moved
 
     def dry_shape(self, joint: int, width: float, fade: float = math.inf) -> Array:
-        """Return tanh(v / width) exp(-(v / fade)^2) as the filter lets it through."""
+        """Return a joint's :func:`dry_shape` as the filter lets it through."""
         return self._reversals.shape(joint, width, fade)[self._rows]
 
     def evaluate(

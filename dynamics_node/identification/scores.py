@@ -1,11 +1,12 @@
 """How far a model's efforts are from measured ones."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.samples import Samples
+from dynamics_node.identification.samples import Samples, dry_shape
 from dynamics_node.model.robot import Robot
 
 
@@ -16,9 +17,37 @@ def rms(values: Array) -> Array:
 
 
 def effort_error(robot: Robot, samples: Samples) -> Array:
-    """Return predicted minus measured effort [N m or N], shape (samples, n)."""
+    """Return predicted minus measured effort [N m or N], shape (samples, n).
+
+    The filter has blunted each step of dry friction in the measured effort. The predicted steps get
+    the same treatment, or a perfect model would show a spike at every reversal.
+    """
     predicted = samples.evaluate(robot, Robot.measurable_effort)
+    if robot.parameters.effort_source != "joint_sensor":
+        predicted += _blunting(robot, samples)
     return predicted - robot.effort_from_measurement(samples.reported)
+
+
+def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
+    """Return what the gears pass to the links."""
+    return robot.body.effort(q, v, a) - robot.drives.armature * a
+
+
+def _blunting(robot: Robot, samples: Samples) -> Array:
+    """Return the dry friction after the filter, minus the same before it."""
+    drives, v, load = robot.drives, samples.v, samples.evaluate(robot, link_effort)
+    sliding = np.copysign(100 * drives.friction_velocity, v)
+    dry = drives.coulomb_friction + np.abs(drives.load_loss_ratio(sliding, load) * load)
+    change = np.zeros_like(v)
+    for joint, width in enumerate(drives.friction_velocity):
+        for height, fade in (
+            (dry[:, joint], math.inf),
+            (drives.stribeck_friction[joint], drives.stribeck_velocity[joint]),
+        ):
+            if height.any():
+                sharp = dry_shape(v[:, joint], width, fade)
+                change[:, joint] += height * (samples.dry_shape(joint, width, fade) - sharp)
+    return change
 
 
 @dataclass(frozen=True)

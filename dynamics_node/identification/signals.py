@@ -117,7 +117,8 @@ def _repeats(recording: Recording) -> Mask:
     firsts = np.flatnonzero(~same)
     lasts = np.append(firsts[1:], len(times)) - 1
     brief = times[lasts] - times[firsts] <= _LONGEST_REPEAT
-    return same & np.repeat(brief, lasts - firsts + 1)
+    same &= np.repeat(brief, lasts - firsts + 1)
+    return same
 
 
 def low_pass(values: Array, cutoff: float, rate: float) -> Array:

@@ -38,8 +38,8 @@ class Validation:
         """The score in one sentence."""
         worst = max(self.score.joints, key=lambda item: item.rms_error)
         return (
-            f"RMS effort error: {self.score.rms_error:.3g} N m, filtered at {self.samples.cutoff:g} "
-            f"Hz; the largest is {worst.rms_error:.3g} at {worst.joint}."
+            f"RMS effort error: {self.score.rms_error:.3g} N m, filtered at "
+            f"{self.samples.cutoff:g} Hz; {worst.joint} has the most, {worst.rms_error:.3g}."
         )
 
 
@@ -50,8 +50,8 @@ def validate(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> 
     warnings += [*samples.notes, *filter(None, (_out_of_range(robot, run) for run in runs))]
     if not samples.moved.any():
         warnings.append(
-            "The robot stands still throughout, so only its holding effort is scored, with whatever "
-            "static friction holds. Causes can be told apart only in motion."
+            "The robot stands still throughout, so only its holding effort is scored, with "
+            "whatever static friction holds. Causes can be told apart only in motion."
         )
     error = effort_error(robot, samples)
     causes = tuple(likely_causes(robot, samples))
@@ -82,7 +82,7 @@ def as_recorded(robot: Robot, runs: Sequence[Run]) -> tuple[Robot, list[str]]:
 
 
 def require_motion(samples: Samples, seconds: float) -> None:
-    """Refuse samples in which the robot moves for less than ``seconds``, or efforts never change."""
+    """Refuse samples with less than ``seconds`` of motion, or with efforts that never change."""
     if not samples.moved.any():
         raise InputError(
             "The robot does not move in the recorded time, and at rest friction hides the rest. "

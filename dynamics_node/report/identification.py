@@ -11,6 +11,8 @@ from dynamics_node.text import PathLike
 
 COMPARISON_HEADER = ("joint", "RMS error before", "RMS error after", "RMS effort")
 
+_BODY_HEADER = ("link", "mass before", "mass", "±", "centre x", "y", "z", "±", "determined, of 10")
+
 
 def comparison_rows(comparison: Comparison) -> list[tuple[Any, ...]]:
     """Return a row under :data:`COMPARISON_HEADER` for each joint."""
@@ -31,9 +33,10 @@ def write_identification(path: PathLike, found: Identification, warnings: Sequen
         page.table(COMPARISON_HEADER, comparison_rows(found.validation))
     page.heading("Before and after, on data left out of the fit")
     page.paragraph(
-        "Each fifth of the recording is predicted by a fit to the other four. If the motion repeats, "
-        "those have seen its like, and another motion given as --validation is the harder test. The "
-        f"written model is fitted to all of it, and is {found.training.rms_error:.3g} N m off there. "
+        "Each fifth of the recording is predicted by a fit to the other four. If the motion "
+        "repeats, those have seen its like, and another motion given as --validation is the harder "
+        f"test. The written model is fitted to all of it, and is {found.training.rms_error:.3g} "
+        "N m off there. "
         f"Positions and efforts are filtered at {found.held_out.samples.cutoff:g} Hz."
     )
     page.table(COMPARISON_HEADER, comparison_rows(found.held_out))
@@ -46,8 +49,7 @@ def write_identification(path: PathLike, found: Identification, warnings: Sequen
     page.figure(over_time(robot.joints, samples, efforts), f"Efforts, on {where}.")
     page.figure(
         over_time(robot.joints, samples, errors),
-        "Predicted minus measured effort. Spikes at reversals come from the filter, which blunts "
-        "the step of dry friction in the measured effort only.",
+        "Predicted minus measured effort.",
     )
     page.figure(
         over_velocity(robot.joints, samples, errors), "The same over each joint's velocity."
@@ -66,7 +68,7 @@ def _values(page: Page, findings: Findings) -> None:
     )
     if findings.bodies:
         page.table(
-            ("link", "mass before", "mass", "±", "centre x", "y", "z", "± at most", "determined, of 10"),
+            _BODY_HEADER,
             [
                 (
                     item.link, item.mass_before, item.mass, _rough(item.mass_deviation),

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dynamics_node_interfaces.srv import EstimatePayload
+from dynamics_node_interfaces.srv import EstimatePayload, InverseDynamics
 
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.identification import payload
@@ -15,7 +15,7 @@ def estimate_payload(context: Context, request: Any, response: Any) -> None:
     """Answer ``~/estimate_payload``."""
     if not 0 <= request.duration < math.inf:
         raise InputError(f"The duration is {request.duration:g} s. Give 0 or a time to look back.")
-    robot = context.robot
+    robot = context.robot_for(InverseDynamics.Request())  # with its measured joints in place
     motion = context.recent_motion(request.duration or robot.parameters.payload_estimation.duration)
     found = payload.estimate_payload(robot, motion, request.frame)
     response.payload = payload_message(found.payload)
@@ -27,9 +27,10 @@ def estimate_payload(context: Context, request: Any, response: Any) -> None:
     response.effort_error_after = found.error_after
     if not found.reliable:
         response.message = (
-            f"The estimate of {found.payload.mass:.3g} kg is uncertain by {found.mass_deviation:.2g} "
-            f"kg and {found.center_deviation.max():.2g} m, more than payload_estimation allows. "
-            "Move more joints for longer, with one payload and no contact."
+            f"The estimate of {found.payload.mass:.3g} kg is uncertain by "
+            f"{found.mass_deviation:.2g} kg and {found.center_deviation.max():.2g} m, more than "
+            "payload_estimation allows. Move more joints, faster or for longer, with one payload "
+            "and no contact."
         )
         if request.apply:
             raise NoSolutionError(f"Nothing was applied. {response.message}")
