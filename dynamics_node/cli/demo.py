@@ -32,6 +32,12 @@ if TYPE_CHECKING:
 
 _HOME = (0.0, 0.3, 1.3, 0.0, 1.0, 0.0)  # of the demo arm
 _IMPERFECTIONS = {"simulation.mass_scale": 1.03, "simulation.delay": 0.002}
+_ARMATURE_PER_EFFORT = 0.002  # [s^2]; about what geared drives have
+_ROTOR_NOTE = (
+    f"No drive has a rotor inertia, so the demo assumes {_ARMATURE_PER_EFFORT:g} kg m² per N m "
+    "of peak effort, in model and plant. Without any, PD cannot reach the same bandwidth. Set "
+    "actuators.<joint>.armature to use your own."
+)
 _SETTLE = 0.5  # [s] after each motion and change of mode
 # None restores the default. A file for a real robot names controllers that do not run here.
 _SETTINGS = {
@@ -66,12 +72,14 @@ def run(arguments: argparse.Namespace) -> int:
     from dynamics_node.nodes.executables import require_ros
 
     model, plant = _robots(arguments)
+    rotors = _assumed_rotors(model) if not plant.drives.armature.any() else {}
+    model, plant = model.with_parameters(rotors), plant.with_parameters(rotors)
     require_ros()
     from dynamics_node.nodes.demo import running_demo
 
     for module in ("matplotlib", "rosbags"):  # better now than after the run
         require(module, "The demo")
-    warnings = model.warnings
+    warnings = model.warnings + [_ROTOR_NOTE] * bool(rotors)
     warn(warnings)
     about_plant = describe_plant(plant_differences(model.parameters, plant.parameters))
     Plant(plant)  # what the simulator would refuse is best said here
@@ -136,6 +144,15 @@ def _robots(arguments: argparse.Namespace) -> tuple[Robot, Robot]:
         )
     settings = _SETTINGS | {"urdf": address}
     return model.with_parameters(settings), plant.with_parameters(settings | changes)
+
+
+def _assumed_rotors(robot: Robot) -> dict[str, float]:
+    """Return an armature for each drive if none has one; a URDF cannot say."""
+    if robot.drives.armature.any():
+        return {}
+    peaks = np.nan_to_num(robot.limits.peak_effort, posinf=10.0).clip(max=200.0)  # often made up
+    armatures = (_ARMATURE_PER_EFFORT * peaks).round(9).tolist()
+    return {f"actuators.{x}.armature": y for x, y in zip(robot.joints, armatures, strict=True)}
 
 
 def _claim(output: Path) -> Path:

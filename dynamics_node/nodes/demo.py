@@ -76,7 +76,7 @@ class Demo:
         self.recorder.add(TRAJECTORY, message)
 
         def started() -> bool:
-            return bool(self._status.trajectory_start != before.trajectory_start)
+            return seconds(self._status.trajectory_start) > seconds(before.header.stamp)
 
         def refused() -> bool:
             return self._status.message not in ("", before.message)

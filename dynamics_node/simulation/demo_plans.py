@@ -12,6 +12,7 @@ from dynamics_node.motion.trajectory import Trajectory
 
 _SWING = 0.7  # [rad] to either side of the start
 _STROKE = 0.1  # [m], likewise
+_SWING_TIME = 0.27  # [s]; a slow joint swings less, so that it need not slow all the others
 _DURATIONS = 2.5 * 1.25 ** np.arange(7)  # [s]; the longest still fits into the demo's minute
 _RESERVE = 1.15  # the plan is this much slower than one that fits, to leave effort for feedback
 _RUSHED = (3, 6, 20, 100)  # how much faster the other plan is: the first that breaks a limit
@@ -56,7 +57,7 @@ def _path(robot: Robot, start: Array, size: float) -> Trajectory:
     slides = [robot.description.joints[name].kind == "prismatic" for name in robot.joints]
     room = np.minimum(start - robot.limits.lower, robot.limits.upper - start).clip(min=0)
     reach = np.minimum(np.where(slides, _STROKE, _SWING), 0.6 * room)
-    reach = np.minimum(reach, 0.8 * robot.limits.velocity)  # one slow joint must not slow them all
+    reach = np.minimum(reach, _SWING_TIME * robot.limits.velocity)
     # Neighbours turn against each other and out of step, so that they load one another.
     order = np.arange(len(start))
     sides: Array = np.array([0 * order, 1 - 0.3 * (order % 3), -0.6 - 0.4 * (order % 2), 0 * order])
