@@ -42,11 +42,14 @@ def usage(robot, times, q, v, a):
     steps = np.diff(times)[:, None]
     rms = np.sqrt((steps * (effort[1:] ** 2 + effort[:-1] ** 2) / 2).sum(axis=0) / steps.sum())
     volts = drives.resistance * drives.current(effort) + drives.effort_per_ampere * v
+    # Dry friction flips as fast as the model's smoothing says, so reversals are left to the check.
+    rubs = (np.abs(v) < 8 * drives.friction_velocity) & (drives.reversal_step(effort) > 0)
+    rate = np.where(rubs[:-1] | rubs[1:] | (v[:-1] * v[1:] < 0), 0, np.diff(effort, axis=0) / steps)
     shares = {
         "velocity": v / limits.velocity,
         "acceleration": a / limits.acceleration,
         "peak_effort": effort / limits.peak_effort,
-        "effort_rate": np.diff(effort, axis=0) / steps / limits.effort_rate,
+        "effort_rate": rate / limits.effort_rate,
         "continuous_effort": rms / limits.continuous_effort,
         "torque_speed": np.nan_to_num(volts / drives.supply_voltage),
     }

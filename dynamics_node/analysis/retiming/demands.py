@@ -14,6 +14,7 @@ from dynamics_node.model.robot import Robot
 _NUDGE = 1e-6  # [rad or m] along the path, for slopes
 _PLAY = 1e-10  # [rad or m] past a position limit, for rounding
 _ABSURD_SPEED = 1e3  # [rad/s or m/s]; the search for a braking speed starts below it
+_SIGN_CHANGE = 0.005  # [s] at the most effort rate: a load within this is about to change sign
 _INSTANT = 1e-7  # [s], for the rate of the losses
 
 
@@ -39,6 +40,11 @@ class Demands:
         self.q, self.tangent, self.curvature = path[:3]
         terms = self._terms(path[:3])
         self.inertia, self.bending, self.gravity = terms
+        # A step that is near the limit by itself gives no slope to follow, so there the true rate
+        # of dry friction counts.
+        window = robot.parameters.check.step_window
+        large = robot.drives.reversal_step(self.gravity) > 0.6 * window * robot.limits.effort_rate
+        self._step_window = np.where(large, 1e-12, window)
         self._slopes = None
         if len(path) > 3 and np.isfinite(robot.limits.effort_rate).any():
             self._twist = path[3]
@@ -105,11 +111,15 @@ class Demands:
             jerk = self.tangent * (bend / 2) + self.curvature * (1.5 * slope) + self._twist * x
             load_rate = rate - drives.armature * speed * jerk
             # As in the check, dry friction counts for no more than a step of its size would.
-            later_load = load + _INSTANT * load_rate
-            reloaded, viscous = drives.losses(v, later_load), drives.viscous_friction * a
-            dry = (drives.losses(v + _INSTANT * a, later_load) - reloaded) / _INSTANT - viscous
-            as_step = drives.reversal_step(load) / self.robot.parameters.check.step_window
-            rate += (reloaded - losses) / _INSTANT + viscous + dry.clip(-as_step, as_step)
+            viscous = drives.viscous_friction * a
+            dry = (drives.losses(v + _INSTANT * a, load) - losses) / _INSTANT - viscous
+            as_step = drives.reversal_step(load) / self._step_window
+            rate += viscous + dry.clip(-as_step, as_step)
+            if drives.depends_on_load:
+                # The gears' share jumps where the load changes sign. Near there take the larger.
+                own, driving = drives.load_loss_ratio(v, load), drives.load_loss_ratio(v, v)
+                near = (2 - np.abs(load) / (_SIGN_CHANGE * limits.effort_rate)).clip(0, 1)
+                rate += (own + near * (driving - own)) * load_rate
             usage += _both_ways(rate, limits.effort_rate)
         return np.concatenate(usage, axis=1), effort, (losses * v).sum(axis=1)
 

@@ -18,7 +18,10 @@ _PER_SECTION = 12  # the least of those in one section
 _PER_PIECE = 2  # further knots in each piece of the path's spline
 _RAMP_SHARE = 0.002  # of a section's time
 _SHORTEST_RAMP = 2e-5  # [s]
-_PER_E_FOLD = 2.0  # further knots each time that the time from a stop grows by the factor e
+# Further knots each time that the time from a stop grows by the factor e. A limit on the effort
+# rate needs more, since it stretches the ramps over many intervals.
+_PER_E_FOLD = 2.0
+_PER_E_FOLD_WITH_RATE = 4.0
 
 
 def survey(robot: Robot, section: Section) -> tuple[Array, Demands]:
@@ -45,9 +48,12 @@ def rough_timing(
         for (s, _), x in zip(surveys, speeds, strict=True)
     ]
     total = sum(clock[-1] for clock in clocks)
+    rated = np.isfinite(surveys[0][1].robot.limits.effort_rate).any()
+    crowding = _PER_E_FOLD_WITH_RATE if rated else _PER_E_FOLD
     knots, coefficients = [], []
     for section, (s, _), x, clock in zip(sections, surveys, speeds, clocks, strict=True):
-        own = _knots(section, s, clock, max(_PER_SECTION, _PER_MOTION * clock[-1] / total))
+        even = max(_PER_SECTION, _PER_MOTION * clock[-1] / total)
+        own = _knots(section, s, clock, even, crowding)
         knots.append(own)
         coefficients.append(np.pad(np.interp((own[1:-2] + own[2:-1]) / 2, s, x), 1))
     cure = "Split it, or raise the tolerance if the path is noisy."
@@ -85,7 +91,7 @@ def _squared_speed(s: Array, demands: Demands, brisk: float) -> Array:
     return x
 
 
-def _knots(section: Section, s: Array, clock: Array, even: float) -> Array:
+def _knots(section: Section, s: Array, clock: Array, even: float, crowding: float) -> Array:
     """Spread knots over time, over the path's pieces and towards the stops."""
     span = clock[-1]
     ramp = min(max(_RAMP_SHARE * span, _SHORTEST_RAMP), 0.1 * span)
@@ -93,6 +99,6 @@ def _knots(section: Section, s: Array, clock: Array, even: float) -> Array:
     times = np.unique(np.clip(clock, ramp, span - ramp))
     places = np.interp(times, clock, s)
     pieces = np.interp(places, section.breaks, np.arange(len(section.breaks)))
-    count = even * times / span + _PER_PIECE * pieces + _PER_E_FOLD * np.log(times / (span - times))
+    count = even * times / span + _PER_PIECE * pieces + crowding * np.log(times / (span - times))
     marks = np.linspace(count[0], count[-1], int(count[-1] - count[0]) + 2)
     return np.concatenate([[0.0], np.interp(marks, count, places), [section.length]])

@@ -72,13 +72,20 @@ def require_bearable(robot: Robot, surveys: list[tuple[Array, Demands]]) -> None
 def overheating(robot: Robot, joint: int, surveys: list[tuple[Array, Demands]]) -> NoSolutionError:
     """Return the error for a drive that the coolest timing still overheats."""
     q = np.concatenate([demands.q for _, demands in surveys])
-    gravity = np.abs(np.concatenate([demands.gravity[:, joint] for _, demands in surveys]))
-    place = int(gravity.argmax())
-    return no_timing_helps(
+    gravity = np.abs(np.concatenate([demands.gravity for _, demands in surveys]))
+    s, own, limit = arc_length(q), gravity[:, joint], rms_limit(robot)
+    problem = (
         f"joint '{robot.joints[joint]}' overheats when the motion repeats. It bears an RMS effort "
-        f"of {rms_limit(robot)[joint]:.4g}, and gravity alone needs {gravity.min():.4g} to "
-        f"{gravity.max():.4g}, most {_where(arc_length(q), q, place)}",
-        "Carry less, or rest on the brakes between repeats (check.pause, check.pause_on_brakes).",
+        f"of {limit[joint]:.4g}, and gravity alone needs {own.min():.4g} to {own.max():.4g}, most "
+        f"{_where(s, q, int(own.argmax()))}"
+    )
+    cure = "Carry less, or rest on the brakes between repeats (check.pause, check.pause_on_brakes)."
+    usage = (gravity / limit).max(axis=1)
+    if usage.min() >= 1:
+        return no_timing_helps(problem, cure)
+    return NoSolutionError(
+        f"No timing was found: {problem}. The drives could cool in a long wait "
+        f"{_where(s, q, int(usage.argmin()))}. {cure}"
     )
 
 

@@ -6,6 +6,7 @@ rate and heat are not, so they are linearised again after each step.
 
 import logging
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,7 @@ _NEAR_STOP = 1e-3  # of a ramp's time; at the stop itself x is zero
 _STEP = 1e-5  # relative, for derivatives
 _NEARLY = 0.9  # a limit that has bound stays in the programme down to this usage
 _MAX_STEPS = 60
+_PATIENCE = 4  # steps without progress
 _SETTLED = 2e-4  # relative change of the cost
 _MAX_MOVE = np.log(6.0)  # of a coefficient's logarithm in one step
 
@@ -71,19 +73,23 @@ class Optimiser:
     def improve(self, coefficients: Array, goal: Goal) -> tuple[Array, bool]:
         """Return the coefficients of a local optimum, and whether it meets the goal's limits."""
         move = np.full(len(coefficients), _MAX_MOVE)
-        last_step, last_cost, last_excess = np.zeros_like(move), np.inf, np.inf
-        watched = np.zeros((1, 1), dtype=bool)
+        last_step, watched = np.zeros_like(move), np.zeros((1, 1), dtype=bool)
         ceiling = 1 - self._spare[self._interval].clip(max=0.5)
-        for count in range(_MAX_STEPS):
+        history: list[_Progress] = []
+        while True:
             model = _Linearised(self._demands, self._basis * coefficients[self._stencil], self._ds)
             programme = Programme(self._stencil, len(coefficients))
             cost, excess = _set_goal(programme, model, goal, self._prices)
-            worst = (model.usage.max(axis=1) - ceiling).max()
-            _LOG.debug("step %d: cost %.6g, excess %.2g and %.2g", count, cost, worst, excess)
-            stuck = excess > 0 and abs(excess - last_excess) < 0.01 * excess
-            settled = abs(cost - last_cost) < _SETTLED * cost and worst < -MARGIN / 3
-            if settled and (stuck or excess < -MARGIN / 3):
-                break
+            worst = float((model.usage.max(axis=1) - ceiling).max())
+            history.append(_Progress(cost, worst, excess))
+            _LOG.debug("step %d: %s", len(history), history[-1])
+            if _finished(history):
+                return coefficients, excess < MARGIN
+            if len(history) > 3 and worst > max(1.0, history[-2].local / 2):
+                # Steps from far outside the limits can jam; steps from inside stay inside.
+                coefficients = coefficients / (1 + worst) ** (2 / 3)
+                move[:] = _MAX_MOVE
+                continue
             watched = model.tightest() | (watched & (model.usage > _NEARLY))
             place, limit = np.nonzero(watched)
             room = ceiling[place] - MARGIN - model.usage[place, limit]
@@ -97,9 +103,25 @@ class Optimiser:
             change = np.where(np.abs(np.log1p(step)) > 0.99 * move, 1.5, 1.0)
             change[(step * last_step < 0) & (np.abs(step) > 0.3 * np.abs(last_step))] = 0.5
             move = (move * change).clip(1e-4, _MAX_MOVE)
-            coefficients = coefficients * (1 + step)
-            last_step, last_cost, last_excess = step, cost, excess
-        return coefficients, excess < MARGIN
+            coefficients, last_step = coefficients * (1 + step), step
+
+
+class _Progress(NamedTuple):
+    cost: float
+    local: float  # the largest excess over a limit at one place, as a share of it
+    whole: float  # likewise over a limit on the whole motion
+
+
+def _finished(history: list[_Progress]) -> bool:
+    """Tell whether the steps have reached an optimum, or have stopped getting nearer to one."""
+    now, before = history[-1], history[max(len(history) - 1 - _PATIENCE, 0)]
+    if len(history) > _PATIENCE:
+        if now.whole > 0 and abs(before.whole - now.whole) < 0.02 * now.whole and now.local < 0.1:
+            return True
+        if abs(now.cost - before.cost) < 2 * _SETTLED * now.cost and now.local > before.local / 2:
+            return True
+    settled = len(history) > 1 and abs(now.cost - history[-2].cost) < _SETTLED * now.cost
+    return (settled and max(now.local, now.whole) < -MARGIN / 3) or len(history) > _MAX_STEPS
 
 
 class _Linearised:

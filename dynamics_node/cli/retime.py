@@ -1,0 +1,89 @@
+"""``dynamics retime``: keep a path, and find a timing that the drives can carry."""
+
+import argparse
+
+from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.retiming import METHODS, TOLERANCE, retime
+from dynamics_node.cli.check import describe
+from dynamics_node.cli.common import (
+    add_robot_arguments,
+    emit,
+    load_robot,
+    plain,
+    protect_inputs,
+    warn,
+)
+from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
+from dynamics_node.files.formats import output_format
+from dynamics_node.files.trajectories import write_trajectory
+from dynamics_node.report import retiming as report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this verb's arguments."""
+    add_robot_arguments(parser)
+    add_trajectory_argument(parser)
+    parser.add_argument(
+        "--method",
+        choices=METHODS,
+        default=METHODS[0],
+        help="the fastest timing (default), the given one slowed down, or the least energy",
+    )
+    parser.add_argument(
+        "--duration",
+        metavar="SECONDS",
+        type=float,
+        help="the longest that the result may take; least_energy needs it",
+    )
+    parser.add_argument(
+        "--scale",
+        metavar="SHARE",
+        type=float,
+        default=1.0,
+        help="use this share of each limit, such as 0.8, and leave the rest for feedback",
+    )
+    parser.add_argument(
+        "--tolerance",
+        metavar="RAD",
+        type=float,
+        default=TOLERANCE,
+        help="how far the result may stray from the path; default: %(default)g",
+    )
+    parser.add_argument(
+        "--output", metavar="PATH", help="write the result: CSV, YAML, JSON or a bag"
+    )
+    parser.add_argument("--report", metavar="FILE.html", help="write a page with plots")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Retime, and print the check of the result. The exit status is 1 if no timing fits."""
+    protect_inputs(arguments, arguments.trajectory)
+    if arguments.output:
+        output_format(arguments.output)  # refuse an unknown one before the work
+    robot = load_robot(arguments)
+    given = load_trajectory(arguments, robot, fill=False)
+    early = [*robot.warnings, *given.notes]
+    warn(early)  # a doubt about units may explain why no timing helps
+    options = {"scale": arguments.scale, "tolerance": arguments.tolerance}
+    result = retime(robot, given, arguments.method, arguments.duration, **options)
+    warn(late := [note for note in result.notes if note not in early])
+    verdict = check(robot, result)
+    headline = report.headline(arguments.method, given, result, arguments.scale)
+    if arguments.output:
+        write_trajectory(arguments.output, result)
+    if arguments.report:
+        report.write_report(
+            arguments.report, robot, given, result, verdict, [headline, *early, *late]
+        )
+    document = {
+        "summary": headline,
+        "method": arguments.method,
+        "input_duration": report.duration_of(given),
+        "points": len(result.times),
+        "output": arguments.output,
+        **plain(verdict),
+        "warnings": [*early, *late],
+    }
+    closing = f"Wrote {arguments.output}." if arguments.output else "Add --output PATH to keep it."
+    emit(arguments, document, "\n".join([headline, describe(verdict), closing]))
+    return 0
