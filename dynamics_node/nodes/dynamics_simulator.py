@@ -20,6 +20,8 @@ from dynamics_node.simulation.pacing import Lockstep, RealTime
 from dynamics_node.simulation.plant import Plant
 
 _FIRST_STAMP = 1.0  # [s] of simulated time; a stamp of zero would mean "no stamp"
+_RESET_HOLD = 0.1  # [s] on the brakes, while commands may still be meant for the old pose
+_RESET_JUMP = 60.0  # [s]
 _SERVICE_PERIOD = 0.02  # [s]; a turn of the executor costs as much as ten steps
 _STATE_QUEUE = 2000  # for recorders, which want every state
 
@@ -31,7 +33,8 @@ class DynamicsSimulator(RobotNode):
         super().__init__("dynamics_simulator")
         self._command: Array | None = None
         self._lockstep: Lockstep | None = None
-        self._behind_manager = self._ran_away = self._was_reset = False
+        self._behind_manager = self._ran_away = False
+        self._held_until = 0.0  # [s] of the plant's time
         self._dropped = 0
         self._next_service = 0.0
 
@@ -88,9 +91,9 @@ class DynamicsSimulator(RobotNode):
                 )
             if self._ticks:
                 stamp = _FIRST_STAMP + plant.time
-            elif self._was_reset:
+            elif plant.time < self._held_until:
                 # The wall clock cannot jump back, but that is how a controller learns of a reset.
-                stamp, self._was_reset = began - 1.0, False
+                stamp = began - _RESET_JUMP + plant.time
             else:
                 stamp = began + steps * plant.period + pace.skipped
             self._publish(self._measure(stamp))
@@ -119,7 +122,7 @@ class DynamicsSimulator(RobotNode):
 
     def _step(self) -> None:
         try:
-            self._plant.step(self._command)
+            self._plant.step(self._command if self._plant.time >= self._held_until else None)
         except NoSolutionError as error:
             self.get_logger().error(f"{error} It stands until ~/reset.")
             self._ran_away = True
@@ -187,8 +190,9 @@ class DynamicsSimulator(RobotNode):
         self._plant.brake()
 
     def _reset(self, _: Any, response: Any) -> None:
-        self._command, self._ran_away, self._was_reset = None, False, True
+        self._command, self._ran_away = None, False
         self._plant.reset()
+        self._held_until = max(_RESET_HOLD, 10 * self._plant.period)
         response.message = "The robot stands at its initial pose, braked until the next command."
 
     def _set_payload(self, request: Any, response: Any) -> None:

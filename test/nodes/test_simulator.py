@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 
 from support.robots import own_robot
-from support.ros import Ros, params_file
+from support.ros import Ros, params_file, trajectory_message
 
 # isort: split
-from dynamics_node_interfaces.msg import Payload
+from dynamics_node_interfaces.msg import ControllerState, Payload
 from dynamics_node_interfaces.srv import SetPayload
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.nodes.messages import seconds
 from dynamics_node.simulation.plant import Plant
@@ -94,12 +95,23 @@ def test_it_is_the_robot_behind_topic_based_hardware(ros):
     send_until([math.nan] * 3, lambda state: not any(state.velocity))
     assert any(states[-1].position)
     assert "Dropped" not in process.output
-    before = seconds(states[-1].header.stamp)
-    every = ros.listen("robot_joint_states", JointState, 5000)
-    ros.spin_until(lambda: every)
+
+
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_after_a_reset_the_real_controller_holds_the_initial_pose(ros, lockstep):
+    start(ros, **{"simulation.lockstep": lockstep, "simulation.rate": 250})
+    ros.start("torque_controller", *params_file("two_link"), start_enabled=True, state_timeout=60)
+    status = ros.listen("torque_controller/state", ControllerState, 1)
+    plans = ros.publisher("torque_controller/joint_trajectory", JointTrajectory)
+    ros.spin_until(lambda: status and status[-1].state == "holding")
+    plans.publish(trajectory_message(JOINTS, [1.0], [[0.8, 0.5]]))
+    ros.spin_until(lambda: status[-1].state == "holding" and status[-1].position[0] > 0.79)
     assert ros.call("dynamics_simulator/reset", Trigger).success
-    ros.spin_until(lambda: not any(every[-1].position) and seconds(every[-1].header.stamp) > before)
-    assert min(seconds(state.header.stamp) for state in every) < before
+    ros.spin_until(lambda: status[-1].position[0] < 0.4)
+    status.clear()
+    ros.spin_until(lambda: len(status) > 40)
+    assert status[-1].state == "holding"
+    assert np.abs([item.position for item in status]).max() < 2e-3
 
 
 def test_bad_commands_payload_clock_and_reset(ros):
