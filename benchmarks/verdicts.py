@@ -6,7 +6,7 @@ python benchmarks/verdicts.py [--quick] [--only accuracy|speed]
 import argparse
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,20 +18,25 @@ from dynamics_node.analysis.feasibility import LIMITS, check
 from dynamics_node.cli.common import table
 from support.mujoco_robot import MujocoRobot
 from support.robots import CONFIG, DEMO_HOME, own_robot
-from support.verdicts import trial
+from support.verdicts import Trial, trial
 
 ROBOTS = ("one_link", "two_link", "demo_arm")
 ALLOWED = 1e-3  # by which the dense evaluation may contradict a "feasible"
 
 
-def accuracy(count: int) -> bool:
-    """Print how verdicts compare with the dense evaluation, and tell whether all hold."""
+def campaign(count: int) -> Iterator[Trial]:
+    """Yield seeded trials. Braking costs the dense evaluation most, so only some check it."""
     models = [((CONFIG / f"{name}.urdf").read_text(), own_robot(name).joints) for name in ROBOTS]
-    trials = [trial(*models[seed % 3], seed, braking=seed % 10 == 0) for seed in range(count)]
+    for seed in range(count):
+        yield trial(*models[seed % len(models)], seed, braking=seed % 25 == 0)
+
+
+def accuracy(trials: Sequence[Trial]) -> bool:
+    """Print how verdicts compare with the dense evaluation, and tell whether all hold."""
     truth = np.array([max(item.usage.values()) for item in trials])
     passed = np.array([item.verdict.feasible for item in trials])
     contradicted = int((passed & (truth > 1 + ALLOWED)).sum())
-    print(f"{count} trajectories on {', '.join(ROBOTS)}: {passed.sum()} feasible")
+    print(f"{len(trials)} trajectories on {', '.join(ROBOTS)}: {passed.sum()} feasible")
     print(f"dense grid over the check's, at least: {min(item.density for item in trials):.0f}")
     print(f"'feasible' contradicted by more than {ALLOWED:.1%}: {contradicted}")
     print(f"highest dense usage among the feasible: {truth[passed].max():.6f}")
@@ -89,7 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--quick", action="store_true", help="30 trajectories, 20,000 samples")
     parser.add_argument("--only", choices=("accuracy", "speed"))
     arguments = parser.parse_args(argv)
-    sound = arguments.only == "speed" or accuracy(30 if arguments.quick else 1000)
+    sound = arguments.only == "speed" or accuracy([*campaign(30 if arguments.quick else 1000)])
     if arguments.only != "accuracy":
         speed(*((20_000, 2) if arguments.quick else (100_000, 5)))
     return 0 if sound else 1

@@ -22,6 +22,8 @@ from dynamics_node.motion.trajectory import Trajectory
 
 __all__ = ["LIMITS", "Verdict", "check", "curve_of"]
 
+_INTEGRAL_ROUNDING = 1e-6  # relative; what quadrature leaves on a smooth move
+
 
 def check(
     robot: Robot,
@@ -139,7 +141,9 @@ def _start_temperature(robot: Robot, temperature: Array) -> Array:
 
 def _watch_rms(robot: Robot, curve: Curve, rms: Array) -> Watch:
     kind = "continuous_effort"
-    watch = Watch([Gauge.of_magnitude(kind, kind, robot.limits.continuous_effort)])
+    watch = Watch(
+        [Gauge.of_magnitude(kind, kind, robot.limits.continuous_effort, _INTEGRAL_ROUNDING)]
+    )
     watch.add(np.array([curve.start, curve.end]), watch.usage([np.column_stack([rms, rms])]))
     return watch
 
@@ -150,7 +154,7 @@ def _watch_heat(robot: Robot, heat: Heat, start: Array, kinds: frozenset[str]) -
         known, np.maximum(drives.max_temperature - drives.ambient_temperature, 1.0), 1.0
     )
     bound = np.where(known, drives.max_temperature, np.inf)
-    watch = Watch([Gauge("temperature", "temperature", bound, room)])
+    watch = Watch([Gauge("temperature", "temperature", bound, room, _INTEGRAL_ROUNDING)])
     for time, values in heat.temperatures(start, kinds):
         watch.add(time, watch.usage([values]))
     return watch

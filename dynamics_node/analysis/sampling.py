@@ -26,6 +26,7 @@ _STRAIGHT_PHASE = 0.03  # a line fits that much to 1e-4, so such a piece needs n
 _FEWEST_PANELS = 64  # a short motion is cheap, so it gets a finer grid than it needs
 _MANY_PIECES = 256  # fewer than these all keep their middles
 _HEAT_PANEL = 0.02  # of the thermal time constant
+_HEAT_PANELS = 20_000  # the most that are spent on that where the effort hardly changes
 _CHUNK = 24_000  # values in an array of joints by panels: few calls, and yet within the cache
 _MAX_TRAVEL = 2e7  # [rad]; several joints at 10 rad/s for a week
 _TANH_LEVELS = np.array([0.0, 0.6, 1.3, 2.1, 3.2, 5.0])  # of friction_velocity
@@ -114,7 +115,7 @@ def sweep(robot: Robot, curve: Curve, limits: Collection[str]) -> Iterator[Chunk
         travel = _travel(robot, pieces, limits)
         travelled += float(travel.sum())
         check_size("The trajectory", travelled, _MAX_TRAVEL, "rad of travel", "Check its units.")
-        counts, curved = _panel_counts(robot, pieces, travel, rubbing, limits)
+        counts, curved = _panel_counts(robot, pieces, travel, rubbing, limits, curve.duration)
         curved |= with_jerk  # jerk can swing where acceleration is all but straight
         two_sided = _steps_after(pieces) | with_jerk
         cuts = _cuts(robot, pieces, rubbing, friction, corners)
@@ -181,7 +182,12 @@ def _travel(robot: Robot, pieces: Pieces, limits: Collection[str]) -> Array:
 
 
 def _panel_counts(
-    robot: Robot, pieces: Pieces, travel: Array, rubbing: Mask, limits: Collection[str]
+    robot: Robot,
+    pieces: Pieces,
+    travel: Array,
+    rubbing: Mask,
+    limits: Collection[str],
+    duration: float,
 ) -> tuple[Indices, Mask]:
     """Return how many panels each piece needs, and whether they need middles."""
     size, spans = pieces.size, pieces.spans
@@ -202,11 +208,18 @@ def _panel_counts(
     curved = (phase > _STRAIGHT_PHASE) | (len(pieces) < _MANY_PIECES)
     phase = np.where(curved, np.maximum(phase, 1.7 * np.cbrt(bends[2])), phase)
     panels = phase / np.clip(phase.sum() / _FEWEST_PANELS, _STRAIGHT_PHASE, _PANEL_PHASE)
-    if "temperature" in limits and robot.drives.has_thermal_model.any():
-        quickest = robot.drives.thermal_time_constant[robot.drives.has_thermal_model].min()
-        by_heat = np.minimum(spans / (_HEAT_PANEL * quickest), phase / _STRAIGHT_PHASE)
-        panels = np.maximum(panels, by_heat)
+    if heat_step := _heat_step(robot, limits):
+        affordable = np.maximum(phase / _STRAIGHT_PHASE, _HEAT_PANELS * spans / duration)
+        panels = np.maximum(panels, np.minimum(spans / heat_step, affordable))
     return np.maximum(np.ceil(panels), 1).astype(np.intp), curved
+
+
+def _heat_step(robot: Robot, limits: Collection[str]) -> float:
+    """Return the longest panel [s] that follows the windings' temperature; 0 if any will do."""
+    constants = robot.drives.thermal_time_constant[robot.drives.has_thermal_model]
+    return (
+        _HEAT_PANEL * float(constants.min()) if "temperature" in limits and constants.size else 0.0
+    )
 
 
 def _steps_after(pieces: Pieces) -> Mask:
