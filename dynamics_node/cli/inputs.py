@@ -35,7 +35,7 @@ def load_trajectory(
 
     Without ``fill`` it has just the joints that the file names, in the file's order.
     """
-    read = read_trajectory(arguments.trajectory, arguments.topic)
+    read = read_trajectory(arguments.trajectory, arguments.topic, known=robot.description.joints)
     names = respelled(read.joint_names, robot.description.joints)
     named = replace(read, joint_names=names)
     whole = named.for_robot(robot)

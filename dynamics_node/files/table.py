@@ -122,7 +122,9 @@ class Table:
         """Parse lines of only numbers and empty cells at NumPy's speed; else return None."""
         text = "\n".join(lines)
         marks = [mark for mark in ".," if mark != self._delimiter and mark in text]
-        if not text.strip() or not self._marks.keys() >= set(marks):
+        if self.cut_off or not text.strip():
+            return None
+        if not self._marks.keys() >= set(marks):
             return None  # the first of each decimal mark is looked at closely
         text = text.replace(",", ".") if "," in marks else text
         if (bar := self._delimiter) != " " and (bar * 2 in text or f"{bar}\n" in text):

@@ -1,5 +1,6 @@
 """Reading and writing trajectories: CSV, YAML, JSON and rosbag2."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from dynamics_node.files.message_files import (
     trajectory_from_message,
     write_message,
 )
+from dynamics_node.files.names import listed, respelled
 from dynamics_node.files.recordings import recording_from_documents
 from dynamics_node.files.table import open_table
 from dynamics_node.motion.recording import Recording
@@ -23,7 +25,7 @@ from dynamics_node.sizes import MAX_POINTS, check_size
 from dynamics_node.text import PathLike
 
 
-def read_trajectory(path: PathLike, topic: str = "") -> Trajectory:
+def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] = ()) -> Trajectory:
     """Read a trajectory; ``notes`` says what was skipped. A path without times has them all zero.
 
     Args:
@@ -31,6 +33,7 @@ def read_trajectory(path: PathLike, topic: str = "") -> Trajectory:
             each state becomes a point.
         topic: The topic, or its namespace, if the file has several. "TOPIC:N" takes the N-th
             trajectory of a bag instead of the last.
+        known: If given, recorded states of other joints than these are left out.
 
     Raises:
         InputError: If the file is malformed, ambiguous or too large.
@@ -40,20 +43,20 @@ def read_trajectory(path: PathLike, topic: str = "") -> Trajectory:
         if kind == "csv":
             with open_table(file, (), topic) as table:
                 if table.header.topic:
-                    return _from_recording(recording_from_table(table, file, None))
+                    return _from_recording(recording_from_table(table, file, None), known)
                 return trajectory_from_table(table, file)
         if kind == "document":
             documents = read_documents(file)
             if (message := find_trajectory(documents, str(file))) is not None:
                 return trajectory_from_message(message, str(file))
-            return _from_recording(recording_from_documents(documents, str(file), None))
+            return _from_recording(recording_from_documents(documents, str(file), None), known)
         with open_bag(file) as bag:
             states, trajectories = motion_topics(bag, topic)
             if trajectories:
                 return trajectory_from_bag(bag, trajectories, topic)
             fewest = min(bag.counts[name] for name in states)
             check_size(str(file), fewest, MAX_POINTS, "joint states", "Cut out the motion.")
-            return _from_recording(recording_from_bag(bag, states, None))
+            return _from_recording(recording_from_bag(bag, states, None), known)
 
 
 def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
@@ -72,23 +75,28 @@ def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
         write_message(path, kind, names, times, tables)
 
 
-def _from_recording(recording: Recording) -> Trajectory:
+def _from_recording(recording: Recording, known: Collection[str]) -> Trajectory:
+    names = respelled(recording.joint_names, known)
+    keep = [index for index, name in enumerate(names) if name in known] or list(range(len(names)))
+    positions = recording.positions[:, keep]
     velocities, efforts = (
-        table if table is not None and np.isfinite(table).all() else None
+        table[:, keep] if table is not None and np.isfinite(table[:, keep]).all() else None
         for table in (recording.velocities, recording.efforts)
     )
     notes = [
         *recording.notes,
         "Recorded joint states are taken as points, so their noise counts as acceleration.",
     ]
+    if others := [name for index, name in enumerate(names) if index not in keep]:
+        notes.append(f"Left out joints that the robot does not have: {listed(others)}.")
     # Drivers without a velocity interface report zeros, which would stop at every point.
-    if velocities is not None and not velocities.any() and np.ptp(recording.positions, 0).any():
+    if velocities is not None and not velocities.any() and np.ptp(positions, axis=0).any():
         velocities = None
         notes.append("Left out the velocities, which are all zero although the joints move.")
     return Trajectory(
-        recording.joint_names,
+        tuple(names[index] for index in keep),
         recording.times,
-        recording.positions,
+        positions,
         velocities,
         efforts=efforts,
         notes=tuple(notes),

@@ -115,7 +115,7 @@ def _add_torque(page: Page, review: Review) -> None:
     if header[1:]:
         page.table(header, rows)
     if review.recording.efforts is None:
-        page.paragraph("The joint states hold no efforts.")
+        page.paragraph("The joint states hold no usable efforts.")
     if review.recording.commands is None:
         page.paragraph("No commands were recorded. They come from torque_controller's ~/effort.")
     lines: Sequence[tuple[Callable[[int], Signal], dict[str, Any]]] = (
@@ -135,7 +135,8 @@ def _add_torque(page: Page, review: Review) -> None:
         page.figure(
             figure,
             "Commands include what hardware_compensation says that the robot adds. The model's "
-            "effort is for the measured motion, filtered. Dashed: a peak limit that comes near.",
+            "effort is for the measured motion after a filter, so it may ring where a joint stops. "
+            "Dashed: a peak limit that comes near.",
         )
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from dynamics_node.arrays import Array, wrapped
-from dynamics_node.errors import InputError
+from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.identification.samples import Run, prepare
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import GAP, Recording, Series
@@ -74,9 +74,14 @@ class Review:
                 f"{recording.source} has the joints {', '.join(recording.joint_names)}. Read it "
                 f"with the robot's: {', '.join(robot.joints)}."
             )
-        self.robot, self.recording = robot, recording
         self._notes: list[str] = []
-        self._per_unit = robot.effort_from_measurement(np.ones(len(robot.joints)))
+        self._per_unit = np.ones(len(robot.joints))
+        try:
+            self._per_unit = robot.effort_from_measurement(self._per_unit)
+        except ParameterError as error:
+            self._notes.append(f"The measured effort is left out: {error}")
+            recording = replace(recording, efforts=None)
+        self.robot, self.recording = robot, recording
         self._model: Series | None = None
         self._model_errors: Series | None = None
         self._compensated: Series | None = None
@@ -210,7 +215,7 @@ class Review:
         if joint.saturated_share > 0:
             times, saturated = self.saturation(index)
             problems.append(
-                f"{joint.joint} saturates for {100 * joint.saturated_share:.2g} % of the time, "
+                f"{joint.joint} saturates for {100 * joint.saturated_share:.3g} % of the time, "
                 f"first at {times[saturated.argmax()]:.6g} s."
             )
         for value, bound, broken in (

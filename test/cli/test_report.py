@@ -91,6 +91,12 @@ def test_positions_alone_still_give_a_page(tmp_path, rows):
     assert (tmp_path / "run.html").read_text().count("<img") == (3 if rows > 1 else 1)
 
 
+def test_currents_without_torque_constants_are_not_shown_as_torque(tmp_path):
+    result = report(tmp_path, SWING, "--set", "effort_source=current", "--json").json
+    assert result["joints"][0]["peak_effort"] is None
+    assert "torque_constant" in result["warnings"][-1]
+
+
 def test_the_page_cannot_replace_the_recording(tmp_path):
     assert report(tmp_path, SWING, "--report", tmp_path / "run.csv").status == 2
 

@@ -142,6 +142,14 @@ def test_a_trajectory_is_preferred_and_chosen_by_number(tmp_path):
         read_trajectory(folder, "/plan:4")
 
 
+def test_states_as_a_trajectory_lose_foreign_joints_and_false_velocities(tmp_path):
+    states = [("/js", n, bags.joint_state(n * 10**8, "ax", [n, 0], [0, 0])) for n in range(3)]
+    trajectory = read_trajectory(write_bag(tmp_path / "bag", states), known=["a", "b"])
+    assert (trajectory.joint_names, trajectory.velocities) == (("a",), None)
+    assert_array_equal(trajectory.positions, [[0], [1], [2]])
+    assert "does not have: x" in trajectory.notes[1]
+
+
 def test_a_bag_without_motion_lists_its_topics(tmp_path):
     with pytest.raises(InputError, match="only /chatter"):
         read_recording(write_bag(tmp_path / "bag", [("/chatter", 1, bags.string("hi"))]))
