@@ -14,7 +14,7 @@ def locate(address: PathLike) -> Path:
     """Return the file that a path, ``file://`` or ``package://`` address names."""
     text = os.fspath(address).removeprefix("file://")
     if not text.startswith("package://"):
-        return Path(text).expanduser()
+        return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for ~nobody)
     package, _, inside = text.removeprefix("package://").partition("/")
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
     for prefix in filter(None, prefixes):

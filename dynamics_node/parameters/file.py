@@ -1,6 +1,7 @@
 """Reading and writing ROS 2 parameter files."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,12 @@ def read_sections(path: PathLike) -> Sections:
         for name in path_names:
             value = values.get(name)
             if value and isinstance(value, str) and "://" not in value:
-                beside = Path(path).resolve().parent / Path(value).expanduser()
-                # ROS users also write paths from the working directory.
-                if beside.exists() or not Path(value).exists():
-                    values[name] = str(beside)
+                # A path that cannot be is reported by whoever opens it.
+                with suppress(OSError, RuntimeError, ValueError):
+                    beside = Path(path).resolve().parent / Path(value).expanduser()
+                    # ROS users also write paths from the working directory.
+                    if beside.exists() or not Path(value).exists():
+                        values[name] = str(beside)
     return sections
 
 

@@ -126,6 +126,13 @@ def limited(tmp_path, entry):
     return Robot.from_urdf(CONFIG / "two_link.urdf", parameters).limits
 
 
+@pytest.mark.parametrize("path", ["x" * 300, "~no_such_user/limits.yaml"])
+def test_an_impossible_path_gets_a_message(tmp_path, path):
+    (tmp_path / "arm.yaml").write_text(f"/**: {{ros__parameters: {{joint_limits_file: {path}}}}}")
+    with pytest.raises(InputError, match="Cannot read"):
+        Robot.from_urdf(CONFIG / "two_link.urdf", tmp_path / "arm.yaml")
+
+
 def test_moveits_limits_count_where_their_flag_is_set(tmp_path):
     entry = "has_position_limits: true, max_position: !degrees 45, max_acceleration: 3"
     limits = limited(tmp_path, entry)
