@@ -40,7 +40,7 @@ class Clock:
         times[missing] = np.nan
         resets, stuck, erratic = _faults(times, changed)
         frozen = len(times) > 1 and not np.nanmax(times, initial=0) > np.nanmin(times, initial=0)
-        useless = frozen or erratic or stuck + missing.sum() > 0.1 * len(times)
+        useless = frozen or erratic or stuck > 0.1 * len(times) or missing.mean() > 0.9
         self._stamped = not (useless and received and self._arrival[-1] > 0)
         if not self._stamped:
             times, resets = self._arrival.copy(), resets[:0]

@@ -15,6 +15,7 @@ STATE_FIELDS = ("positions", "velocities", "efforts")
 SERIES_FIELDS = ("commands", "references", "saturated")
 
 _BLOCK = 2**16  # rows
+_LEAP = 0.3  # [rad or m] between two messages, which no robot makes
 
 
 def tidy(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recording, Clock]:
@@ -23,6 +24,10 @@ def tidy(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recording, Clock]
     has = _require_positions(samples, tables)
     stamps, received = samples.clocks()
     arrival = np.arange(samples.count, dtype=np.float64) if received is None else received
+    if received is not None and (zeros := _foreign_zeros(tables["positions"], has)).size:
+        has[zeros] = False
+        cause = "Is a second publisher, such as joint_state_publisher, running?"
+        notes = [*notes, f"Skipped {len(zeros):,} states of zeros amid the real ones. {cause}"]
     lead, apart = _leading_rows(has)
     pick = slice(None) if lead.all() else lead
     changed = _changes(tables["positions"], np.flatnonzero(lead))
@@ -91,6 +96,16 @@ def _require_positions(samples: Samples, tables: Mapping[str, Array]) -> Mask:
             "with the 'joints' parameter."
         )
     return has
+
+
+def _foreign_zeros(positions: Array, has: Mask) -> Indices:
+    """Return the rows of zeros, if the robot seems to leap to and from them again and again."""
+    zero = (positions == 0).all(axis=1)
+    edges = np.flatnonzero(np.diff(zero))[:_BLOCK]
+    real = np.where(zero[edges], edges + 1, edges)
+    leaps = (np.abs(positions[real]) > _LEAP).any(axis=1)
+    others = has[~zero].any(axis=0).all() if leaps.sum() >= 10 else False
+    return np.flatnonzero(zero) if others else edges[:0]
 
 
 def _leading_rows(has: Mask) -> tuple[Mask, bool]:

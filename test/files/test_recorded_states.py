@@ -87,6 +87,15 @@ def test_unusable_states_are_dropped_and_counted(read):
     assert [note.split()[1] for note in recording.notes] == ["2", "1", "1"]
 
 
+@pytest.mark.parametrize("stamp", [None, 0])
+def test_a_second_publisher_of_zeros_is_seen_through(read, stamp):
+    zeros = [published(step + 0.5, "ab", [0, 0], stamp=stamp) for step in range(100, 150)]
+    recording = read(ramp(50, start=100) + zeros)
+    assert_allclose(recording.positions, POSITIONS + np.array([1, 2]))
+    (note,) = recording.notes
+    assert "Skipped 50 states of zeros" in note
+
+
 def test_efforts_that_are_all_nan_are_none(read):
     recording = read([published(step, "a", [0], [np.inf], [np.nan]) for step in range(3)])
     assert (recording.velocities, recording.efforts) == (None, None)
