@@ -15,6 +15,7 @@ from dynamics_node.control.dispatch import Dispatcher
 from dynamics_node.control.follower import Conditions, Progress, Rendezvous
 from dynamics_node.control.heat import Thermometer
 from dynamics_node.control.holding import holding_problem
+from dynamics_node.control.interaction import Interaction
 from dynamics_node.control.laws import Effort, holding_effort
 from dynamics_node.control.monitor import Monitor
 from dynamics_node.control.motions import Motions
@@ -70,6 +71,7 @@ class Controller:
         downstream_active: Whether they reach the robot, as far as the caller knows.
         command: The latest command.
         law: The law that gave it.
+        interaction: Takes pose targets and wrenches, and estimates external efforts.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -83,7 +85,8 @@ class Controller:
         self.motions = Motions(self.reference)
         self.shaper = Shaper(robot)
         self.thermometer = Thermometer(robot)
-        self.tuning = Tuning(robot)
+        self.interaction = Interaction(robot, self._state_in_charge)
+        self.tuning = Tuning(robot, self.interaction)
         self.shaper.integral_limit = self.tuning.gains.integral_limit
         self.law = self.tuning.standby_law
         self._unknown = np.full(len(robot.joints), math.nan)
@@ -132,8 +135,14 @@ class Controller:
             return self.command
         self._seen, self._states = now, self._states + 1
         self._supervise(state)
+        sensing = self.interaction.sensing
+        if sensing:
+            self._sense(state)
         reference = self._reference_at(state)
-        self._answer(state, reference, self.law.effort(state, reference))
+        asked = self.law.effort(state, reference)
+        if sensing:
+            asked = self.interaction.corrected(asked, state, in_charge=self.supervisor.in_charge)
+        self._answer(state, reference, asked)
         return self.command
 
     def watch(self, now: float, dt: float) -> Command | None:
@@ -189,6 +198,7 @@ class Controller:
 
     def stop(self, reason: str = "Stopped on request.") -> None:
         """Brake within the limits, along the path if there is one, and hold."""
+        self.interaction.forget()
         if self.supervisor.fire(Event.STOP):
             self.motions.interrupt(reason)
             state = self._recent_state()
@@ -202,6 +212,8 @@ class Controller:
         if self.supervisor.fire(Event.FAULT, Fault(kind, message)):
             assert self.filter.state is not None
             self.motions.interrupt(f"{kind}: {message}")
+            reaction = self.robot.parameters.observer.collision_reaction
+            self.tuning.yielding = kind == "collision" and reaction == "compliant"
             self._start_over(self.filter.state, _FAULT_FADE)
 
     def reset(self) -> None:
@@ -226,11 +238,13 @@ class Controller:
         state = self.filter.state
         position = np.zeros(len(self.robot.joints)) if state is None else state.position
         monitor = Monitor(self.robot, parameters.safety, position)
-        followed = self.tuning.law.follows_trajectories
+        before = self.tuning.law
         self.tuning.update(parameters)
         self._monitor = monitor
         self.shaper.integral_limit = self.tuning.gains.integral_limit
-        if self.tuning.law.follows_trajectories != followed:
+        law = self.tuning.law
+        follows = law.follows_trajectories and before.follows_trajectories
+        if type(law) is not type(before) and not follows:
             self.stop(f"The mode changed to {parameters.mode}.")
 
     def set_payload(self, payload: Payload) -> None:
@@ -246,8 +260,7 @@ class Controller:
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory; see :class:`~dynamics_node.control.follower.Follower`."""
-        if obstacle := self.obstacle():
-            raise NotReadyError(obstacle)
+        now = self._state_in_charge().time
         if not self.tuning.law.follows_trajectories:
             mode = self.robot.parameters.mode
             raise NotReadyError(
@@ -255,7 +268,6 @@ class Controller:
             )
         free = self.reference.resting and not stamp and self.motions.waiting is None
         wanted = stamp - self.filter.epoch if stamp else None
-        now = self._recent_state().time
         return self.motions.rendezvous(now, wanted, None if free else lead, self._conditions())
 
     def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
@@ -324,7 +336,7 @@ class Controller:
             supervisor.fire(Event.REST)
         if supervisor.in_charge:
             floating = supervisor.phase is Phase.HOLDING and not self.law.follows_trajectories
-            target = state.position if floating else reference.position
+            target = state.position if floating and self.law.gives_way else reference.position
             cut = self.shaper.saturated if self.shaper.saturated is not self.shaper.uncut else None
             fault = self._monitor.check_motion(state, target)
             if fault := fault or self._monitor.check_saturation(cut, state.dt):
@@ -337,8 +349,17 @@ class Controller:
             self.law = law
         if law.follows_trajectories:
             return reference
-        self.reference.hold(state.position)
-        return Point(state.position, state.velocity, reference.acceleration * 0.0)
+        reference = law.own_reference(state)
+        self.reference.hold(reference.position)
+        return reference
+
+    def _sense(self, state: State) -> None:
+        last, sent = self.command, None
+        if last is not None and self._driving:
+            added = 0.0 if last.compensated is None else last.compensated
+            sent = last.state.time, last.effort + added
+        if collision := self.interaction.sense(state, sent):
+            self.fault("collision", collision)
 
     def _answer(self, state: State, reference: Point, effort: Effort) -> None:
         shaper, compensated = self.shaper, None
@@ -369,6 +390,7 @@ class Controller:
 
     def _start_over(self, state: State, fade: float) -> None:
         """Move the reference to the measured state and brake from there."""
+        self.interaction.forget()
         self.reference.stop_from(state.time, state.position, state.velocity)
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         if fade:
@@ -391,6 +413,11 @@ class Controller:
                 f"No usable state of every commanded joint came for {now - self._seen:.3g} s. "
                 "Check the driver and the computer's load, or raise state_timeout.",
             )
+
+    def _state_in_charge(self) -> State:
+        if obstacle := self.obstacle():
+            raise NotReadyError(obstacle)
+        return self._recent_state()
 
     def _recent_state(self) -> State:
         if self.filter.state is None or self._blind:

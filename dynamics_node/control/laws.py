@@ -36,10 +36,14 @@ class Law:
 
     Attributes:
         follows_trajectories: Whether it takes a joint reference. If not, the reference that it is
-            given is the measured state.
+            given is :meth:`own_reference`.
+        gives_way: Whether, following no trajectory, it may be any distance from that reference.
+        warning: A sentence if it cannot do as the parameters ask; else empty.
     """
 
     follows_trajectories: ClassVar[bool] = True
+    gives_way: ClassVar[bool] = True
+    warning = ""
 
     def __init__(self, robot: Robot, gains: Gains) -> None:
         self._robot = robot
@@ -51,6 +55,10 @@ class Law:
     def holds(self) -> bool:
         """Whether its feedback can brake and hold every joint."""
         return False
+
+    def own_reference(self, state: State) -> Point:
+        """Return the reference of a law that follows no trajectory; it is asked once a state."""
+        return Point(state.position, state.velocity, self._nothing)
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort, whatever part of it the hardware adds by itself."""

@@ -4,13 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_node.control.assist import Assist, Yielding
 from dynamics_node.control.gains import DEFAULT_PERIOD, Tuner
+from dynamics_node.control.interaction import Interaction
 from dynamics_node.control.laws import LAWS, ComputedTorque, GravityCompensation, Law
 from dynamics_node.control.supervisor import Phase
+from dynamics_node.control.task_laws import CartesianImpedance, OperationalSpace
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _ESTIMATOR_LAG = 1.5  # periods by which a velocity from positions comes late
+_INTERACTING_LAWS = {
+    "operational_space": OperationalSpace,
+    "cartesian_impedance": CartesianImpedance,
+    "assist": Assist,
+}
 
 
 class Tuning:
@@ -20,11 +28,13 @@ class Tuning:
         gains: The gains in force.
         law: The mode's law.
         standby_law: Runs while the controller is not in charge.
+        yielding: Whether the present fault is one to give way in, instead of braking.
         warning: A sentence if the loop cannot carry the gains; else empty.
     """
 
-    def __init__(self, robot: Robot) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, interaction: Interaction) -> None:
+        self._robot, self._interaction = robot, interaction
+        self.yielding = False
         self._tuner = Tuner(robot)
         self._period = DEFAULT_PERIOD
         self._estimating = False
@@ -37,10 +47,17 @@ class Tuning:
         check_lengths(parameters, robot.joints)
         lag = _ESTIMATOR_LAG * self._period * self._estimating
         delayed = replace(parameters, command_delay=parameters.command_delay + lag)
-        self.gains = gains = self._tuner.gains(delayed, self._period)
+        gains = self._tuner.gains(delayed, self._period)
+        delay = delayed.command_delay + self._period
+        self._interaction.configure(parameters, delay, gains.integral_limit)
+        self.gains = gains
         self.warning = self._tuner.warning(delayed, self._period)
         robot.retune(parameters)
-        self.law = self._holding_law = LAWS[parameters.mode](robot, gains)
+        if interacting := _INTERACTING_LAWS.get(parameters.mode):
+            self.law: Law = interacting(robot, gains, self._interaction)
+        else:
+            self.law = LAWS[parameters.mode](robot, gains)
+        self._holding_law, self._yielding_law = self.law, Yielding(robot, gains)
         if not self.law.holds:
             self._holding_law = ComputedTorque(robot, gains)
         if not self._holding_law.holds:
@@ -59,4 +76,6 @@ class Tuning:
 
     def law_for(self, phase: Phase) -> Law:
         """Return the mode's law, or one with feedback where the robot must be stopped."""
+        if self.yielding and phase is Phase.FAULT:
+            return self._yielding_law
         return self._holding_law if phase is Phase.BRAKING or phase is Phase.FAULT else self.law

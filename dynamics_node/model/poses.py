@@ -4,6 +4,7 @@ Six-vectors are linear first, then angular, in the axes of the root link. Quater
 w, as in ROS.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +13,7 @@ from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array, Indices, checked
 from dynamics_node.errors import InputError, suggestion
-
-AXES = ("x", "y", "z", "rx", "ry", "rz")
+from dynamics_node.parameters.task_space import AXES
 
 _ROUNDING = 0.02  # of a quaternion's length: two typed digits pass, Euler angles do not
 _FARTHEST = 1e6  # [m]; beyond any robot, and far from overflow
@@ -71,6 +71,19 @@ def displaced(pose: Array, step: Array) -> Array:
     moved[:3, 3] += step[:3]
     moved[:3, :3] = pin.exp3(step[3:]).dot(pose[:3, :3])
     return moved
+
+
+def bounded(vector: Array, linear: float, angular: float) -> Array:
+    """Return a six-vector with each half shortened, if need be, to a length above zero."""
+    x, y, z, rx, ry, rz = vector.tolist()
+    first = linear / max(math.hypot(x, y, z), linear)
+    second = angular / max(math.hypot(rx, ry, rz), angular)
+    return vector * (first, first, first, second, second, second)
+
+
+def rotated(pose: Array, vector: Array) -> Array:
+    """Return a six-vector in the root's axes, given in the axes of ``pose``."""
+    return vector.reshape(2, 3).dot(pose[:3, :3].T).ravel()
 
 
 def axis_rows(axes: Sequence[str]) -> Indices:

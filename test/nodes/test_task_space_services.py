@@ -71,7 +71,7 @@ def test_an_arm_that_is_not_bolted_down_needs_a_wide_foot(ask, half_width, stand
 
 def test_waypoints_become_a_trajectory_or_a_named_obstacle(ask):
     near, far = (displaced(HOME, distance * np.eye(6)[0]) for distance in (0.1, 0.7))
-    answer = ask(CartesianTrajectory, waypoints_in_root=[pose_message(near)], scale=0.5)
+    answer = ask(CartesianTrajectory, waypoints_in_root=[pose_message(near)], scale=0.8)
     assert answer.feasible, answer.message
     trajectory = trajectory_from(answer.trajectory)
     assert trajectory.joint_names == ARM.joints[::-1]
