@@ -16,6 +16,7 @@ VERBS = {
     "check": "tell whether the drives can carry a trajectory",
     "retime": "find the fastest timing of a path that fits the limits",
     "simulate": "rehearse a trajectory against an imperfect plant",
+    "controllers": "write the ros2_control parameters, with gains from the model",
     "report": "show tracking, torque and timing of a recording",
     "excite": "design a motion to identify the robot with",
     "identify": "fit a better model to recordings",

@@ -1,0 +1,34 @@
+# From `dynamics controllers --way relay --rate 500`.
+/**/controller_manager:
+  ros__parameters:
+    update_rate: 500
+    joint_state_broadcaster:
+      type: "joint_state_broadcaster/JointStateBroadcaster"
+    relay_controller:
+      type: "joint_trajectory_controller/JointTrajectoryController"
+/**/relay_controller:
+  ros__parameters:
+    type: "joint_trajectory_controller/JointTrajectoryController"
+    joints: ["base_yaw", "shoulder", "elbow", "forearm_roll", "wrist_pitch", "wrist_roll"]
+    command_interfaces: ["effort"]
+    state_interfaces: ["position", "velocity"]
+    cmd_timeout: 0.0
+    gains:
+      base_yaw:
+        p: 1075.0
+        d: 107.5
+      shoulder:
+        p: 1386.0
+        d: 138.6
+      elbow:
+        p: 460.1
+        d: 46.01
+      forearm_roll:
+        p: 58.27
+        d: 5.827
+      wrist_pitch:
+        p: 63.51
+        d: 6.351
+      wrist_roll:
+        p: 30.0
+        d: 2.713

@@ -1,0 +1,46 @@
+"""``dynamics controllers``: the controller_manager's parameter file, with gains from the model."""
+
+import argparse
+
+import yaml
+
+from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, protect_inputs, warn
+from dynamics_node.control.downstream import DEFAULT_RATE, WAYS, controllers_file, node_for
+from dynamics_node.control.gains import Tuner
+from dynamics_node.text import write_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this verb's arguments."""
+    add_robot_arguments(parser)
+    parser.add_argument(
+        "--way",
+        choices=WAYS,
+        default="guarded",
+        help="how efforts reach the hardware (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--rate",
+        metavar="HZ",
+        type=int,
+        default=DEFAULT_RATE,
+        help="the manager's update_rate, which limits the gains (default: %(default)s)",
+    )
+    parser.add_argument("--output", metavar="FILE.yaml", help="write the file instead of printing")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Print or write the file."""
+    protect_inputs(arguments)
+    robot = load_robot(arguments, arguments.node or node_for(arguments.way))
+    text = controllers_file(robot, arguments.way, arguments.rate)
+    warnings = list(robot.warnings)
+    if arguments.way != "direct":
+        as_pd = robot.parameters.updated({"mode": "feedforward_pd"})
+        warnings += filter(None, [Tuner(robot).warning(as_pd, 1 / arguments.rate)])
+    warn(warnings)
+    if arguments.output:
+        write_text(arguments.output, text)
+    document = {"controllers": yaml.safe_load(text), "warnings": warnings}
+    emit(arguments, document, f"Wrote {arguments.output}." if arguments.output else text.rstrip())
+    return 0
