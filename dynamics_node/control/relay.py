@@ -21,12 +21,16 @@ from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.stopping import stop_along
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
 _TRANSIT = 0.02  # [s] for a message to reach the controller
 _TRANSIT_PER_POINT = 1e-4  # [s]
+_REACTION = (
+    0.04  # [s] to work out a stop and deliver it; one that came late would start with a jolt
+)
 _SHORTEST = 0.25  # [s]; a trajectory that is over before it arrives is rejected
 
 
@@ -36,6 +40,8 @@ class Relay:
     Attributes:
         robot: Its own model, with the parameters and payload in force.
         downstream_active: Whether that controller runs, as far as the caller knows.
+        faulted: Whether the latest motion was braked because the robot did not follow it.
+        closing: Whether :meth:`close` was called.
     """
 
     def __init__(
@@ -52,6 +58,7 @@ class Relay:
         self.robot = robot = robot.with_payload(robot.payload)
         check_lengths(robot.parameters, robot.joints)
         self.downstream_active = True
+        self.faulted = self.closing = False
         self.reference = Reference(robot)
         self.motions = Motions(self.reference)
         self.states = JointStateMerger(robot)
@@ -59,7 +66,14 @@ class Relay:
         self._send, self._steady_clock = send, steady_clock
         self._fetch_states = fetch_states
         self._seen = -math.inf
+        self._hold_due = False
         self._monitor: Monitor | None = None  # set while the controller runs what we sent
+
+    @property
+    def settled(self) -> bool:
+        """Whether the reference has come to rest, by the states or else by the clock."""
+        last = self.reference.pending or self.reference.running
+        return last is None or last.end < self._now()
 
     def add_state(self, message: JointStateData, clock: float) -> None:
         """Take a joint state at ``clock`` on the node's clock; brake if the motion goes wrong."""
@@ -71,19 +85,29 @@ class Relay:
             return
         self._seen = states.seen
         if state.restarted or not self.downstream_active:
-            self.motions.interrupt("The downstream controller or the joint states started over.")
+            if not self.reference.resting:
+                self.motions.interrupt("The downstream controller or the states started over.")
+            self._hold_due |= self._monitor is not None or not self.downstream_active
             self._monitor = None
             self.reference.hold(state.position)
+        if self._hold_due and self.downstream_active:
+            # Once activated, that controller holds by feedback alone, and the arm would sag.
+            self._hold_due = False
+            self._watch()
+            self._send_future(self.robot)
         desired = self.reference.advance(state.time)
         if self._monitor and not self.reference.resting and not self.motions.interruption:
             fault = self._monitor.check_motion(state, desired.position)
             if fault:
+                self.faulted = True
                 self.motions.interrupt(f"{fault.kind}: {fault.message}")
                 self.reference.stop_from(state.time, state.position, state.velocity)
                 self._send_future(self.robot)
 
     def obstacle(self) -> str:
         """Return what keeps it from taking a trajectory, or an empty string."""
+        if self.closing:
+            return "feedforward_relay is shutting down."
         timeout = max(self.robot.parameters.state_timeout, _LEAST_TIMEOUT)
         if self._steady_clock() - self._seen > timeout:
             return "Waiting for joint_states with every commanded joint."
@@ -113,9 +137,8 @@ class Relay:
         arrival = self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times)
         motion = self.motions.accept(arrival, curve, rendezvous)
         if motion is not None:
-            self._monitor = Monitor(
-                self.robot, self.robot.parameters.safety, self._state().position
-            )
+            self.faulted = False
+            self._watch()
             self._send(trajectory, now + self.filter.epoch)
         return motion
 
@@ -135,14 +158,28 @@ class Relay:
         """Send a braking trajectory that stays on the path and carries efforts."""
         braking = bool(self.motions.interruption)
         self.motions.interrupt(reason)
-        if not (braking or self.reference.resting):
-            self.reference.stop(self._now())
-            self._send_future(self.robot)
+        if braking or self.reference.resting:
+            return
+        now = self._now()
+        self.reference.advance(now)
+        leg, time = self.reference.running, now + _REACTION
+        if leg is not None and time < leg.end:
+            self.reference.schedule(Leg(stop_along(self.robot, leg.curve, time - leg.start), time))
+        else:
+            self.reference.stop(now)
+        self._send_future(self.robot)
+
+    def close(self) -> None:
+        """Brake, and take no further trajectory: the process is about to end."""
+        self.closing = True
+        self.stop(self.obstacle())
 
     def set_parameters(self, parameters: Parameters) -> None:
-        """Take other ``live`` parameters, which count from the next trajectory on."""
+        """Take other ``live`` parameters."""
         check_lengths(parameters, self.robot.joints)
         self.robot.retune(parameters)
+        if self._monitor:
+            self._watch()
 
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload, and send what is left again with its effort fading in."""
@@ -189,6 +226,9 @@ class Relay:
         if following is None:
             return curve.until(curve.end + _SHORTEST)
         return curve.until(following.start - now).then(following.curve)
+
+    def _watch(self) -> None:
+        self._monitor = Monitor(self.robot, self.robot.parameters.safety, self._state().position)
 
     def _holds_ours(self) -> bool:
         state = self._state()

@@ -21,6 +21,7 @@ from dynamics_node.parameters import Parameters
 _PERIOD = 0.01  # [s] between looks at the joint states
 _STATE_QUEUE = 10
 _REPEATS = 2  # the receiver may subscribe best effort, and a lost stop would be a runaway
+_ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after five
 
 
 class FeedforwardRelay(FollowerNode):
@@ -34,6 +35,7 @@ class FeedforwardRelay(FollowerNode):
             )
         self.offer_trigger("~/stop", lambda: self._relay.stop(), "Stopping.")  # noqa: PLW0108
         self._refusal = ""
+        self._handed_over = False
         self._repeats: list[Any] = []
 
     def run(self) -> None:
@@ -41,6 +43,10 @@ class FeedforwardRelay(FollowerNode):
         robot = self.wait_for_robot()
         values = self.downstream_parameters(downstream.parameter_names(robot, trajectories=True))
         downstream.check_trajectory_controller(robot, values, guarded=False)
+        topic = f"{self.parameters.downstream.controller}/joint_trajectory"
+        self._publisher = self.create_publisher(JointTrajectory, topic, 1)
+        # Or discovery would look like an activation, which is answered with a hold.
+        self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
         self._per_effort = 1 / robot.effort_per_command()
         self._relay = relay = Relay(robot, self._send, time.monotonic, lambda: self._wire.drain())  # noqa: PLW0108
         self._wire = open_wire(
@@ -49,16 +55,17 @@ class FeedforwardRelay(FollowerNode):
             _STATE_QUEUE,
             fast=self.parameters.realtime.fast_path,
         )
-        topic = f"{self.parameters.downstream.controller}/joint_trajectory"
-        self._publisher = self.create_publisher(JointTrajectory, topic, 1)
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
         self.take_robot(relay.robot, relay.set_payload)
         while not self.ending:
             self._cycle()
-        relay.stop("feedforward_relay is shutting down.")
-        inputs.abort_all("feedforward_relay is shutting down.")
-        while self._repeats:
+        relay.close()
+        inputs.abort_all(relay.obstacle())
+        deadline = time.monotonic() + _ENDING_TIME
+        while time.monotonic() < deadline:
             self._cycle()
+            if self._handed_over and not (self._repeats or self.manager.switching):
+                break
         self._publisher.wait_for_all_acked(Duration(seconds=0.2))
 
     def apply_parameters(self, parameters: Parameters) -> None:
@@ -80,8 +87,17 @@ class FeedforwardRelay(FollowerNode):
             self._wire.drain()
         except Exception:  # noqa: BLE001 - no message may end the node
             self.report_bug()
+        due = (relay.faulted or relay.closing) and relay.settled
+        if due and not self._handed_over:
+            self.manager.hand_over()
+        self._handed_over = due
         state = "holding" if relay.reference.resting else "tracking"
-        warnings = [relay.obstacle(), self._refusal, relay.motions.interruption]
+        warnings = [
+            relay.obstacle(),
+            self._refusal,
+            relay.motions.interruption,
+            self.manager.warning,
+        ]
         self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:

@@ -1,0 +1,79 @@
+"""Guarded messages: they add up to our command, and the last one stops and holds the arm."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from dynamics_node.control.controller import Controller
+from dynamics_node.control.guard import Guard
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.simulation.plant import Plant
+from support.robots import DEMO_HOME, own_robot
+from support.trajectory_controller import PERIOD, TrajectoryController
+
+
+class Loop:
+    """A swing of the loaded demo arm, with the guard's messages run by the other controller."""
+
+    def __init__(self, duration=1.2, **changes):
+        settings = {"start_enabled": True, "payload.mass": 2.0, "simulation.rate": 1 / PERIOD}
+        self.robot = own_robot("demo_arm", **settings | changes)
+        self.plant, self.controller = Plant(self.robot), Controller(self.robot)
+        self.plant.reset(DEMO_HOME)
+        self.theirs = TrajectoryController(self.robot, DEMO_HOME)
+        self.guard = Guard(self.controller, self.theirs.stiffness, self.theirs.damping)
+        self.efforts = []
+        self.run(0.01)
+        self.controller.follow(Trajectory(self.robot.joints, [duration], [DEMO_HOME - 0.9]))
+
+    def run(self, duration, *, alive=True):
+        plant = self.plant
+        for _ in range(round(duration / PERIOD)):
+            now = 1 + plant.time
+            if alive:
+                self.command = self.controller.step(now, plant.position, plant.velocity)
+                times, points = self.guard.points(self.command)
+                self.theirs.take(now + times, points)
+            self.efforts.append(self.theirs.effort(now, plant.position, plant.velocity))
+            plant.step(self.efforts[-1])
+
+
+@pytest.mark.parametrize("changes", [{}, {"hardware_compensation.gravity": True}])
+def test_their_feedback_counts_as_part_of_ours(changes):
+    loop = Loop(**changes, **{"simulation.mass_scale": 1.2})
+    loop.run(0.4)
+    assert np.abs(loop.theirs.points[0, 3] - loop.command.effort).max() > 1
+    assert_allclose(loop.efforts[-1], loop.command.effort, atol=1e-9)
+
+
+@pytest.mark.parametrize("changes", [{}, {"hardware_compensation.gravity": True}])
+@pytest.mark.parametrize("moment", [0.25, 0.6, 0.95])
+def test_the_last_message_brakes_within_the_limits_and_holds(moment, changes):
+    loop = Loop(**changes)
+    loop.run(moment)
+    assert np.abs(loop.plant.velocity).max() > 0.5
+    loop.run(0.9, alive=False)
+    assert_allclose(loop.plant.position, loop.theirs.points[-1, 0], atol=1e-3)
+    assert np.abs(loop.plant.velocity).max() < 0.01
+    limits, tail = loop.robot.limits, np.array(loop.efforts[-451:])
+    assert np.all(np.abs(tail) < limits.peak_effort)
+    assert np.all(np.abs(np.diff(tail, axis=0)) < limits.effort_rate * PERIOD)
+
+
+def test_a_stall_shorter_than_the_horizon_goes_unnoticed():
+    loop = Loop()
+    loop.run(0.4)
+    loop.run(0.04, alive=False)
+    loop.run(PERIOD)
+    assert loop.controller.supervisor.fault is None
+    assert_allclose(loop.command.state.position, loop.command.reference.position, atol=1e-3)
+
+
+def test_the_hold_keeps_what_the_integral_has_learnt():
+    sags = []
+    for integral in (False, True):
+        loop = Loop(integral=integral, **{"simulation.mass_scale": 1.3})
+        loop.run(2.0)
+        loop.run(0.6, alive=False)
+        sags.append(np.abs(loop.plant.position - loop.theirs.points[-1, 0]).max())
+    assert sags[1] < sags[0] / 3

@@ -1,0 +1,188 @@
+"""The relay's logic, with its trajectories run by the other controller's law on a plant."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from dynamics_node.control.dispatch import Dispatcher
+from dynamics_node.control.joint_states import JointStateData
+from dynamics_node.control.relay import Relay
+from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.model.loads import Payload
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.simulation.plant import Plant
+from support.robots import own_robot
+from support.trajectory_controller import PERIOD, TrajectoryController
+
+START = np.array([0.3, -0.6])
+TRANSIT = 0.02  # [s]
+ROBOT = own_robot(
+    "two_link",
+    **{"payload.mass": 0.5, "actuators.all.max_effort_rate": 500, "simulation.rate": 1 / PERIOD},
+)
+
+
+class Loop:
+    """A relay whose messages arrive late. Unless ``active``, the brakes hold the arm at first."""
+
+    def __init__(self, *, active=False):
+        self.plant = Plant(ROBOT)
+        self.plant.reset(START)
+        self.theirs = TrajectoryController(ROBOT, START)
+        self.relay = Relay(ROBOT, self._send, lambda: self.plant.time)
+        self.relay.downstream_active = active
+        self.dispatcher = Dispatcher(ROBOT, self.relay)
+        self.sent, self._in_transit, self.efforts, self.errors = [], [], [], []
+        self.reporting = True
+        self.run(0.02)
+
+    @property
+    def now(self):
+        return 100 + self.plant.time
+
+    def run(self, duration):
+        plant = self.plant
+        for _ in range(round(duration / PERIOD)):
+            if self.reporting:
+                state = JointStateData(self.now, ROBOT.joints, plant.position, plant.velocity, [])
+                self.relay.add_state(state, self.now)
+            while self._in_transit and self._in_transit[0][0] <= self.now:
+                self.theirs.take(*self._in_transit.pop(0)[1:])
+            self.efforts.append(self.theirs.effort(self.now, plant.position, plant.velocity))
+            self.errors.append(self.theirs.desired(self.now)[0] - plant.position)
+            plant.step(self.efforts[-1] if self.relay.downstream_active else None)
+
+    def move_to(self, target, duration):
+        return self.dispatcher.submit(Trajectory(ROBOT.joints, [duration], [target]))
+
+    def largest_effort_step(self):
+        return np.abs(np.diff(self.efforts, axis=0)).max()
+
+    def assert_at_rest_as_planned(self):
+        assert_allclose(self.plant.position, self.sent[-1].positions[-1], atol=1e-3)
+        assert np.abs(self.plant.velocity).max() < 0.01
+        assert self.relay.settled
+
+    def _send(self, trajectory, stamp):
+        fields = ("positions", "velocities", "accelerations", "efforts")
+        points = np.stack([getattr(trajectory, name) for name in fields], axis=1)
+        self.sent.append(trajectory)
+        self._in_transit.append((self.now + TRANSIT, stamp + trajectory.times, points))
+
+
+@pytest.fixture
+def moving():
+    """A loop in the middle of a swing; its lists start where the arm stood still."""
+    loop = Loop()
+    loop.relay.downstream_active = True
+    loop.run(0.6)
+    del loop.efforts[:], loop.errors[:]
+    loop.motion = loop.move_to(START + 1.0, 1.2)
+    loop.run(0.6)
+    assert np.abs(loop.plant.velocity).min() > 1
+    return loop
+
+
+def test_the_efforts_carry_the_arm_along_and_hold_it(moving):
+    moving.run(1.0)
+    assert np.abs(moving.errors).max() < 1e-3
+    assert_allclose(moving.plant.position, START + 1.0, atol=1e-3)
+    assert_allclose(moving.sent[-1].efforts[-1], ROBOT.gravity_effort(START + 1.0))
+    assert not moving.relay.progress().interruption
+
+
+def test_activation_is_answered_with_the_holding_effort():
+    loop = Loop()
+    with pytest.raises(NotReadyError, match="activate"):
+        loop.move_to(START + 0.1, 1.0)
+    assert not loop.sent
+    loop.relay.downstream_active = True
+    loop.run(0.8)
+    assert_allclose(loop.plant.position, START, atol=1e-3)
+    assert not loop.relay.motions.interruption
+
+
+def test_a_controller_that_was_active_before_is_left_alone_until_asked():
+    loop = Loop(active=True)
+    loop.run(1.0)
+    assert not loop.sent
+    assert np.abs(loop.plant.position - START).max() > 0.02  # it sags
+    del loop.efforts[:]
+    loop.move_to(START, 1.0)
+    loop.run(1.3)
+    assert loop.largest_effort_step() < 0.5
+    loop.assert_at_rest_as_planned()
+
+
+def test_a_cancel_brakes_on_the_path_without_a_step(moving):
+    moving.dispatcher.cancel(moving.motion, "Canceled.")
+    moving.relay.stop()
+    assert not moving.relay.settled
+    moving.run(0.8)
+    moving.assert_at_rest_as_planned()
+    travelled = moving.plant.position - START
+    assert travelled[0] == pytest.approx(travelled[1], abs=1e-3)
+    assert travelled[0] < 0.8
+    assert moving.largest_effort_step() < 500 * PERIOD
+    assert len(moving.sent) == 3  # the hold, the motion, and one stop
+
+
+def test_a_new_trajectory_joins_on_without_a_step(moving):
+    moving.move_to(START, 1.5)
+    moving.run(1.9)
+    assert_allclose(moving.plant.position, START, atol=1e-3)
+    assert moving.largest_effort_step() < 0.5
+
+
+def test_an_infeasible_trajectory_changes_nothing(moving):
+    with pytest.raises(NoSolutionError):
+        moving.move_to(START, 0.1)
+    moving.run(1.0)
+    assert_allclose(moving.plant.position, START + 1.0, atol=1e-3)
+
+
+@pytest.mark.parametrize("wait", [0.0, 1.0])
+def test_a_payload_fades_in_whether_moving_or_at_rest(moving, wait):
+    moving.run(wait)
+    moving.relay.set_payload(Payload(mass=1.0))
+    moving.plant.set_payload(Payload(mass=1.0))
+    moving.run(1.4)
+    moving.assert_at_rest_as_planned()
+    assert moving.largest_effort_step() < 0.5
+
+
+def test_a_robot_that_does_not_follow_is_braked(moving):
+    moving.relay.set_parameters(ROBOT.parameters.updated({"safety.max_tracking_error": 0.01}))
+    moving.plant.disturbance = np.array([-20.0, 0.0])
+    moving.run(0.2)
+    assert moving.relay.faulted
+    assert moving.relay.progress().interruption.startswith("tracking_error")
+    moving.plant.disturbance = None
+    moving.run(1.0)
+    moving.assert_at_rest_as_planned()
+    assert np.all(moving.plant.position < START + 0.9)
+
+
+def test_without_states_it_brakes_by_the_clock(moving):
+    moving.move_to(START + 2.6, 4.0)
+    moving.reporting = False
+    moving.run(0.6)
+    assert "joint_states" in moving.dispatcher.poll().interruption
+    moving.run(0.8)
+    moving.assert_at_rest_as_planned()
+    assert np.abs(moving.plant.position - START - 2.6).min() > 0.5
+
+
+def test_deactivation_ends_the_motion(moving):
+    moving.relay.downstream_active = False
+    moving.run(PERIOD)
+    assert "started over" in moving.relay.progress().interruption
+
+
+def test_once_closed_it_brakes_and_takes_nothing_more(moving):
+    moving.relay.close()
+    with pytest.raises(NotReadyError, match="shutting down"):
+        moving.move_to(START, 2.0)
+    moving.run(0.8)
+    moving.assert_at_rest_as_planned()
+    assert np.all(moving.plant.position < START + 0.8)
