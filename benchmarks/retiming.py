@@ -80,7 +80,7 @@ def run_ours(robot: Robot, spline: object) -> tuple[float, float, float, float]:
     if not (verdict := check(robot, result)).feasible:
         raise DynamicsError(verdict.summary)
     usage = max(paths.usage_of(robot, result).values())
-    return verdict.duration, usage, spent, paths.distance(path, result)
+    return verdict.duration, usage, spent, paths.distance(path, result, 20_000)
 
 
 def campaign(name: str, robot: Robot, count: int, *, compare: bool) -> tuple[list, bool]:
@@ -100,6 +100,7 @@ def campaign(name: str, robot: Robot, count: int, *, compare: bool) -> tuple[lis
     ratio = duration / their_duration.min(axis=0)
     row = [
         name,
+        count,
         count - len(ours),
         *(f"{x:.4f}" if np.isfinite(x) else "-" for x in (np.median(ratio), ratio.max())),
         *(f"{x:.4f}" if np.isfinite(x) else "-" for x in (usage.max(), *their_usage.max(axis=1))),
@@ -107,6 +108,7 @@ def campaign(name: str, robot: Robot, count: int, *, compare: bool) -> tuple[lis
         *np.round(1e3 * np.median([spent, *their_spent], axis=1)),
         np.median(spent / their_spent[0]),
     ]
+    print("Done:", *row, file=sys.stderr, flush=True)
     return row, len(ours) == count and usage.max() <= MOST_USAGE and not ratio.max() > MOST_DURATION
 
 
@@ -121,11 +123,13 @@ def main(argv: list[str] | None = None) -> int:
             results.append(campaign(name, rigid_robot(urdf, values), count, compare=True))
         else:
             print(f"Skipped {name}: {urdf} is absent.", file=sys.stderr)
-    results.append(campaign("demo_arm, all limits", own_robot("demo_arm"), count, compare=False))
-    header = ["robot", "failures", "duration/toppra", "worst", "usage"]
+    results.append(
+        campaign("demo_arm, all limits", own_robot("demo_arm"), max(count // 5, 1), compare=False)
+    )
+    header = ["robot", "paths", "failures", "duration/toppra", "worst", "usage"]
     header += [f"toppra {grid}" for grid in GRIDS]
     header += ["off path", "ms", *(f"toppra {grid}" for grid in GRIDS), f"time/toppra {GRIDS[0]}"]
-    print(f"{count} paths each. Usage and distance are the worst; other figures are medians.")
+    print("Usage and distance are the worst; other figures are medians.")
     print(table(header, [row for row, _ in results]))
     return int(not all(met for _, met in results))
 

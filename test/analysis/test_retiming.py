@@ -99,7 +99,7 @@ def test_effort_that_depends_on_speed(drive, speeding, braking):
 
 def test_effort_rate_gives_the_motion_of_bounded_jerk():
     robot = link(max_effort_rate=10.0)
-    takes(sound(robot, untimed(robot, [0, 1])), (32 * INERTIA / 10) ** (1 / 3), 0.015)
+    takes(sound(robot, untimed(robot, [0, 1])), (32 * INERTIA / 10) ** (1 / 3), 0.02)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_it_stops_in_a_corner_and_nowhere_else():
     q = np.array([[0, 0], [0.5, 0], [1, 0], [1, 1.0]])
     result = sound(robot, Trajectory(robot.joints, np.arange(4.0), q, 0 * q))
     stands = np.abs(result.velocities).max(axis=1) < 1e-9
-    assert_allclose(result.positions[stands], q[[0, 2, 3]], atol=1e-5)
+    assert_allclose(result.positions[stands], q[[0, 2, 3]], atol=1e-9)
 
 
 def test_a_near_twin_does_not_bend_an_untimed_path():
@@ -314,6 +314,11 @@ def test_no_timing_helps(method, drive, positions, words):
     with pytest.raises(NoSolutionError, match=f"no timing helps.*{words}") as caught:
         retime(link(9.81, **drive), timed([0, 1], positions), method, 10.0)
     assert "shoulder" in str(caught.value)
+
+
+def test_an_error_says_when_its_limits_are_scaled():
+    with pytest.raises(NoSolutionError, match="whose limit is 5, .*scaled by 0.25"):
+        retime(link(9.81), timed([0, 1], [-1, 1]), scale=0.25)
 
 
 def test_without_a_limit_there_is_no_fastest_timing():

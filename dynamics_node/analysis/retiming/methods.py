@@ -7,7 +7,6 @@ import numpy as np
 
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.analysis.retiming import obstacles, polyline, uniform
-from dynamics_node.analysis.retiming.path import subdivided
 from dynamics_node.analysis.retiming.timings import Timings
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, NoSolutionError, suggestion
@@ -45,7 +44,8 @@ def retime(
         method: "fastest"; "uniform", the given timing slowed by the least factor that fits; or
             "least_energy", the least friction and copper loss within ``duration``.
         duration: The longest that the result may take [s].
-        scale: The share of each limit but position to use; the rest is left for feedback.
+        scale: The share of each limit to use, but for positions and brakes; the rest is left
+            for feedback.
         tolerance: How far the result may stray from the path, as a distance in joint space
             [rad or m]. At most a thousandth of the path's extent is used.
 
@@ -56,30 +56,13 @@ def retime(
     """
     _check_arguments(method, duration, scale, tolerance)
     whole = trajectory.for_robot(robot)
-    robot = derated(robot, scale)
-    shape = polyline.shape_of(whole, robot.limits, _tolerance_for(whole.positions, tolerance))
-    samples = shape.sample(subdivided(shape.breaks, 3)).position
-    tolerance = _tolerance_for(samples, tolerance)
     notes = list(whole.notes)
-    if np.ptp(samples, axis=0).max() < _LEAST_EXTENT:
-        ends = map(Point.at_rest, whole.positions[[0, -1]])
-        result = _standstill(robot, Curve.between(next(ends), next(ends), _STANDSTILL))
-    else:
-        timings = Timings(robot, shape, tolerance)
-        if method == "least_energy" and duration:
-            result = timings.least_energy(duration, notes)
-        elif method == "fastest":
-            result = timings.fastest()
-        elif whole.untimed or uniform.moves_at_an_end(shape):
-            notes.append(
-                "The input has no timing from rest to rest to slow down, so its fastest timing "
-                "was taken, slowed to the input's duration if that is longer."
-            )
-            curve = timings.fastest().curve()
-            factor = max(1.0, float(np.ptp(whole.times)) / curve.duration)
-            result = timings.slowed(curve.slowed(factor))
-        else:
-            result = timings.slowed(uniform.without_steps(shape, tolerance))
+    try:
+        result = _retimed(_derated(robot, scale), whole, method, duration, tolerance, notes)
+    except NoSolutionError as error:
+        if scale == 1:
+            raise
+        raise NoSolutionError(f"{error} The limits are scaled by {scale:g} here.") from error
     if duration is not None and result.times[-1] > duration:
         raise NoSolutionError(
             f"Inside the limits the path takes {result.times[-1]:.5g} s, not {duration:.5g} s. "
@@ -94,7 +77,37 @@ def retime(
     return Trajectory(named.joint_names, result.times, q, v, a, notes=tuple(notes))
 
 
-def derated(robot: Robot, scale: float) -> Robot:
+def _retimed(
+    robot: Robot,
+    path: Trajectory,
+    method: str,
+    duration: float | None,
+    tolerance: float,
+    notes: list[str],
+) -> Trajectory:
+    shape = polyline.shape_of(path, robot.limits, _tolerance_for(path.positions, tolerance))
+    samples = shape.sample(polyline.first_samples(shape)).position
+    if np.ptp(samples, axis=0).max() < _LEAST_EXTENT:
+        first, last = map(Point.at_rest, path.positions[[0, -1]])
+        return _standstill(robot, Curve.between(first, last, _STANDSTILL))
+    tolerance = _tolerance_for(samples, tolerance)
+    timings = Timings(robot, shape, tolerance)
+    if method == "fastest":
+        return timings.fastest()
+    if method == "least_energy":
+        assert duration is not None
+        return timings.least_energy(duration, notes)
+    if not path.untimed and not uniform.moves_at_an_end(shape):
+        return timings.slowed(uniform.without_steps(shape, tolerance))
+    notes.append(
+        "The input has no timing from rest to rest to slow down, so its fastest timing was taken, "
+        "slowed to the input's duration if that is longer."
+    )
+    curve = timings.fastest().curve()
+    return timings.slowed(curve.slowed(max(1.0, float(np.ptp(path.times)) / curve.duration)))
+
+
+def _derated(robot: Robot, scale: float) -> Robot:
     """Return the robot with ``scale`` times its limits on motion and effort."""
     if scale == 1:
         return robot

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynamics_node.analysis.retiming.polyline import along, arc_length
+from dynamics_node.analysis.retiming.polyline import along, arc_length, subdivided
 from dynamics_node.arrays import Array
 from dynamics_node.model.actuators import Limits
 
@@ -52,12 +52,6 @@ class Section:
         values = np.array([self._spline(s, order) for order in range(count)])
         values[0] += self._origin
         return values
-
-
-def subdivided(edges: Array, parts: int) -> Array:
-    """Return ``edges`` with each interval cut into equal ``parts``."""
-    steps = np.arange((len(edges) - 1) * parts + 1) / parts
-    return np.interp(steps, np.arange(len(edges)), edges)
 
 
 def _halved(breaks: Array, places: Array) -> Array:

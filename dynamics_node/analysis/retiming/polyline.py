@@ -46,12 +46,20 @@ def shape_of(trajectory: Trajectory, limits: Limits, tolerance: float) -> Curve:
     return Curve.through(s, points, slopes)
 
 
+def first_samples(curve: Curve) -> Array:
+    """Return times that show a curve's shape: a few in each piece, or its breaks if many."""
+    return subdivided(curve.breaks, int(np.clip(200_000 // len(curve.breaks), 1, 5)))
+
+
+def subdivided(edges: Array, parts: int) -> Array:
+    """Return ``edges`` with each interval cut into equal ``parts``."""
+    steps = np.arange((len(edges) - 1) * parts + 1) / parts
+    return np.interp(steps, np.arange(len(edges)), edges)
+
+
 def trace(curve: Curve, tolerance: float) -> Array:
     """Return positions along the curve, shape (points, n), whose chords follow it closely."""
-    count = len(curve.breaks)
-    per_piece = int(np.clip(200_000 // count, 1, 4))
-    steps = np.linspace(0, count - 1, per_piece * (count - 1) + 1)
-    times = np.interp(steps, np.arange(count), curve.breaks)
+    times = first_samples(curve)
     points = _positions(curve, times)
     all_times, all_points = [times], [points]
     t0, t1, q0, q1 = times[:-1], times[1:], points[:-1], points[1:]
@@ -101,7 +109,7 @@ def split_at_corners(points: Array, tolerance: float) -> list[Array]:
         near = np.arange(max(first, stops[-1] + 1), min(last, len(line) - 1))
         if near.size:
             tip = int(near[(line[near] @ outward).argmax()])
-            dropped = points[kept[tip] : kept[tip + 1]]
+            dropped = points[kept[tip - 1] + 1 : kept[tip + 1]]
             line[tip] = dropped[(dropped @ outward).argmax()]
             stops.append(tip)
     return [line[first : last + 1] for first, last in pairwise([*stops, len(line) - 1])]

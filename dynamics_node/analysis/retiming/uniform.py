@@ -5,9 +5,8 @@ from functools import cache
 import numpy as np
 
 from dynamics_node.analysis.feasibility import check
-from dynamics_node.analysis.retiming.path import subdivided
+from dynamics_node.analysis.retiming.polyline import first_samples
 from dynamics_node.analysis.verdict import Verdict
-from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
@@ -65,7 +64,7 @@ def slowed_to_fit(robot: Robot, curve: Curve, least: float = 1.0) -> tuple[Traje
 
 def moves_at_an_end(curve: Curve) -> bool:
     """Return whether a motion starts or ends with a velocity."""
-    v = np.abs(curve.sample(_places(curve)).velocity)
+    v = np.abs(curve.sample(first_samples(curve)).velocity)
     return bool(v[[0, -1]].max() > _STILL * v.max())
 
 
@@ -79,7 +78,7 @@ def without_steps(curve: Curve, tolerance: float) -> Curve:
     breaks = curve.breaks
     after, before = (curve.derivatives(breaks, 3, before=side)[2] for side in (False, True))
     after[-1] = before[0] = 0.0
-    largest = np.linalg.norm(curve.sample(_places(curve)).acceleration, axis=1).max()
+    largest = np.linalg.norm(curve.sample(first_samples(curve)).acceleration, axis=1).max()
     if np.abs(after - before).max() <= _STILL * largest:
         return curve
     h = min(float(np.sqrt(3 * tolerance / largest)), curve.duration / 20)
@@ -97,7 +96,3 @@ def without_steps(curve: Curve, tolerance: float) -> Curve:
     q[[0, -1]] = origin, late.position[-1]
     v, a = np.subtract(late[:2], early[:2]) / (2 * h)
     return Curve.through(times, q, v, a)
-
-
-def _places(curve: Curve) -> Array:
-    return subdivided(curve.breaks, 4)
