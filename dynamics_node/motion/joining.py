@@ -137,7 +137,7 @@ def _joined(
     mismatch = Point(
         present.position - due.position,
         present.velocity - due.velocity,
-        (present.acceleration - due.acceleration) * present.moving,
+        (present.acceleration - due.acceleration) * (present.moving or lead < 0),
     )
     if not (mismatch.moving or mismatch.position.any()):
         return curve

@@ -31,6 +31,11 @@ def test_inverse_and_forward_dynamics_agree_with_mujoco(name):
     assert np.abs(robot.inverse_dynamics(q, v, a) - expected).max() < 1e-8
     ours = robot.forward_dynamics(q, v, expected)
     back = np.array([oracle.inverse_dynamics(*state) for state in zip(q, v, ours, strict=True)])
+    print(
+        name,
+        np.abs(robot.inverse_dynamics(q, v, a) - expected).max(),
+        np.abs(back - expected).max(),
+    )
     assert np.abs(back - expected).max() < 1e-8
 
 

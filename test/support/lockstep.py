@@ -21,7 +21,7 @@ PATIENT = {"state_timeout": 600.0}
 class Lockstep:
     """Publishes a plant's state, waits for its answer, and steps the plant by a millisecond.
 
-    The plant needs ``position``, ``velocity`` and ``step(effort)``. It stands until a command comes.
+    The plant needs ``position``, ``velocity`` and ``step(effort)``. It stands until commanded.
     """
 
     def __init__(self, ros, plant, joints, *, delay=0):
