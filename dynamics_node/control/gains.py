@@ -133,7 +133,9 @@ class Tuner:
             ),
         )
 
-    def safe_bandwidth(self, parameters: Parameters, period: float) -> tuple[float, str]:
+    def safe_bandwidth(
+        self, parameters: Parameters, period: float = DEFAULT_PERIOD
+    ) -> tuple[float, str]:
         """Return the largest safe bandwidth [rad/s], and what sets it."""
         delay = parameters.command_delay + period
         by_delay = _BANDWIDTH_TIMES_DELAY / delay

@@ -1,0 +1,154 @@
+"""``dynamics inspect``: the model as the nodes will see it."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, table
+from dynamics_node.control.gains import Tuner
+from dynamics_node.errors import ModelError
+from dynamics_node.model.doubts import sample_poses
+from dynamics_node.model.robot import Robot
+
+# A heading, and under it each column's key in the JSON and title in the text.
+_TABLES = {
+    "Limits (rad or m, s, N m or N; '-' is unknown, and so unchecked)": {
+        "type": "type",
+        "lower": "lower",
+        "upper": "upper",
+        "max_velocity": "velocity",
+        "max_acceleration": "acceleration",
+        "peak_effort": "peak effort",
+        "continuous_effort": "continuous",
+        "max_effort_rate": "effort rate",
+    },
+    "Drives and loads (over the joints' whole range)": {
+        "viscous_friction": "viscous",
+        "coulomb_friction": "Coulomb",
+        "armature": "armature",
+        "encoder_offset": "encoder offset",
+        "mean_inertia": "mean inertia",
+        "largest_gravity_effort": "most gravity",
+    },
+    "What the gains give at 1 kHz (N m/rad and N m s/rad, or N/m and N s/m)": {
+        "least_stiffness": "computed torque: least stiffness",
+        "mean_stiffness": "mean stiffness",
+        "pd_stiffness": "PD modes: stiffness",
+        "pd_damping": "damping",
+    },
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the verb's arguments."""
+    add_robot_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Print the model."""
+    document = _describe(load_robot(arguments))
+    emit(arguments, document, _as_text(document))
+    return 0
+
+
+def _describe(robot: Robot) -> dict[str, Any]:
+    description, parameters, limits, drives = (
+        robot.description,
+        robot.parameters,
+        robot.limits,
+        robot.drives,
+    )
+    poses, warnings = sample_poses(limits, 256), robot.warnings
+    inertia = np.array([robot.mass_matrix(q).diagonal() for q in poses])
+    columns: dict[str, Any] = {
+        "name": robot.joints,
+        "type": [description.joints[name].kind for name in robot.joints],
+        "lower": limits.lower,
+        "upper": limits.upper,
+        "max_velocity": limits.velocity,
+        "max_acceleration": limits.acceleration,
+        "peak_effort": limits.peak_effort,
+        "continuous_effort": limits.continuous_effort,
+        "max_effort_rate": limits.effort_rate,
+        "viscous_friction": drives.viscous_friction,
+        "coulomb_friction": drives.coulomb_friction,
+        "armature": drives.armature,
+        "encoder_offset": drives.encoder_offset,
+        "mean_inertia": inertia.mean(axis=0),
+        "largest_gravity_effort": np.abs(robot.gravity_effort(poses)).max(axis=0),
+    }
+    safe_bandwidth = None
+    try:
+        tuner = Tuner(robot)
+    except ModelError as error:
+        warnings.append(f"There are no gains. {error}")
+    else:
+        gains = tuner.gains(parameters)
+        stiffness = inertia * gains.kp + gains.extra_stiffness
+        columns |= {
+            "least_stiffness": stiffness.min(axis=0),
+            "mean_stiffness": stiffness.mean(axis=0),
+        }
+        columns |= {"pd_stiffness": gains.stiffness, "pd_damping": gains.damping}
+        safe_bandwidth = tuner.safe_bandwidth(parameters)[0]
+        warnings += filter(None, [tuner.warning(parameters)])
+    if not (
+        drives.viscous_friction.any() or drives.coulomb_friction.any() or drives.armature.any()
+    ):
+        warnings.append(
+            "The model has no friction and no rotor inertia; `dynamics identify` finds them."
+        )
+    return {
+        "name": description.name,
+        "root": description.root,
+        "tool_frame": robot.tool_frame,
+        "gravity": parameters.gravity,
+        "mode": parameters.mode,
+        "bandwidth": parameters.bandwidth,
+        "largest_safe_bandwidth": safe_bandwidth,
+        "joints": [
+            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+        ],
+        "other_joints": _other_joints(robot),
+        "link_masses": {link: mass for link, mass in description.masses.items() if mass},
+        "total_mass": sum(description.masses.values()),
+        "tool": parameters.tool,
+        "payload": parameters.payload,
+        "warnings": warnings,
+    }
+
+
+def _other_joints(robot: Robot) -> dict[str, str]:
+    """Say what becomes of each movable joint that is not commanded."""
+    roles = {}
+    for name, joint in robot.description.joints.items():
+        if joint.mimic:
+            roles[name] = f"mimics {joint.mimic.leader} times {joint.mimic.multiplier:g}"
+        elif name in robot.parameters.measured_joints:
+            roles[name] = "follows joint_states"
+        elif joint.movable and name not in robot.joints:
+            roles[name] = f"locked at {robot.parameters.locked_positions.get(name, 0.0):g}"
+    return roles
+
+
+def _as_text(document: dict[str, Any]) -> str:
+    joints, safe = document["joints"], document["largest_safe_bandwidth"]
+    parts = [
+        f"{document['name']}: {len(joints)} commanded joint{'s' * (len(joints) > 1)}, "
+        f"{document['total_mass']:.4g} kg, root '{document['root']}', tool frame "
+        f"'{document['tool_frame']}'\n"
+        f"Tool {document['tool'].mass:g} kg, payload {document['payload'].mass:g} kg, gravity "
+        f"{list(document['gravity'])} m/s²\n"
+        f"Mode {document['mode']} at {document['bandwidth']:g} rad/s"
+        + (f"; at 1 kHz, up to {int(safe)} rad/s is safe" if safe else "")
+    ]
+    for heading, columns in _TABLES.items():
+        if columns.keys() <= joints[0].keys():
+            rows = ([joint["name"], *(joint[key] for key in columns)] for joint in joints)
+            parts.append(f"{heading}\n{table(['joint', *columns.values()], rows)}")
+    if others := document["other_joints"]:
+        parts.append(table(["not commanded", ""], others.items()))
+    parts.append(table(["link", "mass [kg]"], document["link_masses"].items()))
+    warnings = [f"warning: {sentence}" for sentence in document["warnings"]]
+    return "\n\n".join([*parts, "\n".join(warnings) or "Nothing looks suspect."])

@@ -1,0 +1,53 @@
+"""``dynamics inspect``, and what all verbs share."""
+
+import pytest
+
+from support.cli import dynamics
+from support.robots import CONFIG, shared
+
+LINK = CONFIG / "one_link.urdf"
+
+
+def test_it_shows_the_stiffness_that_the_gains_give():
+    outcome = dynamics("inspect", LINK, "--set", "bandwidth=30", "--json")
+    (joint,) = outcome.json["joints"]
+    assert joint["least_stiffness"] == pytest.approx(0.24 * 30**2)
+    assert joint["pd_damping"] == pytest.approx(2 * 0.24 * 30)
+    assert (joint["peak_effort"], joint["continuous_effort"]) == (20, None)
+    assert "Nothing looks suspect" in dynamics("inspect", LINK).out
+
+
+def test_it_shows_how_limp_explicit_gains_leave_a_light_wrist():
+    def wrist(*settings):
+        document = dynamics("inspect", shared("robots/fr3_hand.urdf"), "--json", *settings).json
+        assert "mimics fr3_finger_joint1" in document["other_joints"]["fr3_finger_joint2"]
+        return document["joints"][6]["least_stiffness"]
+
+    assert wrist("--set", "kp=1600") == pytest.approx(3, abs=0.3)
+    assert wrist() > 25
+
+
+def test_it_lists_all_that_is_suspect(tmp_path):
+    path = tmp_path / "arm.urdf"
+    xml = LINK.read_text().replace('effort="20"', 'effort="0"').replace("3.1", "170")
+    path.write_text(xml.replace("inertial>", "unused>"))
+    outcome = dynamics("inspect", path)
+    assert outcome.status == 0
+    for words in ("No limit known for the effort", "look like degrees", "There are no gains"):
+        assert words in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["nowhere.urdf"], "Cannot read nowhere.urdf"),
+        ([LINK, "--params", LINK], "one_link.urdf"),
+        ([LINK, "--set", "bandwith=3"], "Did you mean 'bandwidth'"),
+        ([LINK, "--set", "bandwidth"], "NAME=VALUE"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_two(arguments, words):
+    outcome = dynamics("inspect", *arguments, "--json")
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert words in outcome.err
+    assert words in outcome.json["error"]
