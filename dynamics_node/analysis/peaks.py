@@ -30,7 +30,8 @@ def observe(robot: Robot, watch: Watch, probes: Sequence[Probe], chunk: Chunk) -
         if not len(middles):
             break
         peaked, vertex, split = watch.hidden_peaks(*triples)
-        split = split[: len(split) * (depth < _DEPTH)]
+        if depth == _DEPTH:
+            split = split[:0]
         if not len(peaked) + len(split):
             break
         across = centres[split, None] + width * _ACROSS

@@ -12,6 +12,7 @@ MOST_STRETCHES = 10  # that are kept for one joint and bound: the worst
 
 _BRIEF = 0.01  # [s]; stretches with no more than this between them count as one
 _WORTH_A_LOOK = 1e-7  # what a peak must promise to add to the usage
+_MOST_DECISIVE = 1024  # at a time; rounding in absurd numbers makes a corner of every sample
 _SMOOTH = 1e-4  # up to this bend in usage, a parabola's vertex is as good as the peak
 
 
@@ -95,7 +96,8 @@ class Watch:
         vertex = (right[at] - left[at]) / (2 * bend)
         inside = (bend > 0) & (np.abs(vertex) < 1)
         decisive = (np.abs(bend) > _SMOOTH) & (top <= threshold) & (reach[at] > threshold)
-        return panel[inside], vertex[inside], np.unique(panel[decisive])
+        sharpest = np.argsort(-np.abs(bend[decisive]))[:_MOST_DECISIVE]
+        return panel[inside], vertex[inside], np.unique(panel[decisive][sharpest])
 
     def add(self, time: Array, usage: Array) -> None:
         """Take samples in order of time. A stretch goes on if they start where the last ended."""
