@@ -70,9 +70,8 @@ class Approach:
         if (gap < _ARRIVED).all() or self._stalled < _PATIENCE:
             return ""
         return (
-            f"The target pose is out of reach from here; the tool stays {gap[0]:.3f} m and "
-            f"{gap[1]:.2f} rad short. The edge of the workspace, a joint limit or a singularity "
-            "is in the way."
+            "The target pose is out of reach from here, so the tool stays as near as it can. The "
+            "edge of the workspace, a joint limit or a singularity is in the way."
         )
 
     def advance(self, state: State) -> Point:

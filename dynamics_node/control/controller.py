@@ -406,7 +406,7 @@ class Controller:
     def _notice_silence(self, now: float) -> None:
         silent = now - self._seen > self.robot.parameters.state_timeout
         if silent and self._states >= _SETTLED and not self._blind:
-            self._blind = True
+            self._blind, self.tuning.yielding = True, False
             self._standing.clear()
             self.fault(
                 "stale_state",

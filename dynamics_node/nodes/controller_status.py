@@ -143,3 +143,5 @@ class ControllerStatus:
             "temperature": controller.thermometer.temperature,
         }.items():
             setattr(message, name, floats(values))
+        if (external := controller.interaction.observer.estimate) is not None:
+            message.external_effort = floats(external)

@@ -18,6 +18,7 @@ from dynamics_node.nodes.fast_wire import open_wire
 from dynamics_node.nodes.follower_node import FollowerNode
 from dynamics_node.nodes.planner_link import PlannerLink
 from dynamics_node.nodes.realtime import apply_scheduling
+from dynamics_node.nodes.task_topics import TaskTopics
 from dynamics_node.parameters import Parameters
 
 _CHORE_PERIOD = 0.003  # [s] between chores, of which one at a time fits between two states
@@ -68,6 +69,7 @@ class TorqueController(FollowerNode):
         self._wire = open_wire(self, self._on_state, _STATE_QUEUE, fast=fast)
         self._outputs = CommandOutputs(self, self._wire, controller, guard)
         self._status = ControllerStatus(self, controller, self._feed, self.diagnostics)
+        self._task_topics = TaskTopics(self, controller)
         self.take_robot(controller.robot, controller.set_payload)
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
         chores: list[Callable[[], None]] = [self.spin_ready, self._publish_state, self._look_around]
@@ -101,6 +103,8 @@ class TorqueController(FollowerNode):
                     self._outputs.send(command, stamp, clock)
                 self._status.note(command, time.monotonic() - now)
                 self._outputs.show(command, stamp or clock)
+                if controller.interaction.sensing:
+                    self._task_topics.show(command, stamp or clock)
             if now - self._chored >= _CHORE_PERIOD:
                 self._chored = now
                 self._watch(now)
@@ -118,6 +122,7 @@ class TorqueController(FollowerNode):
         if blind and controller.enabled:
             self._outputs.send_blindly(blind)
         due = controller.supervisor.fault is not None and controller.settled
+        due &= not controller.tuning.yielding  # the fallback controller would be stiff
         if due and not self._handed_over:
             self.manager.hand_over()
         self._handed_over = due
@@ -132,6 +137,7 @@ class TorqueController(FollowerNode):
                 unheard if self._controller.enabled else "",
                 self._planner.refusal,
                 self.manager.warning,
+                *self._task_topics.look_around(),
                 *self._scheduling_problems,
             ]
         )
