@@ -115,7 +115,9 @@ class Demo:
         return next(future.result() for future in futures if future.done())
 
     def _wait(self, done: Callable[[], Any], what: str, detail: Callable[[], str] = str) -> None:
+        """Spin until ``done``; patience starts over whenever ``detail`` shows progress."""
         began = reminded = time.monotonic()
+        shown = detail()
         while not done():
             self._processes.check()
             self._node.spin_once(_POLL)
@@ -124,13 +126,16 @@ class Demo:
                 self._status = deserialize_message(data, ControllerState)
             if self._status.fault:
                 raise NoSolutionError(f"The controller stopped the arm. {self._status.message}")
-            if (now := time.monotonic()) > began + _PATIENCE:
+            now = time.monotonic()
+            if detail() != shown:
+                began, shown = now, detail()
+            if now > began + _PATIENCE:
                 raise NotReadyError(
                     f"Gave up waiting for {what}. A firewall may block loopback traffic; see "
                     f"{self._processes.log('torque_controller')} and the logs beside it."
                 )
             if now > reminded + _REMINDER:
-                self._say(f"      {detail() or f'still waiting for {what}'}")
+                self._say(f"      {shown or f'still waiting for {what}'}")
                 reminded = now
 
 
