@@ -275,6 +275,18 @@ def test_the_demo_arm_with_every_limit(changes):
     assert result.times[-1] < retime(robot, path, "uniform").times[-1] + 1e-9
 
 
+def test_position_limits_out_of_reach_cost_no_time():
+    # A first timing that is a hair over an effort limit also fails the check of braking, by far.
+    drives = {"all": {"max_acceleration": 25, "viscous_friction": 0, "coulomb_friction": 0}}
+    robot = Robot.from_urdf(CONFIG / "demo_arm.urdf", {"actuators": drives})
+    halves = zip(robot.joints, (robot.limits.peak_effort / 2).tolist(), strict=True)
+    robot = robot.with_parameters({f"actuators.{name}.peak_effort": x for name, x in halves})
+    rng = np.random.default_rng(0)
+    path = trajectory_along(robot, [random_path(robot, rng) for _ in range(37)][-1])
+    roomy = robot.with_parameters({"actuators.all": {"min_position": -99, "max_position": 99}})
+    assert sound(robot, path).times[-1] < 1.005 * retime(roomy, path).times[-1]
+
+
 def test_least_energy_beats_the_fastest_timing_slowed_down():
     robot = own_robot("demo_arm")
     path = untimed(robot, [DEMO_HOME, DEMO_HOME + 0.6])

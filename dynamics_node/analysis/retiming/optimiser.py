@@ -65,6 +65,9 @@ class Optimiser:
         self._demands = Demands(robot, grid.path(self._interval, s, 4))
         self._spare = np.zeros(len(grid.width))
         self._prices = np.zeros(0)
+        # Only a part of what gravity leaves of a limit can be given up.
+        rest = np.outer([1e-30, 0.0, 0.0], np.ones(len(s)))
+        self._most_spare = (1 - self._demands.evaluate(rest)[0].max(axis=1)) / 2
 
     def leave_room(self, shares: Array) -> None:
         """From now on, use the limits in each interval by this much less; shape (intervals,)."""
@@ -74,7 +77,7 @@ class Optimiser:
         """Return the coefficients of a local optimum, and whether it meets the goal's limits."""
         move = np.full(len(coefficients), _MAX_MOVE)
         last_step, watched = np.zeros_like(move), np.zeros((1, 1), dtype=bool)
-        ceiling = 1 - self._spare[self._interval].clip(max=0.5)
+        ceiling = 1 - np.minimum(self._spare[self._interval], self._most_spare)
         history: list[_Progress] = []
         while True:
             model = _Linearised(self._demands, self._basis * coefficients[self._stencil], self._ds)

@@ -89,7 +89,7 @@ class Timings:
             if verdict.feasible or not reached:
                 break
             hot = [item for item in verdict.violations if item.limit in _HEAT]
-            local = [item for item in verdict.violations if item.limit not in _HEAT]
+            local = _local(verdict)
             if not hot and _worst(local) < _SLIGHT and curve.duration * _SLIGHT < allowed:
                 slowed = uniform.slowed_to_fit(robot, curve, 1.001)
                 if slowed[1].feasible and slowed[1].duration < min(curve.duration * 1.01, allowed):
@@ -99,6 +99,16 @@ class Timings:
         if verdict.feasible or (not reached and (duration or verdict.violations[0].limit in _HEAT)):
             return result, verdict
         return uniform.slowed_to_fit(robot, curve)
+
+
+def _local(verdict: Verdict) -> list[Violation]:
+    """Return the violations that a slower passage through their own place would cure."""
+    kinds = {item.limit for item in verdict.violations} - set(_HEAT)
+    if kinds & {"acceleration", "peak_effort"}:
+        # While these are exceeded at all, the check does not count the rest of the motion as a
+        # stop, and so finds fault with braking. That ends with them.
+        kinds.discard("braking")
+    return [item for item in verdict.violations if item.limit in kinds]
 
 
 def _worst(violations: list[Violation]) -> float:
