@@ -104,7 +104,9 @@ class _Inquiry:
                     after = self._misfit(account)
                     # A sign concerns its own joints, whatever else is wrong with the others.
                     own = np.isin(self.names, cause.joints) | (kind != "sign")
-                    if after[own].sum() < _LEFT * before[own].sum():
+                    # In N m, a noisy wrist cannot hide a cause, and by share, a shoulder cannot.
+                    left = min(after @ unit / (before @ unit) for unit in (own, own * self.size**2))
+                    if left < _LEFT and np.log(after / before).sum() < 0:
                         ranked.append((np.log(after).sum() + _PRICE * fitted, cause, account))
         if not ranked:
             return None
@@ -239,7 +241,6 @@ class _Inquiry:
             "finds the constants."
         )
         scaled = np.where(clear, np.abs(gain), usual) * np.sign(self.account.gain)
-        scaled[clear & (gain < 0)] = -np.abs(scaled[clear & (gain < 0)])
         yield Cause("current", (), message), replace(self.account, gain=scaled), int(clear.sum())
 
     def _masses(self) -> Iterator[_Suspect]:

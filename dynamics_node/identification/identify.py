@@ -120,7 +120,7 @@ def identify(
     samples = prepare(robot, runs, cutoff)
     unseen = prepare(robot, validation, samples.cutoff) if validation else None
     warnings += [*samples.notes, *(unseen.notes if unseen else ())]
-    require_motion(samples, _SHORTEST_MOTION)
+    require_motion(robot, samples, _SHORTEST_MOTION)
     progress(f"Fitting {len(samples)} samples, filtered at {samples.cutoff:g} Hz...")
     if fit == "torque-constants":
         robot, guessed = _with_torque_constants(robot, samples)

@@ -48,7 +48,7 @@ def estimate_payload(robot: Robot, recording: Recording, frame: str = "") -> Pay
     """
     runs = [Run(recording, robot.payload)]
     samples = prepare(robot, runs)
-    require_motion(samples, _SHORTEST_MOTION)
+    require_motion(robot, samples, _SHORTEST_MOTION)
     estimator = payload_estimator(robot, samples, frame)
     body, estimate = estimator.bodies[0], estimator.fit()
     payload = found_payload(body, estimate)

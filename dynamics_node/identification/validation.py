@@ -9,7 +9,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.identification.causes import MISREADINGS, Cause, likely_causes
 from dynamics_node.identification.samples import Run, Samples, prepare
-from dynamics_node.identification.scores import Score, effort_error
+from dynamics_node.identification.scores import Score, effort_error, link_effort
 from dynamics_node.model.robot import Robot
 
 
@@ -81,7 +81,7 @@ def as_recorded(robot: Robot, runs: Sequence[Run]) -> tuple[Robot, list[str]]:
     return robot, notes
 
 
-def require_motion(samples: Samples, seconds: float) -> None:
+def require_motion(robot: Robot, samples: Samples, seconds: float) -> None:
     """Refuse samples with less than ``seconds`` of motion, or with efforts that never change."""
     if not samples.moved.any():
         raise InputError(
@@ -94,10 +94,13 @@ def require_motion(samples: Samples, seconds: float) -> None:
             f"The recording is too short: it has {moving:.2g} s of usable motion, and the fit "
             f"needs {seconds:g} s or more. Record for longer."
         )
-    if (dead := np.ptp(samples.reported, axis=0) <= 1e-9 * np.abs(samples.reported[0])).all():
+    dead = np.ptp(samples.reported, axis=0) <= 1e-9 * np.abs(samples.reported[0])
+    # An effort that the model expects to stay the same is no sign of a dead sensor.
+    dead &= samples.moved & (np.ptp(samples.evaluate(robot, link_effort), axis=0) > 1e-6)
+    if dead.any():
         raise InputError(
-            f"The efforts of all {dead.size} joints never change, so the driver does not measure "
-            "them. Record a topic that holds measured efforts."
+            f"The efforts of {', '.join(np.array(robot.joints)[dead])} never change, so the driver "
+            "does not measure them. Record measured efforts, or leave those out of 'joints'."
         )
 
 
