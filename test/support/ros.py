@@ -109,7 +109,8 @@ class Process(subprocess.Popen):
 class Ros:
     """A domain of its own on loopback, with a node to probe it. Use it as a context manager."""
 
-    def __init__(self):
+    def __init__(self, *, quiet=False):
+        self._quiet = quiet
         domain, self._lock = _reserve_domain()
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         os.environ.pop("ROS_STATIC_PEERS", None)
@@ -140,8 +141,9 @@ class Ros:
         rclpy.shutdown(context=self._context, uninstall_handlers=False)
         self._lock.close()
         for process in self.processes:
-            print(process.output)  # pytest shows it for a failed test
-            assert "Traceback" not in process.output
+            if not self._quiet:
+                print(process.output)  # pytest shows it for a failed test
+            assert "Traceback" not in process.output, process.output
 
     def run(self, command):
         self.processes.append(Process([str(word) for word in command], self.environment))

@@ -1,0 +1,210 @@
+"""The torque loop and a service call, beside nodes that do nothing, over DDS at 1 kHz."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+from support.limbs import limbs_urdf, swaying
+from support.ros import Process, Ros, trajectory_message
+
+# isort: split
+from dynamics_node_interfaces.msg import ControllerState
+from dynamics_node_interfaces.srv import ForwardDynamics
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
+from dynamics_node import Robot
+from dynamics_node.arrays import Array
+from dynamics_node.simulation.plant import Plant
+
+PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
+DRIVES = {"actuators.all.armature": 0.1, "actuators.all.max_effort_rate": 1000.0}
+DISTURBANCES = ("10,000 points", "a feasibility call", "a recorder attaching")
+
+
+class Driver:
+    """Plays the robot for one node: a state every millisecond, and the wait for its command."""
+
+    def __init__(self, ros: Ros, role: str, joints: int = 7, points: int = 1000) -> None:
+        self._ros, self._ours = ros, role in ("ours", "plain")
+        xml = limbs_urdf(joints)
+        self._plant = Plant(Robot.from_urdf(xml, DRIVES))
+        self._names = self._plant.robot.joints
+        if self._ours:
+            settings = {
+                "start_enabled": True,
+                "state_timeout": 600.0,
+                "realtime.fast_path": role == "ours",
+            }
+            self.process = ros.start(
+                "torque_controller", robot_description=xml, **DRIVES, **settings
+            )
+        else:
+            self.process = ros.run([*PEERS, role, joints])
+        self._states = ros.publisher("joint_states", JointState)
+        topic = "torque_controller/commands"
+        self._commands = ros.node.create_subscription(Float64MultiArray, topic, lambda _: None, 1)
+        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, ros.node.context.handle)
+        self._steps = 0
+        self.run(1000)
+        if self._ours:
+            trajectories = ros.publisher("torque_controller/joint_trajectory", JointTrajectory)
+            trajectories.publish(trajectory_message(self._names, *swaying(joints, 100.0, points)))
+            while self.status().state != "tracking":
+                self.run(100)
+
+    def status(self) -> ControllerState:
+        """Return the controller's state; it is subscribed to only meanwhile."""
+        node, found = self._ros.node, []
+        listener = node.create_subscription(
+            ControllerState, "torque_controller/state", found.append, 1
+        )
+        self._ros.spin_until(lambda: found)
+        node.destroy_subscription(listener)
+        assert not found[0].fault, found[0].message
+        assert "Refused" not in found[0].message, found[0].message
+        return found[0]
+
+    def run(self, cycles: int) -> Array:
+        """Return the time from each state to its command [s]."""
+        trips, due = np.empty(cycles), time.perf_counter()
+        plant, handle = self._plant, self._commands.handle
+        gc.disable()
+        for cycle in range(cycles):
+            self._steps += 1
+            q, v, effort = (values.tolist() for values in plant.measure())
+            state = JointState(name=self._names, position=q, velocity=v, effort=effort)
+            state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._steps * 10**6, 10**9)
+            data = serialize_message(state)
+            due = max(due + 1e-3, time.perf_counter())
+            time.sleep(max(due - time.perf_counter(), 0))
+            self._wait_set.clear_entities()
+            self._wait_set.add_subscription(handle)
+            sent = time.perf_counter()
+            self._states.publish(data)
+            self._wait_set.wait(10**9)
+            trips[cycle] = time.perf_counter() - sent
+            taken = handle.take_message(Float64MultiArray, False)
+            # The same work for every node, though only ours is trusted with the plant.
+            holding = plant.robot.gravity_effort(q)
+            plant.step(np.array(taken[0].data) if taken and self._ours else holding)
+        gc.enable()
+        return trips
+
+
+def cpu_time(process: Process) -> float:
+    """Return the CPU seconds of a process and its children, all threads counted."""
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    stats = [
+        Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        for pid in [process.pid, *children]
+    ]
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(role: str, cycles: int, **size: int) -> Array:
+    """Return the median and p99 of the round trip, and CPU per cycle [us]."""
+    with Ros(quiet=True) as ros:
+        driver = Driver(ros, role, **size)
+        driver.run(500)
+        before = cpu_time(driver.process)
+        trips = driver.run(cycles)
+        cpu = (cpu_time(driver.process) - before) / cycles
+        assert role not in ("ours", "plain") or driver.status().state == "tracking"
+    return 1e6 * np.array([*np.percentile(trips, [50, 99]), cpu])
+
+
+def longest_gaps(role: str) -> list[float]:
+    """Return the longest round trip [ms] while undisturbed, and during each disturbance."""
+    with Ros(quiet=True) as ros:
+        ros.start("dynamics_server", robot_description=limbs_urdf(7))
+        disturber = ros.run([*PEERS, "disturb", 7])
+        driver = Driver(ros, role)
+        ros.spin_until(lambda: "ready" in disturber.output)
+        driver.run(500)
+        gaps = [1e3 * driver.run(4000).max()]
+        began = driver.status().trajectory_start if role == "ours" else None
+        for _ in DISTURBANCES:
+            disturber.send_signal(signal.SIGUSR1)
+            gaps.append(1e3 * driver.run(4000).max())
+        assert "feasible" in disturber.output
+        assert began is None or driver.status().trajectory_start != began, "the points did not run"
+    return gaps
+
+
+def service_trip(role: str, calls: int) -> float:
+    """Return the median round trip of a forward dynamics call [us]."""
+    with Ros(quiet=True) as ros:
+        if role == "ours":
+            ros.start("dynamics_server", robot_description=limbs_urdf(7))
+        else:
+            ros.run([*PEERS, "empty_service", 7])
+        values = np.linspace(0.1, 0.7, 7).tolist()
+        names = [f"joint_{index}" for index in range(7)]
+        state = JointState(name=names, position=values, velocity=values, effort=values)
+        request, name = ForwardDynamics.Request(state=state), "dynamics_server/forward_dynamics"
+        ros.spin_until(lambda: ros.call(name, ForwardDynamics, request).success or role != "ours")
+        trips = []
+        for _ in range(calls):
+            sent = time.perf_counter()
+            ros.call(name, ForwardDynamics, request)
+            trips.append(time.perf_counter() - sent)
+    return 1e6 * float(np.median(trips))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Print each figure beside its baseline. Rounds are interleaved, and their median counts."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one short round instead of three")
+    parser.add_argument("--only", choices=("latency", "growth", "gaps", "service"))
+    arguments = parser.parse_args(argv)
+    rounds, cycles = (1, 2000) if arguments.quick else (3, 5000)
+    if arguments.only in (None, "latency"):
+        roles = ("wait_set", "empty", "textbook", "plain", "ours")
+        figures = np.median(
+            [[measure(role, cycles) for role in roles] for _ in range(rounds)], axis=0
+        )
+        print("node        median   p99   CPU [us]")
+        for role, row in zip(roles, figures, strict=True):
+            print(f"{role:10} {row[0]:6.0f} {row[1]:6.0f} {row[2]:5.0f}")
+        for role, row in zip(roles[:3], figures, strict=False):
+            print(
+                f"ours / {role}: median {{:.2f}}, p99 {{:.2f}}, CPU {{:.2f}}".format(
+                    *figures[-1] / row
+                )
+            )
+    if arguments.only in (None, "growth"):
+        sizes = [{"joints": 7}, {"joints": 19}, {"joints": 43}, {"points": 10_000}]
+        rows = [measure("ours", cycles, **size) for size in sizes]
+        for size, row in zip(sizes, rows, strict=True):
+            ratios = (row / rows[0]).round(2)
+            print(f"{size}: median, p99, CPU {row.round()} us, {ratios} of the first")
+    if arguments.only in (None, "gaps"):
+        gaps = np.array([[longest_gaps(role) for role in ("ours", "empty")] for _ in range(rounds)])
+        for index, name in enumerate(("nothing", *DISTURBANCES)):
+            ours, empty = gaps[:, :, index].T.round(1)
+            print(f"longest gap in each round with {name}: ours {ours} ms, empty {empty} ms")
+    if arguments.only in (None, "service"):
+        trips = [
+            [service_trip(role, cycles // 2) for role in ("ours", "empty")] for _ in range(rounds)
+        ]
+        ours, empty = np.median(trips, axis=0)
+        print(
+            f"forward dynamics: {ours:.0f} us, empty service {empty:.0f} us: {ours / empty:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
