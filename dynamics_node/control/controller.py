@@ -5,7 +5,6 @@ tests all run this code.
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from dynamics_node.arrays import Array, Mask
 from dynamics_node.control.dispatch import Dispatcher
 from dynamics_node.control.follower import Conditions, Progress, Rendezvous
 from dynamics_node.control.heat import Thermometer
-from dynamics_node.control.holding import holding_problem
+from dynamics_node.control.holding import HoldingCheck
 from dynamics_node.control.interaction import Interaction
 from dynamics_node.control.laws import Effort, holding_effort
 from dynamics_node.control.monitor import Monitor
@@ -34,7 +33,6 @@ from dynamics_node.parameters import Parameters
 _FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
 _SUSPICIOUS = 4.5  # recent jumps that make a fault
 _SETTLED = 5  # states before silence counts: discovery makes the first few come haltingly
-_AT_REST = 0.05  # [rad/s or m/s], for comparing holding efforts
 
 
 @dataclass(slots=True)
@@ -92,7 +90,7 @@ class Controller:
         self._unknown = np.full(len(robot.joints), math.nan)
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
         self._compensates = any(vars(robot.parameters.hardware_compensation).values())
-        self._standing: deque[State] = deque(maxlen=50)  # the last states before being enabled
+        self._holding = HoldingCheck(robot)
         self._states = 0
         self._seen = -math.inf
         self._closing = False
@@ -174,25 +172,12 @@ class Controller:
         """
         if self.enabled:
             return "Already enabled."
-        state = self._recent_state()
+        self._recent_state()
         if self.filter.suspicion > _SUSPICIOUS:
             raise NotReadyError(self._describe_jump())
-        efforts = [item.effort for item in self._standing if item.effort is not None]
-        reported = np.mean(efforts, axis=0) if efforts else self._unknown
-        self.shaper.start_from(None)
-        if not self.robot.parameters.safety.check_holding_effort:
-            remark = "without comparing the holding effort"
-        elif not np.nan_to_num(reported).any():
-            remark = "without comparing the holding effort, as joint_states reports none"
-        elif np.abs(np.mean([item.velocity for item in self._standing], axis=0)).max() > _AT_REST:
-            raise NotReadyError(
-                "The robot is moving, so its holding effort is unknown. Stop it first."
-            )
-        elif problem := holding_problem(self.robot, state.position, reported):
-            raise NotReadyError(problem)
-        else:
-            remark = "and the holding effort matches the model"
-            self._take_over(state, self.robot.effort_from_measurement(reported))
+        remark, held = self._holding.verify()
+        self.shaper.start_from(held)
+        self.shaper.blend(self.robot.parameters.transition_time)
         self.enabled = True
         return f"Enabled, {remark}."
 
@@ -312,7 +297,7 @@ class Controller:
                 self.motions.interrupt("The downstream controller was deactivated.")
             self._driving = False
             self.reference.hold(state.position)
-            self._standing.append(state)
+            self._holding.states.append(state)
         elif (
             state.restarted or self._blind or not self._driving or supervisor.phase is Phase.STANDBY
         ):
@@ -344,7 +329,7 @@ class Controller:
                 reference = self.reference.advance(state.time)
         law = tuning.law_for(supervisor.phase) if self._driving else tuning.standby_law
         if law is not self.law:
-            if supervisor.phase is not Phase.FAULT and not state.restarted:
+            if not state.restarted:
                 self.shaper.blend(self.robot.parameters.transition_time)
             self.law = law
         if law.follows_trajectories:
@@ -371,13 +356,11 @@ class Controller:
             )
             return
         # After a dropout, the drives still take only one period's worth of change at once.
-        command = shaper.shape(
-            effort, compensated, min(state.dt, 2 * self.filter.period or state.dt)
-        )
+        dt = min(state.dt, 2 * self.filter.period or state.dt)
+        command = shaper.shape(effort, compensated, dt)
         if self.thermometer.active and self._driving:
-            self.thermometer.add(
-                command if compensated is None else command + compensated, state.dt
-            )
+            total = command if compensated is None else command + compensated
+            self.thermometer.add(total, state.dt)
         self.command = Command(
             command,
             effort.model,
@@ -396,18 +379,11 @@ class Controller:
         if fade:
             self.shaper.blend(fade)
 
-    def _take_over(self, state: State, measured: Array) -> None:
-        """Let the first command be the effort that holds the robot now."""
-        if self.robot.parameters.effort_source != "joint_sensor" and np.isfinite(measured).all():
-            rest = np.zeros_like(measured)
-            self.shaper.start_from(measured - self.robot.compensated_effort(state.position, rest))
-            self.shaper.blend(self.robot.parameters.transition_time)
-
     def _notice_silence(self, now: float) -> None:
         silent = now - self._seen > self.robot.parameters.state_timeout
         if silent and self._states >= _SETTLED and not self._blind:
             self._blind, self.tuning.yielding = True, False
-            self._standing.clear()
+            self._holding.states.clear()
             self.fault(
                 "stale_state",
                 f"No usable state of every commanded joint came for {now - self._seen:.3g} s. "

@@ -1,16 +1,54 @@
 """Before the first command: does the measured holding effort match the model's?"""
 
+from collections import deque
+
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.state import State
+from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
 
 _RELATIVE = 0.15  # of the modelled effort: what a vendor's URDF may be off by
 _OF_PEAK = 0.03  # of the effort limit: sensor offset, and friction that the model lacks
 _WITHOUT_PEAK = 0.5  # [N m or N] for the same, where no limit is known
+_AT_REST = 0.05  # [rad/s or m/s]
 
 
-def holding_problem(robot: Robot, position: Array, reported: Array) -> str:
+class HoldingCheck:
+    """Compares the efforts of the last ``states`` before enabling with the model's."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self.states: deque[State] = deque(maxlen=50)
+
+    def verify(self) -> tuple[str, Array | None]:
+        """Return what was compared, and the command that holds the robot now if that is known.
+
+        Raises:
+            NotReadyError: If measurement and model differ, or the robot moves.
+        """
+        robot = self._robot
+        efforts = [state.effort for state in self.states if state.effort is not None]
+        known = np.isfinite(efforts)
+        if not robot.parameters.safety.check_holding_effort:
+            return "without comparing the holding effort", None
+        if not np.any(efforts, where=known):
+            return "without comparing the holding effort, as joint_states reports none", None
+        if np.abs(np.mean([state.velocity for state in self.states], axis=0)).max() > _AT_REST:
+            raise NotReadyError("The robot is moving, so its holding effort is unknown. Stop it.")
+        counts, position = known.sum(axis=0), self.states[-1].position
+        reported = np.sum(efforts, axis=0, where=known) / np.where(counts, counts, np.nan)
+        if problem := _problem(robot, position, reported):
+            raise NotReadyError(problem)
+        held = None
+        if counts.all() and robot.parameters.effort_source != "joint_sensor":
+            added = robot.compensated_effort(position, np.zeros_like(position))
+            held = robot.effort_from_measurement(reported) - added
+        return "and the holding effort matches the model", held
+
+
+def _problem(robot: Robot, position: Array, reported: Array) -> str:
     """Return the mismatch and its likely cause, or an empty string if there is none.
 
     Args:

@@ -44,8 +44,8 @@ class Shaper:
 
     def blend(self, duration: float) -> None:
         """Let the next command equal the last, and fade the difference over ``duration`` [s]."""
-        self._blending = self.command is not None
-        self._fade_time, self._faded = duration, 0.0
+        self._fade_time = min(duration, self._fade_time) if self._blending else duration
+        self._blending, self._faded = self.command is not None, 0.0
 
     def shape(self, effort: Effort, compensated: Array | None, dt: float) -> Array:
         """Return the command.
