@@ -198,13 +198,16 @@ class Interaction:
         robot, estimate = self._robot, self.observer.estimate
         if estimate is None:
             return ""
-        usage = np.abs(estimate) / self._thresholds
+        size = np.maximum(np.abs(estimate) - self.observer.doubt, 0.0)
+        usage, estimate = size / self._thresholds, np.copysign(size, estimate)
         worst, most = int(usage.argmax()), robot.parameters.observer.collision_force
         if usage[worst] > 1:
             found = (
                 f"{robot.joints[worst]} feels an external effort of {estimate[worst]:.3g}; "
                 f"observer.collision_effort allows {self._thresholds[worst]:.3g}"
             )
+        elif size.dot(size) < (most * _SHORTEST_LEVER) ** 2:
+            return ""  # too little for that force in any pose, which saves looking at this one
         elif (force := math.hypot(*self._explaining(estimate, state, _SHORTEST_LEVER)[:3])) > most:
             found = f"The tool feels {force:.3g} N; observer.collision_force allows {most:g}"
         else:

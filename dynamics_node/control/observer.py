@@ -9,6 +9,8 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.state import State
 from dynamics_node.model.robot import Robot
 
+_STICKING = 0.02  # [rad/s or m/s]; a slower joint may be standing still
+
 
 class MomentumObserver:
     """Estimates J^T wrench, summed over all that touches the robot.
@@ -21,18 +23,23 @@ class MomentumObserver:
 
     Attributes:
         estimate: Shape (n,) [N m or N]; None while the drives' effort is unknown.
+        doubt: Shape (n,): how much of it may be the friction of joints that stick.
     """
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._measured = robot.parameters.observer.effort == "measured"
         self._after_gears = robot.parameters.effort_source == "joint_sensor"
+        drives = robot.drives
+        self._breakaway = drives.coulomb_friction + drives.stribeck_friction
+        self._sticking = np.maximum(2 * drives.friction_velocity, _STICKING)
         self._sent: deque[tuple[float, Array]] = deque()
         self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
         self.estimate: Array | None = None
+        self.doubt: Array = np.zeros(len(self._breakaway))
         self._last: State | None = None
         self._sent.clear()
 
@@ -54,10 +61,13 @@ class MomentumObserver:
         q, v = 0.5 * (state.position + last.position), 0.5 * (state.velocity + last.velocity)
         a = (state.velocity - last.velocity) / dt
         commanded = self._in_force(state.time - dt / 2 - robot.parameters.command_delay)
+        # A joint that sticks has any friction up to breakaway, whatever the model says.
+        doubt = self._breakaway * np.exp(-((v / self._sticking) ** 2))
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:
                 residual = robot.body.effort(q, v, a) - robot.drives.armature * a - applied
+                doubt[:] = 0.0
             else:
                 residual = robot.effort(q, v, a) - applied
         elif commanded is not None:
@@ -66,10 +76,11 @@ class MomentumObserver:
             self.estimate = None
             return
         if self.estimate is None:
-            self.estimate = self._halfway = np.zeros(len(q))
+            self._halfway = self._filtered = np.array([0 * doubt, doubt])
         share = 1 - 1 / (1 + 2 * robot.parameters.observer.bandwidth * dt)
-        self._halfway = self._halfway + share * (residual - self._halfway)
-        self.estimate = self.estimate + share * (self._halfway - self.estimate)
+        self._halfway = self._halfway + share * (np.array([residual, doubt]) - self._halfway)
+        self._filtered = self._filtered + share * (self._halfway - self._filtered)
+        self.estimate, self.doubt = self._filtered
 
     def drop_commands(self) -> None:
         """Note that the commands do not reach the drives."""

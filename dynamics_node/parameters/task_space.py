@@ -145,7 +145,7 @@ class ObserverParameters:
     ] = "none"
     collision_force: Annotated[
         float, Spec("More than this at the tool is a collision.", "N", above=0, live=True)
-    ] = 12.0
+    ] = 10.0
     collision_effort: Annotated[
         Numbers | None,
         Spec(
