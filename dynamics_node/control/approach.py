@@ -125,9 +125,10 @@ class Approach:
             self._settings = task
             self._lower, self._upper = inner_limits(self._robot, self._entry)
             posture = self._entry if task.posture is None else np.array(task.posture)
-            self._posture = np.clip(posture, self._lower, self._upper)
+            nearest = q + self._robot.position_error(posture, q)  # on a continuous joint
+            self._posture = np.clip(nearest, self._lower, self._upper)
         below, above = np.maximum(q - self._lower, 0.0), np.maximum(self._upper - q, 0.0)
-        self._move_spare_joints(q, jacobian.any(axis=0), below, above, dt)
+        self._move_spare_joints(q, jacobian, below, above, dt)
 
         rows, wish = jacobian[self.rows], twist[self.rows]
         velocity = self._solved(rows, wish, self._self_motion)
@@ -148,11 +149,12 @@ class Approach:
         return slowed
 
     def _move_spare_joints(
-        self, q: Array, carrying: Array, below: Array, above: Array, dt: float
+        self, q: Array, jacobian: Array, below: Array, above: Array, dt: float
     ) -> None:
         """Ramp the velocity that draws joints to the posture, and away from near limits."""
         crowded = np.maximum(self._zone - below, 0.0) - np.maximum(self._zone - above, 0.0)
-        wish = _POSTURE_RATE * (self._posture - q + _AVOIDANCE * carrying * crowded)
+        crowded *= jacobian.any(axis=0)  # a gripper may rest at its limit
+        wish = _POSTURE_RATE * (self._posture - q + _AVOIDANCE * crowded)
         wish /= max(1.0, (np.abs(wish) / np.minimum(_POSTURE_SPEED, self._fastest / 2)).max())
         change = _POSTURE_SPEED * dt / self._robot.parameters.task.ramp_time
         step = np.minimum(np.maximum(wish - self._self_motion, -change), change)

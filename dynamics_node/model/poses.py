@@ -83,7 +83,8 @@ def bounded(vector: Array, linear: float, angular: float) -> Array:
 
 def rotated(pose: Array, vector: Array) -> Array:
     """Return a six-vector in the root's axes, given in the axes of ``pose``."""
-    return vector.reshape(2, 3).dot(pose[:3, :3].T).ravel()
+    halves: Array = vector.reshape(2, 3).dot(pose[:3, :3].T)
+    return halves.ravel()
 
 
 def axis_rows(axes: Sequence[str]) -> Indices:

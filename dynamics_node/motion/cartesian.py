@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -86,7 +85,9 @@ def cartesian_curve(
                 "Times must rise from zero, the start; give none for the fastest timing."
             )
     legs = [smooth_leg(poses, clock)] if smooth else straight_legs(poses, clock)
-    return reduce(Curve.then, [tracer.trace(leg, len(poses) if smooth else 2) for leg in legs])
+    curves = [tracer.trace(leg, len(poses) if smooth else 2) for leg in legs]
+    durations = np.concatenate([[0.0], *(np.diff(curve.breaks) for curve in curves)])
+    return Curve(np.cumsum(durations), np.concatenate([curve.coefficients for curve in curves]))
 
 
 class _Tracer:
@@ -104,7 +105,7 @@ class _Tracer:
         robot, rows = self._solver.robot, self._solver.rows
         model, joints = robot.body.model, robot.description.joints.values()
         tip = model.frames[robot.body.frame_id(self._solver.frame)].placement
-        length = sum(np.linalg.norm(link.translation) for link in [*model.jointPlacements, tip])
+        length = sum(math.hypot(*link.translation) for link in [*model.jointPlacements, tip])
         length += sum(joint.upper - joint.lower for joint in joints if joint.kind == "prismatic")
         for index, pose in enumerate(poses):
             if (away := np.linalg.norm((pose - poses[0])[rows[rows < 3], 3])) > 2 * length + 1:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, WrenchStamped
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from dynamics_node.control.controller import Command, Controller
-from dynamics_node.errors import DynamicsError
+from dynamics_node.errors import DynamicsError, ParameterError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import rotated
 from dynamics_node.nodes.geometry import pose_from, vector_message
@@ -29,7 +30,13 @@ class TaskTopics:
         self._listen(PoseStamped, "~/target_pose", self._on_pose, 1)
         self._listen(WrenchStamped, "~/wrench_to_exert", self._on_wrench, 1)
         if topic := controller.robot.parameters.force_sensor.topic:
-            self._listen(WrenchStamped, topic, self._on_reading, _SENSOR)
+            try:
+                self._listen(WrenchStamped, topic, self._on_reading, _SENSOR)
+            except InvalidTopicNameException as error:
+                raise ParameterError(
+                    f"Parameter 'force_sensor.topic' is '{topic}', which is no topic name. Give "
+                    "one such as /force_torque_sensor_broadcaster/wrench."
+                ) from error
         self._effort = node.create_publisher(JointState, "~/external_effort", 100)
         self._wrench = node.create_publisher(WrenchStamped, "~/external_wrench", 100)
         self._effort_wanted = self._wrench_wanted = False
