@@ -51,6 +51,15 @@ class MujocoFloating:
         model.dof_armature[self.dofs] = robot.fixed.drives.armature
         self.data, self._root = mujoco.MjData(model), description.root
 
+    @staticmethod
+    def pushes(contacts, solution):
+        """Return a whole-body solution's contact forces, for :meth:`forward_dynamics`."""
+        return [
+            (contact.frame, point, force)
+            for contact, forces in zip(contacts, solution.contact_forces_in_world, strict=True)
+            for point, force in zip(contact.points_in_frame, forces, strict=True)
+        ]
+
     def forward_dynamics(self, q, v, effort, pushes=()):
         """Return the accelerations; ``pushes`` are (link, point in it, force in the world)."""
         mujoco, model, data = self.mujoco, self.model, self.data

@@ -20,12 +20,7 @@ XYZ = ("x", "y", "z")
 def replayed(robot, q, v, contacts, solution):
     """Return MuJoCo after the returned efforts and forces, whose accelerations must agree."""
     oracle = MujocoFloating(robot)
-    pushes = [
-        (contact.frame, point, force)
-        for contact, forces in zip(contacts, solution.contact_forces_in_world, strict=True)
-        for point, force in zip(contact.points_in_frame, forces, strict=True)
-    ]
-    a = oracle.forward_dynamics(q, v, solution.effort, pushes)
+    a = oracle.forward_dynamics(q, v, solution.effort, oracle.pushes(contacts, solution))
     assert_allclose(solution.acceleration, a, atol=1e-6, rtol=0)
     return oracle
 
