@@ -108,7 +108,7 @@ def campaign(name: str, robot: Robot, count: int, *, compare: bool) -> tuple[lis
         *np.round(1e3 * np.median([spent, *their_spent], axis=1)),
         np.median(spent / their_spent[0]),
     ]
-    print("Done:", *row, file=sys.stderr, flush=True)
+    print(f"Done: {name}", file=sys.stderr, flush=True)
     return row, len(ours) == count and usage.max() <= MOST_USAGE and not ratio.max() > MOST_DURATION
 
 

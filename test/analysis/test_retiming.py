@@ -162,6 +162,19 @@ def test_least_energy_with_viscous_friction():
     assert 1 <= energy.with_regeneration / (weight / (2 - 2 * np.tanh(rate) / rate)) < 1.01
 
 
+def test_an_effort_offset_that_helps_does_not_upset_least_energy():
+    results = [
+        sound(
+            link(viscous_friction=0.1, effort_offset=offset),
+            timed([0, 1], [0, 1]),
+            "least_energy",
+            2.0,
+        )
+        for offset in (0.0, -1.0)
+    ]
+    assert_allclose([result.times[-1] for result in results], 2.0, rtol=0.005)
+
+
 def test_least_energy_does_not_hold_a_load_for_longer_than_it_must():
     robot = link(9.81, **MOTOR)
     result = sound(robot, untimed(robot, [-0.05, 0.05]), "least_energy", 60.0)

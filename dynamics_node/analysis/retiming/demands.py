@@ -121,7 +121,9 @@ class Demands:
                 near = (2 - np.abs(load) / (_SIGN_CHANGE * limits.effort_rate)).clip(0, 1)
                 rate += (own + near * (driving - own)) * load_rate
             usage += _both_ways(rate, limits.effort_rate)
-        return np.concatenate(usage, axis=1), effort, (losses * v).sum(axis=1)
+        # An offset does the same work in every timing, and could make the cost negative.
+        friction = ((losses - drives.effort_offset) * v).sum(axis=1)
+        return np.concatenate(usage, axis=1), effort, friction
 
     @property
     def rate_columns(self) -> int:

@@ -89,7 +89,8 @@ class Programme:
                 cost, matrix, limits, bounds=bounds, method=method, options=options, **equalities
             )
             if result.success:
-                return result.x[:size].clip(least, most), -result.ineqlin.marginals[:wholes]
+                prices = np.maximum(-result.ineqlin.marginals[:wholes], 0.0)
+                return result.x[:size].clip(least, most), prices
         return None
 
     def _chords(self, bands: Array, slacks: int) -> tuple[Any, Array, Array]:

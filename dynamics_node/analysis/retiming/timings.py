@@ -150,6 +150,7 @@ def _copper_weights(robot: Robot, motion: Curve, notes: list[str]) -> Array:
         q, v, a = motion.sample(np.linspace(motion.start, motion.end, 500))
         terms = robot.terms(q, v, a)
         squares = (terms.total**2).mean(axis=0)
-        power = np.nansum(copper * squares) + np.abs(terms.friction * v).sum(axis=1).mean()
+        friction = (terms.friction - robot.drives.effort_offset) * v
+        power = np.nansum(copper * squares) + friction.sum(axis=1).mean()
         copper[unknown] = (_TIE_BREAK * power or 1.0) / max(squares[unknown].sum(), 1e-12)
     return copper
