@@ -35,14 +35,18 @@ class CommandOutputs:
         self._effort = node.create_publisher(JointState, "~/effort", 100)
         self._feedforward = node.create_publisher(JointState, "~/feedforward_effort", 100)
         self._feedforward_wanted = False
+        self._guarded: Command | None = None
+        self._same_clock, self._backlog_until = False, 0.0
 
     def send(self, command: Command, stamp: float, clock: float) -> None:
         """Send a command for the state with this ``stamp``, at ``clock`` on the node's clock."""
         if self._guard:
+            if self._outdated(command, stamp, clock):
+                return
             times, points = self._guard.points(command)
             points[:, 3] *= self._per_effort
             # The stamp lets the receiver make up for the time in transit, if it shares its clock.
-            start = stamp if abs(clock - stamp) < _SAME_CLOCK else 0.0
+            start = stamp if self._same_clock else 0.0
             message = self._wire.trajectory_message(start, self._joints, times, points)
         else:
             message = self._wire.array_message(command.effort * self._per_effort)
@@ -75,3 +79,14 @@ class CommandOutputs:
         """Give the last command a moment to arrive."""
         for publisher in self._publishers:
             publisher.wait_for_all_acked(Duration(seconds=0.2))
+
+    def _outdated(self, command: Command, stamp: float, clock: float) -> bool:
+        """Tell whether a guarded command would pull the arm back to where it was before a stall.
+
+        That is one for a state that waited in the queue, or one repeated for a state held back.
+        """
+        same_clock = abs(clock - stamp) < _SAME_CLOCK
+        if self._same_clock and not same_clock:
+            self._backlog_until = clock + _SAME_CLOCK  # if it lasts, it is another clock after all
+        repeated, self._guarded, self._same_clock = command is self._guarded, command, same_clock
+        return repeated or (not same_clock and 0 < self._backlog_until - clock <= 2 * _SAME_CLOCK)
