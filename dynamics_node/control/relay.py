@@ -7,6 +7,7 @@ already doing. It therefore joins on without a jump however late it arrives, and
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ _TRANSIT_PER_POINT = 1e-4  # [s]
 _REACTION = (
     0.04  # [s] to work out a stop and deliver it; one that came late would start with a jolt
 )
-_SHORTEST = 0.25  # [s]; a trajectory that is over before it arrives is rejected
+_LINGER = 60.0  # [s]
+_STANDSTILL = 0.1  # [s] of curve that stand for a held pose
 
 
 class Relay:
@@ -89,7 +91,8 @@ class Relay:
                 self.motions.interrupt("The downstream controller or the states started over.")
             self._hold_due |= self._monitor is not None or not self.downstream_active
             self._monitor = None
-            self.reference.hold(state.position)
+            braking = self.downstream_active and self._hold_due
+            self.reference.stop_from(state.time, state.position, state.velocity * braking)
         if self._hold_due and self.downstream_active:
             # Once activated, that controller holds by feedback alone, and the arm would sag.
             self._hold_due = False
@@ -139,7 +142,7 @@ class Relay:
         if motion is not None:
             self.faulted = False
             self._watch()
-            self._send(trajectory, now + self.filter.epoch)
+            self._pass_on(trajectory, now)
         return motion
 
     def progress(self) -> Progress:
@@ -160,14 +163,23 @@ class Relay:
         self.motions.interrupt(reason)
         if braking or self.reference.resting:
             return
-        now = self._now()
-        self.reference.advance(now)
-        leg, time = self.reference.running, now + _REACTION
-        if leg is not None and time < leg.end:
-            self.reference.schedule(Leg(stop_along(self.robot, leg.curve, time - leg.start), time))
-        else:
-            self.reference.stop(now)
-        self._send_future(self.robot)
+        lead = _REACTION
+        for last_try in (False, False, True):
+            now = self._now()
+            self.reference.advance(now)
+            leg, time = self.reference.running, now + lead
+            if leg is None or leg.end <= time:
+                self.reference.stop(now)
+                self._send_future(self.robot)
+                return
+            stop = Leg(stop_along(self.robot, leg.curve, time - leg.start), time)
+            trajectory = with_efforts(self.robot, self._future(now, stop))
+            taken = self._now() - now + _TRANSIT
+            if taken <= lead or last_try:
+                self.reference.schedule(stop)
+                self._pass_on(trajectory, now)
+                return
+            lead = 1.5 * taken
 
     def close(self) -> None:
         """Brake, and take no further trajectory: the process is about to end."""
@@ -208,7 +220,17 @@ class Relay:
             )
             efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
             trajectory = replace(trajectory, velocities=v, accelerations=a, efforts=efforts)
-        self._send(trajectory, now + self.filter.epoch)
+        self._pass_on(trajectory, now)
+
+    def _pass_on(self, trajectory: Trajectory, now: float) -> None:
+        """Send it with its last point held for long, or a late stop would be rejected as over."""
+        tables: dict[str, Any] = {
+            name: np.vstack([table, table[-1]])
+            for name in ("positions", "velocities", "accelerations", "efforts")
+            if (table := getattr(trajectory, name)) is not None
+        }
+        times = np.append(trajectory.times, trajectory.times[-1] + _LINGER)
+        self._send(replace(trajectory, times=times, **tables), now + self.filter.epoch)
 
     def _future(self, now: float, following: Leg | None) -> Curve:
         """Return the reference with ``now`` as time zero, and ``following`` when it is due."""
@@ -222,9 +244,9 @@ class Relay:
         else:
             held = leg.curve.sample(leg.curve.end) if leg else self.reference.at(now, pending=False)
             still = Point.at_rest(held.position)
-            curve = Curve.between(still, still, _SHORTEST)
+            curve = Curve.between(still, still, _STANDSTILL)
         if following is None:
-            return curve.until(curve.end + _SHORTEST)
+            return curve
         return curve.until(following.start - now).then(following.curve)
 
     def _watch(self) -> None:

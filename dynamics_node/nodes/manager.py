@@ -16,6 +16,7 @@ class Manager:
 
     Attributes:
         active: Whether that controller is active. It counts so until the manager says not.
+        switching: Whether a hand-over has been asked for and its answer not yet seen.
     """
 
     def __init__(self, node: Node, downstream: DownstreamParameters) -> None:
@@ -23,7 +24,7 @@ class Manager:
         self._logger = node.get_logger()
         self._controller = downstream.controller.rpartition("/")[2]
         self._fallback = downstream.fallback_controller
-        self._switching: Any = None
+        self.switching = False
         if self._fallback and not self._controller:
             raise ParameterError("downstream.fallback_controller needs downstream.controller too.")
         if not (self._controller and find_spec("controller_manager_msgs")):
@@ -39,11 +40,6 @@ class Manager:
         types = import_module("controller_manager_msgs.msg")
         if activity := getattr(types, "ControllerManagerActivity", None):  # not in early Jazzy
             node.create_subscription(activity, f"{manager}/activity", self._on_activity, LATCHED)
-
-    @property
-    def switching(self) -> bool:
-        """Whether a hand-over has been asked for and not yet answered."""
-        return self._switching is not None and not self._switching.done()
 
     @property
     def warning(self) -> str:
@@ -65,10 +61,11 @@ class Manager:
             strictness=self._switch.Request.STRICT,
             activate_asap=True,
         )
-        self._switching = self._client.call_async(request)
-        self._switching.add_done_callback(self._on_switched)
+        self.switching = True
+        self._client.call_async(request).add_done_callback(self._on_switched)
 
     def _on_switched(self, future: Any) -> None:
+        self.switching = False
         if future.result().ok:
             self.active = False
             self._logger.warning(f"Handed over to '{self._fallback}'.")

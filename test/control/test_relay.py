@@ -15,7 +15,6 @@ from support.robots import own_robot
 from support.trajectory_controller import PERIOD, TrajectoryController
 
 START = np.array([0.3, -0.6])
-TRANSIT = 0.02  # [s]
 ROBOT = own_robot(
     "two_link",
     **{"payload.mass": 0.5, "actuators.all.max_effort_rate": 500, "simulation.rate": 1 / PERIOD},
@@ -33,7 +32,7 @@ class Loop:
         self.relay.downstream_active = active
         self.dispatcher = Dispatcher(ROBOT, self.relay)
         self.sent, self._in_transit, self.efforts, self.errors = [], [], [], []
-        self.reporting = True
+        self.reporting, self.transit = True, 0.02
         self.run(0.02)
 
     @property
@@ -47,7 +46,7 @@ class Loop:
                 state = JointStateData(self.now, ROBOT.joints, plant.position, plant.velocity, [])
                 self.relay.add_state(state, self.now)
             while self._in_transit and self._in_transit[0][0] <= self.now:
-                self.theirs.take(*self._in_transit.pop(0)[1:])
+                self.theirs.take(*self._in_transit.pop(0)[1:], self.now)
             self.efforts.append(self.theirs.effort(self.now, plant.position, plant.velocity))
             self.errors.append(self.theirs.desired(self.now)[0] - plant.position)
             plant.step(self.efforts[-1] if self.relay.downstream_active else None)
@@ -67,7 +66,7 @@ class Loop:
         fields = ("positions", "velocities", "accelerations", "efforts")
         points = np.stack([getattr(trajectory, name) for name in fields], axis=1)
         self.sent.append(trajectory)
-        self._in_transit.append((self.now + TRANSIT, stamp + trajectory.times, points))
+        self._in_transit.append((self.now + self.transit, stamp + trajectory.times, points))
 
 
 @pytest.fixture
@@ -125,6 +124,13 @@ def test_a_cancel_brakes_on_the_path_without_a_step(moving):
     assert travelled[0] < 0.8
     assert moving.largest_effort_step() < 500 * PERIOD
     assert len(moving.sent) == 3  # the hold, the motion, and one stop
+
+
+def test_a_stop_that_arrives_after_its_own_end_still_counts(moving):
+    moving.transit = 0.45
+    moving.relay.stop()
+    moving.run(1.5)
+    moving.assert_at_rest_as_planned()
 
 
 def test_a_new_trajectory_joins_on_without_a_step(moving):

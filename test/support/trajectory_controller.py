@@ -21,11 +21,12 @@ class TrajectoryController:
         held[:, 0] = position
         self.take(np.array([0.0, 1.0]), held)
 
-    def take(self, times, points):
+    def take(self, times, points, now=0.0):
         """Replace the trajectory; ``points`` has shape (points, 4, n), as in a guarded message."""
         assert np.all(np.diff(times) > 0)
         assert np.abs(points[-1, 1]).max() < 1.2e-7  # or it is rejected
-        self.times, self.points = times, points
+        if times[-1] >= now:  # one that is over is rejected, and the old one runs on
+            self.times, self.points = times, points
 
     def desired(self, time):
         """Return position, velocity and effort."""
