@@ -1,0 +1,220 @@
+"""What the launch files start. They differ in two choices: the way, and whether to simulate."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    RegisterEventHandler,
+)
+from launch.event_handlers import OnShutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from dynamics_node.control import downstream
+from dynamics_node.errors import InputError, ParameterError
+from dynamics_node.model.robot import Robot
+from dynamics_node.nodes.dynamics_simulator import NAMED_TOPIC
+from dynamics_node.parameters import Parameters, load_parameters
+from dynamics_node.resources import config_directory
+from dynamics_node.simulation.hardware import with_topic_hardware
+
+_PLANT_STATES = "robot_joint_states"
+_PUBLISHER = "robot_state_publisher"
+
+# By name: the default, and the description.
+_ARGUMENTS = {
+    "urdf": ("", "A URDF or xacro file, or package://...; default: as in the parameter file"),
+    "params": ("", "The parameter file"),
+    "namespace": ("", "Of every node and topic"),
+    "use_sim_time": ("false", "Follow /clock; a simulator that is started here publishes it"),
+    "joint_states": ("joint_states", "The topic that has the joint states at the full rate"),
+    "record": ("false", "Record states, references, commands, configuration and description"),
+    "bag": ("", "A new directory for that recording; default: rosbag2_<date and time>"),
+}
+_MANAGER_ARGUMENTS = {
+    "simulate": ("false", "Start a controller_manager too, with dynamics_simulator as its robot"),
+    "controllers": ("", "A file from `dynamics controllers`; default: generate one"),
+    "rate": (str(downstream.DEFAULT_RATE), "The manager's update_rate [Hz], for a generated file"),
+}
+_FLAGS = ("true", "false", "True", "False")
+
+
+def launch_description(*, way: str = "", simulate: bool = False) -> Any:
+    """Return a launch file's description; ``way`` is one of ``downstream.WAYS``, or none."""
+    table = _ARGUMENTS | (_MANAGER_ARGUMENTS if way else {})
+
+    def start(context: Any) -> list[Any]:
+        given = context.launch_configurations
+        arguments = {"simulate": str(simulate)} | {name: given[name] for name in table}
+        return _Bringup(way, arguments, given.get("ros_namespace", "")).actions()
+
+    declarations = [
+        DeclareLaunchArgument(
+            name,
+            default_value=default,
+            description=description,
+            choices=_FLAGS if default in _FLAGS else None,
+        )
+        for name, (default, description) in table.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
+
+
+class _Bringup:
+    """The processes for one robot. Bad arguments are refused before any of them starts."""
+
+    def __init__(self, way: str, arguments: Mapping[str, str], outer_namespace: str) -> None:
+        self._way, self._arguments = way, arguments
+        self._simulate, self._sim_time, self._record = (
+            arguments[name].lower() == "true" for name in ("simulate", "use_sim_time", "record")
+        )
+        self._namespace = _resolved(arguments["namespace"], outer_namespace)
+        self._urdf, self._params = arguments["urdf"], arguments["params"]
+        if self._simulate and not (self._urdf or self._params):
+            self._params = str(config_directory() / "demo_arm.yaml")
+        self._follower = downstream.node_for(way)
+        self._parameters = self._read(self._follower)
+        self._controller = self._parameters.downstream.controller
+        if way and not self._controller:
+            self._controller = downstream.controller_for(way, self._parameters)
+
+    def actions(self) -> list[Any]:
+        """Return everything to start."""
+        shared: dict[str, Any] = {"use_sim_time": self._sim_time}
+        if self._way:
+            shared["downstream.controller"] = self._controller
+            shared["downstream.guarded"] = self._way == "guarded"
+        enabled = {"start_enabled": True} if self._simulate else {}
+        states = self._arguments["joint_states"]
+        actions = [
+            self._ours(self._follower, shared | enabled, states),
+            self._ours("dynamics_server", shared, states),
+        ]
+        if self._simulate:
+            actions += self._simulation()
+        if self._way:
+            actions += self._ros2_control()
+        if self._record:
+            actions.append(self._recorder())
+        return actions
+
+    def _simulation(self) -> list[Any]:
+        plant = self._robot("dynamics_simulator", "to simulate the robot")
+        clock = {"simulation.publish_clock": True} if self._sim_time else {}
+        states = _PLANT_STATES if self._way else self._arguments["joint_states"]
+        actions = [self._ours("dynamics_simulator", clock, states)]
+        if self._way or self._record:
+            xml = plant.description.xml
+            if self._way:
+                xml = with_topic_hardware(plant, NAMED_TOPIC, _PLANT_STATES)
+            description = {"robot_description": ParameterValue(xml, value_type=str)}
+            actions.append(self._theirs(_PUBLISHER, _PUBLISHER, description))
+        return actions
+
+    def _ros2_control(self) -> list[Any]:
+        """Load the downstream controller, unless the user's own bring-up has it."""
+        actions, path = [], self._arguments["controllers"]
+        if path and not Path(path).is_file():
+            raise InputError(f"controllers:={path} is no file. `dynamics controllers` writes one.")
+        if not path:
+            if self._parameters.downstream.controller and not self._simulate:
+                return []
+            path, cleanup = self._generate_controllers()
+            actions.append(cleanup)
+        manager = self._parameters.downstream.controller_manager
+        name = downstream.controller_for(self._way, self._parameters)
+        if self._simulate:
+            actions.append(self._theirs("controller_manager", "ros2_control_node", path))
+        # On a real robot, something else holds the arm until the user switches over.
+        loaded = [downstream.BROADCASTER, name] if self._simulate else [name, "--inactive"]
+        spawner = Node(
+            package="controller_manager",
+            executable="spawner",
+            namespace=self._namespace,
+            arguments=[*loaded, "-c", manager, "--param-file", str(Path(path).resolve())],
+            output="screen",
+        )
+        return [*actions, spawner]
+
+    def _generate_controllers(self) -> tuple[str, Any]:
+        """Return the path of a new controllers file, and the action that removes it at the end."""
+        if not (rate := self._arguments["rate"]).isdecimal():
+            raise InputError(f"rate:={rate} is no whole number. Give the manager's update_rate.")
+        purpose = "for the controller's joints and gains, unless you give controllers:=FILE"
+        robot = self._robot(self._follower, purpose)
+        text = downstream.controllers_file(robot, self._way, int(rate))
+        path = Path(tempfile.mkdtemp(prefix="dynamics_node_"), "controllers.yaml")
+        path.write_text(text, encoding="utf-8")
+        remove = OnShutdown(on_shutdown=lambda *_: shutil.rmtree(path.parent, ignore_errors=True))
+        return str(path), RegisterEventHandler(remove)
+
+    def _recorder(self) -> Any:
+        if (bag := self._arguments["bag"]) and Path(bag).exists():
+            raise InputError(f"bag:={bag} exists. Name a new directory.")
+        topics = [self._arguments["joint_states"], "robot_description", "payload", "/diagnostics"]
+        leaves = ["configuration", "joint_trajectory"]
+        if self._way == "relay":
+            topics.append(f"{self._controller}/joint_trajectory")
+        else:
+            leaves += ["effort", "feedforward_effort", "state"]
+        if self._way in ("guarded", "relay"):  # has the effort that reached the hardware
+            topics.append(f"{self._controller}/controller_state")
+        topics += [f"{self._follower}/{leaf}" for leaf in leaves]
+        command = ["ros2", "bag", "record", "--disable-keyboard-controls"]
+        command += ["--use-sim-time"] * self._sim_time + ["--output", bag] * bool(bag)
+        command += ["--topics", *(_resolved(topic, self._namespace) for topic in topics)]
+        return ExecuteProcess(cmd=command, name="recorder", output="screen")
+
+    def _ours(self, name: str, values: dict[str, Any], states: str) -> Any:
+        if self._urdf:
+            values = values | {"urdf": ParameterValue(self._urdf, value_type=str)}
+        return Node(
+            package="dynamics_node",
+            executable=name,
+            name=name,
+            namespace=self._namespace,
+            parameters=[source for source in (self._params, values) if source],
+            remappings=[("joint_states", states)],
+            output="screen",
+        )
+
+    def _theirs(self, package: str, executable: str, parameters: Any) -> Any:
+        manager = self._parameters.downstream.controller_manager.rpartition("/")[2]
+        renamed = {
+            "joint_states": self._arguments["joint_states"],
+            "controller_manager:__node": manager,
+        }
+        return Node(
+            package=package,
+            executable=executable,
+            namespace=self._namespace,
+            parameters=[parameters, {"use_sim_time": self._sim_time}],
+            # The manager warns of every remapping, even of one that changes nothing.
+            remappings=[(old, new) for old, new in renamed.items() if old.split(":")[0] != new],
+            output="screen",
+        )
+
+    def _read(self, node: str) -> Parameters:
+        # launch_ros would skip a missing file with a warning, and run the robot on defaults.
+        if not self._params:
+            return Parameters()
+        return load_parameters(self._params, _resolved(node, self._namespace))
+
+    def _robot(self, node: str, purpose: str) -> Robot:
+        parameters = self._read(node)
+        if not (urdf := self._urdf or parameters.urdf):
+            raise ParameterError(f"The URDF is needed {purpose}. Give urdf:=FILE.")
+        return Robot.from_urdf(urdf, parameters)
+
+
+def _resolved(name: str, namespace: str) -> str:
+    """Return a ROS name as an absolute one."""
+    parts = name.split("/") if name.startswith("/") else f"{namespace}/{name}".split("/")
+    return "/" + "/".join(filter(None, parts))

@@ -1,0 +1,74 @@
+"""controller.launch.py and simulation.launch.py under the real launch, and bad arguments."""
+
+import pytest
+
+from support import scenarios
+from support.launching import include, launch_pytest, needs
+from support.robots import CONFIG, own_robot
+from support.scenarios import LOADED_ARM, Arm, write_parameters
+
+pytestmark = [pytest.mark.ros, needs("dynamics_node")]
+
+
+@launch_pytest.fixture
+def bare_simulation(session):
+    return session.describe(include("simulation"))
+
+
+@pytest.mark.launch(fixture=bare_simulation)
+def test_the_simulation_needs_no_arguments(session):
+    session.await_output("torque_controller", "Ready")
+    assert session.set_parameters("torque_controller", state_timeout=1.0).successful
+    arm = Arm(session)
+    arm.await_rest()
+    arm.trigger("reset")  # a busy machine may have stalled it before the timeout was raised
+    scenarios.simulation_works(arm, own_robot("demo_arm"))
+
+
+@launch_pytest.fixture
+def simulation_in_its_own_time(session):
+    params = write_parameters(session.folder, urdf="")
+    arguments = {"urdf": CONFIG / "demo_arm.urdf", "namespace": "cell/arm", "use_sim_time": "true"}
+    return session.describe(include("simulation", params=params, **arguments))
+
+
+@pytest.mark.launch(fixture=simulation_in_its_own_time)
+def test_the_simulation_takes_urdf_parameters_namespace_and_sim_time(session):
+    arm = Arm(session, "/cell/arm")
+    scenarios.simulation_works(arm, LOADED_ARM)
+    assert arm.state()[0] < 1000
+
+
+@launch_pytest.fixture
+def controller(session):
+    params = write_parameters(session.folder)
+    remaps = ("-r", "__ns:=/arm", "-r", "joint_states:=driver/states")
+    session.start("dynamics_simulator", "--params-file", params, *remaps)
+    return session.describe(
+        include("controller", params=params, namespace="arm", joint_states="driver/states")
+    )
+
+
+@pytest.mark.launch(fixture=controller)
+def test_the_controller_waits_to_be_enabled(session):
+    arm = Arm(session, "/arm", states="driver/states")
+    scenarios.controller_works_once_enabled(arm, LOADED_ARM)
+
+
+@needs("ros2launch")
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("controller.launch.py params:=missing.yaml", "missing.yaml"),
+        ("simulation.launch.py urdf:=missing.urdf", "missing.urdf"),
+        ("simulation.launch.py record:=true bag:=.", "Name a new directory"),
+        ("guarded.launch.py", "Give urdf:=FILE"),
+        ("relay.launch.py simulate:=true rate:=fast", "no whole number"),
+        ("direct.launch.py controllers:=missing.yaml", "`dynamics controllers` writes one"),
+    ],
+)
+def test_bad_arguments_start_nothing(session, arguments, words):
+    process = session.run(["ros2", "launch", "dynamics_node", *arguments.split()])
+    assert process.wait(60) == 1
+    assert words in process.output
+    assert "process started" not in process.output
