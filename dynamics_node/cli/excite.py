@@ -15,6 +15,7 @@ from dynamics_node.cli.common import (
     warn,
 )
 from dynamics_node.errors import InputError
+from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.identification.excitation import COLLISION_WARNING, excite
 from dynamics_node.model.robot import Robot
@@ -59,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Design the motion, and write it."""
     protect_inputs(arguments)
+    output_format(arguments.output)
     robot = load_robot(arguments)
     warnings = [*robot.warnings, COLLISION_WARNING]
     warn(warnings)
@@ -69,6 +71,12 @@ def run(arguments: argparse.Namespace) -> int:
         progress=progress,
         **{name: getattr(arguments, name) for name in settings},
     )
+    if found.scale < 0.5:
+        warnings.append(
+            f"To pass the check, the motion shrank to {found.scale:.0%} of its size, so it shows "
+            "less of the model. Try a longer --period, a lower --speed or another --start."
+        )
+        warn(warnings[-1:])
     write_trajectory(arguments.output, found.trajectory)
     if arguments.report:
         write_excitation(arguments.report, robot, found, warnings)

@@ -268,7 +268,11 @@ class _Inquiry:
         if abs(mass) < least / 10:
             return
         carried = robot.parameters.tool.mass + max(item.mass for item in samples.payloads)
-        if mass < -1.2 * carried or abs(mass) < least:
+        extra, load = (columns @ x).T, self.account.load()
+        negative = mass < -1.2 * carried
+        if negative and np.linalg.norm(load + extra) < _LIKE_TORQUE[0] * np.linalg.norm(load):
+            return  # on a small robot, a body of negative mass can mimic any scale
+        if negative or abs(mass) < least:
             kind = "masses"
             message = (
                 f"The links next to {body.link} are about {abs(mass):.2g} kg "
@@ -282,8 +286,7 @@ class _Inquiry:
                 f"{body.link} than the model does, or its last links are that far off. Set the "
                 "payload or the tool; `dynamics identify --fit payload` finds a payload."
             )
-        extra = self.account.extra + (columns @ x).T
-        yield Cause(kind, (), message), replace(self.account, extra=extra), 10
+        yield Cause(kind, (), message), replace(self.account, extra=self.account.extra + extra), 10
 
     def _encoder_offset(self) -> Iterator[_Suspect]:
         from scipy.optimize import minimize_scalar

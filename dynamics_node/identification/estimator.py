@@ -162,7 +162,8 @@ class _Fit:
     def _noise(self, joint: int, residual: Array) -> float:
         moving = ~self.samples.standing[:, joint]
         counted = residual[moving] if moving.sum() > 10 else residual
-        return math.hypot(float(rms(counted)), 1e-4 * self.size[joint])
+        usual = 5 * np.quantile(np.abs(counted), 0.9)  # so that a knock cannot pass for noise
+        return math.hypot(float(rms(counted.clip(-usual, usual))), 1e-4 * self.size[joint])
 
     def _weights(self, joint: int, residual: Array, *, trusting: bool) -> Array:
         """Return one over the deviation that each sample would have if all were independent."""

@@ -30,6 +30,7 @@ _POINT_RATE = 50.0  # [Hz] of the waypoints, at least
 _EFFORT_SHARE = 0.7  # of the effort limits; the model that predicts it is not yet identified
 _USUAL = {True: (math.pi / 2, 2.0), False: (0.25, 0.5)}  # swing and speed: turning, sliding
 _NOISE = 0.01  # of each joint's effort
+_SHRINK = 0.85
 _PENALTY = 2e3
 _INDEPENDENCE = 4.0
 
@@ -46,6 +47,7 @@ class Excitation:
         condition_number: Of the links' base regressor, with each joint scaled
             by its effort and each column to unit length.
         initial_condition_number: The same for the random motion that the search began with.
+        scale: Below 1 if the motion had to shrink to pass ``check``.
     """
 
     trajectory: Trajectory
@@ -54,6 +56,7 @@ class Excitation:
     verdict: Verdict
     condition_number: float
     initial_condition_number: float
+    scale: float
 
 
 def excite(
@@ -111,8 +114,9 @@ def excite(
         trajectory = Trajectory(robot.joints, times, q, v, a)
         if (verdict := check(robot, trajectory)).feasible:
             conditions = design.condition_number(best), design.condition_number(first)
-            return Excitation(trajectory, design.lower, design.upper, verdict, *conditions)
-        best *= 0.85
+            bounds = design.lower, design.upper
+            return Excitation(trajectory, *bounds, verdict, *conditions, _SHRINK**attempt)
+        best *= _SHRINK
     raise NoSolutionError(
         f"Even a small motion breaks a limit. {verdict.summary} Try another start."
     )

@@ -1,8 +1,10 @@
 """The parameter file of an identified model."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+from dynamics_node.identification.estimator import TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import find
 from dynamics_node.parameters.file import Sections, dump_sections
@@ -10,6 +12,7 @@ from dynamics_node.parameters.root import FORMAT_VERSION, Parameters, is_ours
 
 SIMULATOR = "dynamics_simulator"
 
+_FITTED = (*TERMS, "friction_velocity", "stribeck_velocity", "torque_constant")
 _SOURCES = ("urdf", "robot_description", "xacro_arguments")
 
 
@@ -60,7 +63,7 @@ def _as_before(plant: Robot, changes: Mapping[str, Any], own: Mapping[str, Any])
             joint = plant.joints.index(keys[0])
             if keys[1] == "rotor_inertia":
                 kept[name] = float(drives.armature[joint] / drives.gear_ratio[joint] ** 2)
-            elif hasattr(drives, keys[1]) and (value := getattr(drives, keys[1])[joint]) >= -1e300:
+            elif keys[1] in _FITTED and math.isfinite(value := getattr(drives, keys[1])[joint]):
                 kept[name] = float(value)
         elif name in present and group != "simulation":
             kept[name] = present[name]

@@ -22,6 +22,7 @@ from dynamics_node.model.urdf import parse_urdf
 
 FITS = ("all", "friction", "payload", "torque-constants")
 
+_EXPECTED = ("current", "torque-constants")  # a cause, and the fit that is there to remove it
 _FOLDS = 5
 _SHORTEST_MOTION = 2.0  # [s]
 _BETTER = 0.97  # an error must shrink to this share for the fit to count as better
@@ -127,7 +128,8 @@ def identify(
         warnings += guessed
     causes = likely_causes(robot, samples)
     if not force:
-        require_match(robot, runs, [cause for cause in causes if (cause.kind, fit) != _EXPECTED])
+        unexpected = [cause for cause in causes if (cause.kind, fit) != _EXPECTED]
+        require_match(robot, runs, unexpected, " If the URDF is that far off, use --force.")
     warnings += [
         f"{cause.message} Until then, the fit takes this for a part of the model."
         for cause in causes
@@ -163,9 +165,6 @@ def identify(
     training = Score.of(fitted, samples, error_of(fitted, samples))
     found = findings(estimator, estimate, fitted, fit)
     return Identification(fit, fitted, changes, held_out, tested, training, found, tuple(warnings))
-
-
-_EXPECTED = ("current", "torque-constants")  # the cause that this fit is there to remove
 
 
 def _estimator(robot: Robot, samples: Samples, fit: str) -> Estimator:

@@ -104,11 +104,13 @@ def require_motion(robot: Robot, samples: Samples, seconds: float) -> None:
         )
 
 
-def require_match(robot: Robot, runs: Sequence[Run], causes: Sequence[Cause]) -> None:
+def require_match(
+    robot: Robot, runs: Sequence[Run], causes: Sequence[Cause], remark: str = ""
+) -> None:
     """Refuse recordings that the robot's parameters misread."""
     problems = [*filter(None, (_out_of_range(robot, run) for run in runs))][:1]
     if problems := problems or [cause.message for cause in causes if cause.kind in MISREADINGS]:
-        raise InputError(f"The recording does not match the model. {' '.join(problems)}")
+        raise InputError(f"The recording does not match the model. {' '.join(problems)}{remark}")
 
 
 def _out_of_range(robot: Robot, run: Run) -> str:

@@ -71,10 +71,12 @@ def test_every_kind_of_joint_and_one_that_is_held():
 
 def test_weak_drives_get_a_gentler_motion_or_a_reason():
     hanging = {"start": [np.pi / 2, 0], "period": 4, "cycles": 1, "harmonics": 3}
-    strong = own_robot("two_link")
+    strong = own_robot("two_link", **{"actuators.all.coulomb_friction": 0})
     weak = strong.with_parameters({"actuators.all": {"peak_effort": 6, "max_effort_rate": 8}})
     assert not check(weak, excite(strong, **hanging).trajectory).feasible
-    assert check(weak, excite(weak, **hanging).trajectory).feasible
+    gentle = excite(weak, **hanging)
+    assert check(weak, gentle.trajectory).feasible
+    assert gentle.scale < 1  # the search itself does not know of the effort rate
     with pytest.raises(NoSolutionError, match="cannot hold the start pose"):
         excite(weak, start=[0, 0])
 

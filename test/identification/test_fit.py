@@ -244,7 +244,7 @@ NOISE = np.random.default_rng(0).normal(size=STILL.shape)
     [
         (rows_of(RECORDING, slice(1)), "too short"),
         (rows_of(RECORDING, slice(100)), "too short"),
-        (rows_of(RECORDING, slice(400)), "too short: it has 1.1 s of usable motion"),
+        (rows_of(RECORDING, slice(400)), "too short: it has 1.2 s of usable motion"),
         (rows_of(RECORDING, slice(None, None, 100)), "2.5 samples a second"),
         (replace(RECORDING, positions=STILL), "does not move"),
         (replace(RECORDING, positions=STILL + 1e-3 * NOISE), "does not move"),

@@ -53,6 +53,6 @@ def test_refusals():
         estimate_payload(ARM, LOADED, "base")
     with pytest.raises(InputError, match="does not move"):
         estimate_payload(ARM, replace(LOADED, positions=0 * LOADED.positions))
+    weightless = LOADED.efforts - ARM.with_payload(PART).gravity_effort(LOADED.positions)
     with pytest.raises(InputError, match="Gravity is already removed"):
-        weightless = LOADED.efforts - ARM.with_payload(PART).gravity_effort(LOADED.positions)
         estimate_payload(ARM, replace(LOADED, efforts=weightless))

@@ -19,6 +19,7 @@ from support.robots import CONFIG, own_robot, shared
 
 ARM = own_robot("two_link")
 TRUTH = altered(ARM)
+NEAR = model_error(ARM, TRUTH) / 50
 PARAMS = """
 /**:
   ros__parameters:
@@ -63,7 +64,7 @@ def test_the_files_predict_what_the_fit_did(folder, outcome):
     assert (outcome.status, outcome.json["improved"]) == (0, True)
     assert "part 5 of 5" in outcome.err
     urdf, params = folder / "out/robot.urdf", folder / "out/params.yaml"
-    assert model_error(Robot.from_urdf(urdf, params), TRUTH) < 0.03
+    assert model_error(Robot.from_urdf(urdf, params), TRUTH) < NEAR
     scored = dynamics("validate", urdf, folder / "run.csv", "--params", params, "--json").json
     assert scored["rms_error"] == outcome.json["training"]["rms_error"]
     assert scored["causes"] == []
@@ -127,12 +128,14 @@ def test_xacro_in_and_a_payload_out(tmp_path, monkeypatch):
     start = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="$(arg name)">'
     (tmp_path / "arm.xacro").write_text(re.sub("<robot.*?>", start, ARM.description.xml))
     write_recording("run.csv", recorded(ARM.with_payload(Payload(2.0, (0.05, 0, 0.02))), 6))
-    options = ("--set", "xacro_arguments=['name:=<b>']", "--fit", "payload", "--output", "out")
+    (tmp_path / "arm.yaml").write_text("/**: {ros__parameters: {xacro_arguments: ['name:=<b>']}}")
+    options = ("--params", "arm.yaml", "--fit", "payload", "--output", "out")
     outcome = dynamics("identify", "arm.xacro", "run.csv", *options)
-    assert "The payload is 2" in outcome.out or "The payload is 1.99" in outcome.out, outcome.err
+    assert "The payload is" in outcome.out, outcome.err
     robot = Robot.from_urdf("out/robot.urdf", "out/params.yaml")
     assert (robot.description.name, robot.parameters.xacro_arguments) == ("<b>", ())
     assert robot.description.skeleton == ARM.description.skeleton
+    assert robot.payload.mass == pytest.approx(2.0, rel=0.02)
     assert_allclose(robot.payload.center_of_mass, (0.05, 0, 0.02), atol=0.003)
     assert not robot.parameters.actuators
     assert "<b>" not in (tmp_path / "out/report.html").read_text()
@@ -151,7 +154,7 @@ def test_a_calibration_weight_is_not_kept(folder, tmp_path):
     assert dynamics(*words, "--set", "payload.mass=2", "--output", tmp_path).status == 0
     assert (
         model_error(Robot.from_urdf(tmp_path / "robot.urdf", tmp_path / "params.yaml"), TRUTH)
-        < 0.03
+        < NEAR
     )
 
 
