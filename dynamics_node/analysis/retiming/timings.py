@@ -23,7 +23,7 @@ from dynamics_node.sizes import check_size
 MAX_STOPS = 2000
 
 _HEAT = ("continuous_effort", "temperature")
-_ROUNDS = 6  # of optimising, checking and tightening
+_ROUNDS = 8  # of optimising, checking and tightening
 _SLIGHT = 1.003  # a usage that costs less to cure by slowing everything than by another round
 _TIE_BREAK = 1e-3  # of the energy, for the squared effort of drives without motor data
 
@@ -81,7 +81,7 @@ class Timings:
         goal = Goal(rms_limit(robot), pause, pause_effort(robot, curve), duration, copper)
         optimiser = Optimiser(robot, grid)
         allowed = duration or math.inf
-        for _ in range(_ROUNDS):
+        for attempt in range(_ROUNDS):
             coefficients, reached = optimiser.improve(coefficients, goal)
             curve = grid.curve(coefficients)
             result = uniform.written(robot, curve)
@@ -94,7 +94,8 @@ class Timings:
                 slowed = uniform.slowed_to_fit(robot, curve, 1.001)
                 if slowed[1].feasible and slowed[1].duration < min(curve.duration * 1.01, allowed):
                     return slowed
-            optimiser.leave_room(_overshoot(curve, local))
+            # A peak that outlasts the first cures hardly falls with speed, as with dry friction.
+            optimiser.leave_room(_overshoot(curve, local) * 3.0 ** max(attempt - 1, 0))
             goal = replace(goal, rms=_cooler(robot, goal.rms, verdict, hot))
         if verdict.feasible or (not reached and (duration or verdict.violations[0].limit in _HEAT)):
             return result, verdict
