@@ -1,5 +1,7 @@
 """Watching the measured motion for overspeed, position limits, tracking error and saturation."""
 
+from operator import le, sub
+
 import numpy as np
 
 from dynamics_node.arrays import Array, Mask
@@ -23,20 +25,21 @@ class Monitor:
         speed = safety.overspeed_factor * limits.velocity
         lower = np.minimum(limits.lower, position) - safety.position_margin
         upper = np.maximum(limits.upper, position) + safety.position_margin
-        # Position, velocity and error in a row, to be checked in one go.
-        self._least = np.concatenate([lower, -speed, -error])
-        self._most = np.concatenate([upper, speed, error])
+        # Position, velocity and error in a row, as lists: at this size they beat arrays.
+        self._least: list[float] = np.concatenate([lower, -speed, -error]).tolist()
+        self._most: list[float] = np.concatenate([upper, speed, error]).tolist()
         self._strikes = 0
         self._saturation: Array | None = None  # [s] for each joint
 
     def check_motion(self, state: State, reference: Array) -> Fault | None:
         """Return a fault if the robot has been out of bounds for a few states."""
-        values = np.concatenate([state.position, state.velocity, reference - state.position])
-        outside = (values < self._least) | (values > self._most)
-        self._strikes = self._strikes + 1 if b"\1" in outside.tobytes() else 0
+        position = state.position.tolist()
+        values = [*position, *state.velocity.tolist(), *map(sub, reference.tolist(), position)]
+        inside = all(map(le, self._least, values)) and all(map(le, values, self._most))
+        self._strikes = 0 if inside else self._strikes + 1
         if self._strikes < _STRIKES:
             return None
-        index = int(outside.argmax())
+        index = int((np.clip(values, self._least, self._most) != values).argmax())
         quantity, column = divmod(index, len(self._joints))
         joint, value = self._joints[column], values[index]
         bound = np.clip(value, self._least[index], self._most[index])

@@ -90,19 +90,22 @@ class StateFilter:
             dt = max(gain - self._borrowed, 0.0)
         else:
             dt = elapsed if not stamp or self._repeats >= _REPEATS else 0.0
-        step = position - last.position
         if self._continuous is not None:
-            step = np.where(self._continuous, wrapped(step), step)
-            position = last.position + step
-        self.estimating = not math.isfinite(sum(velocity.tolist()))
+            step = position - last.position
+            position = last.position + np.where(self._continuous, wrapped(step), step)
+        # Plain floats decide the usual case, as a few NumPy calls would cost more.
+        moved = math.dist(position.tolist(), last.position.tolist())
+        sped = math.dist(velocity.tolist(), last.velocity.tolist())
+        self.estimating = not (math.isfinite(sped) or np.isfinite(velocity).all())
         if self.estimating:
-            slope = 0.5 * (last.velocity + step / dt) if dt > 0.2 * self.period else last.velocity
-            velocity = np.where(np.isfinite(velocity), velocity, slope)
-        jump, speed_step = "", velocity - last.velocity
-        if not (step.dot(step) < _JUMP**2 and speed_step.dot(speed_step) < self._least_speed**2):
+            slope = (position - last.position) / dt if dt > 0.2 * self.period else last.velocity
+            velocity = np.where(np.isfinite(velocity), velocity, 0.5 * (last.velocity + slope))
+        jump = ""
+        if not (moved < _JUMP and sped < self._least_speed):
             # Only silence excuses a jump: not a stamp far ahead, nor states that were held back.
-            silence = min(dt - self._held_for, elapsed + _ADOPTION) * (not new_clock)
-            jump = self._jump(step - last.velocity * dt, speed_step, max(silence, 0.0))
+            silence = max(min(dt - self._held_for, elapsed + _ADOPTION), 0.0) * (not new_clock)
+            surprise = position - last.position - last.velocity * dt
+            jump = self._jump(surprise, velocity - last.velocity, silence)
         if jump or new_clock:
             self._strangers += 1
             waited = new_clock or max(dt, gain) >= _ADOPTION

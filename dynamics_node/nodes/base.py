@@ -46,7 +46,7 @@ class SpinningNode(Node):
         self._own_executor = SingleThreadedExecutor()
         self._own_executor.add_node(self)
 
-    def spin_once(self, timeout: float | None = _POLL) -> None:
+    def spin_once(self, timeout: float = _POLL) -> None:
         """Run the next callback, waiting up to ``timeout`` [s] for one."""
         try:
             self._own_executor.spin_once(timeout)

@@ -2,7 +2,6 @@
 
 import os
 import struct
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 from dynamics_node.errors import MissingDependencyError
 from dynamics_node.files.bag_writer import BagWriter
 from dynamics_node.nodes.base import SpinningNode
-from dynamics_node.nodes.fast_wire import NotForTheExecutor, fast_path_works
+from dynamics_node.nodes.fast_wire import open_wire
 
 STATES = "joint_states"
 EFFORT = "torque_controller/effort"
@@ -53,19 +52,13 @@ class Recorder:
         self.first = self.now = 0
         self._definitions = {_type_name(ControllerState): _definition(ControllerState)}
         self._messages: list[tuple[int, str, bytes]] = []
-        self._by_hand: list[tuple[Any, Any, Callable[[bytes], None]]] = []
+        # Through the executor, recording would take more time than the nodes themselves.
+        self._wire = open_wire(node)
         for topic in (STATES, EFFORT, STATUS, CONFIGURATION):
             qos = QoSProfile(depth=_QUEUE)
             if topic == CONFIGURATION:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            # Through the executor, recording would take more time than the nodes themselves.
-            group = NotForTheExecutor() if fast_path_works() else None
-            kind, keep = _KINDS[topic], partial(self._keep, topic)
-            subscription = node.create_subscription(
-                kind, topic, keep, qos, callback_group=group, raw=True
-            )
-            if group:
-                self._by_hand.append((subscription.handle, kind, keep))
+            self._wire.subscribe(_KINDS[topic], topic, partial(self._keep, topic), qos, raw=True)
 
     @property
     def complete(self) -> bool:
@@ -74,11 +67,7 @@ class Recorder:
 
     def drain(self) -> None:
         """Take the messages that the node's executor does not."""
-        for handle, kind, keep in self._by_hand:
-            for _ in range(_QUEUE):
-                if (taken := handle.take_message(kind, True)) is None:
-                    break
-                keep(taken[0])
+        self._wire.drain()
 
     def start(self, urdf: str) -> None:
         """Start the recording with the next state, and with what explains it."""

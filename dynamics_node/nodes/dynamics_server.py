@@ -1,13 +1,13 @@
 """The node that answers questions about the model."""
 
 import pkgutil
+import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 from dynamics_node_interfaces.srv import SetPayload
-from rclpy.clock import Clock, ClockType
 
 from dynamics_node.errors import InputError, NotReadyError
 from dynamics_node.model.loads import Payload
@@ -52,14 +52,18 @@ class DynamicsServer(RobotNode):
         """Serve until a signal comes."""
         self._robot = self.wait_for_robot()
         self._payload = SharedPayload(self, self._robot.set_payload)
-        context = Context(self._robot, self._set_payload, lambda: wire.drain())  # noqa: PLW0108
-        fast = self.parameters.realtime.fast_path
-        wire = open_wire(self, context.add_state, _STATE_QUEUE, fast=fast)
-        self.create_timer(_STATE_PERIOD, wire.drain, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._knowledge = context
+        wire = open_wire(self, fast=self.parameters.realtime.fast_path)
+        self._knowledge = Context(self._robot, self._set_payload, wire.drain)
+        wire.subscribe_to_states(self._knowledge.add_state, _STATE_QUEUE)
         self.get_logger().info(f"Ready, with the joints {', '.join(self._robot.joints)}.")
         while not self.ending:
-            self.spin_once(None)  # the timer ends every wait
+            due = time.monotonic() + _STATE_PERIOD
+            while (left := due - time.monotonic()) > 0:
+                wire.serve(left)
+            try:
+                wire.drain()
+            except Exception:  # noqa: BLE001 - no message may end the node
+                self.report_bug()
 
     def apply_parameters(self, parameters: Parameters) -> None:
         """Pass changed parameters on to the model."""

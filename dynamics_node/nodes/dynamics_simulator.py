@@ -5,20 +5,26 @@ from typing import Any
 
 import numpy as np
 from dynamics_node_interfaces.srv import SetPayload
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.joint_states import JointStateData
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.nodes.base import RobotNode, run_node
+from dynamics_node.nodes.fast_wire import open_wire
 from dynamics_node.nodes.messages import payload_from, time_message
-from dynamics_node.nodes.plant_wire import ARRAY_TOPIC, NAMED_TOPIC, open_plant_wire
 from dynamics_node.nodes.responses import responder
 from dynamics_node.simulation.pacing import Lockstep, RealTime
 from dynamics_node.simulation.plant import Plant
 
+ARRAY_TOPIC = "torque_controller/commands"
+NAMED_TOPIC = "robot_joint_commands"  # as in ros2_control's topic-based hardware
+
+_COMMAND_QUEUE = 100
 _FIRST_STAMP = 1.0  # [s] of simulated time; a stamp of zero would mean "no stamp"
 _RESET_HOLD = 0.1  # [s] on the brakes, while commands may still be meant for the old pose
 _RESET_JUMP = 60.0  # [s]
@@ -48,13 +54,12 @@ class DynamicsSimulator(RobotNode):
         self._standing[0] = [
             parameters.locked_positions.get(name, 0.0) for name in parameters.measured_joints
         ]
-        self._wire = open_plant_wire(
-            self,
-            self._on_array,
-            self._on_named,
-            reliable=settings.lockstep,  # there a lost command would cost a long wait
-            fast=parameters.realtime.fast_path,
-        )
+        self._wire = open_wire(self, fast=parameters.realtime.fast_path)
+        qos = QoSProfile(depth=_COMMAND_QUEUE)
+        if not settings.lockstep:  # there a lost command would cost a long wait
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        self._wire.subscribe(Float64MultiArray, ARRAY_TOPIC, self._on_array, qos)
+        self._wire.subscribe(JointState, NAMED_TOPIC, self._on_named, qos)
         self._states = self.create_publisher(JointState, "joint_states", _STATE_QUEUE)
         self._ticks = self.create_publisher(Clock, "/clock", 10) if settings.publish_clock else None
         self.create_service(Trigger, "~/reset", responder(self, self._reset))
@@ -76,7 +81,7 @@ class DynamicsSimulator(RobotNode):
         while not self.ending:
             self._serve()
             time.sleep(min(max(pace.deadline - time.monotonic(), 0.0), _SERVICE_PERIOD))
-            self._wire.drain()
+            self._wire.wait(0.0)
             skipped = pace.skipped
             if not (due := pace.steps_due(time.monotonic())):
                 continue
@@ -111,14 +116,14 @@ class DynamicsSimulator(RobotNode):
             if pace.answered or idle or state is None:
                 self._step()
                 state = self._measure(_FIRST_STAMP + self._plant.time)
-                self._wire.drain()  # what has come by now cannot answer this state
+                self._wire.wait(0.0)  # what has come by now cannot answer this state
             pace.sent(time.monotonic(), probing=idle)
             self._publish(state)
 
     def _serve(self) -> None:
         if (now := time.monotonic()) >= self._next_service:
             self._next_service = now + _SERVICE_PERIOD
-            self.spin_ready()
+            self._wire.serve(0.0)
 
     def _step(self) -> None:
         try:

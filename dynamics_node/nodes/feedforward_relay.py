@@ -48,12 +48,10 @@ class FeedforwardRelay(FollowerNode):
         # Or discovery would look like an activation, which is answered with a hold.
         self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
         self._per_effort = 1 / robot.effort_per_command()
-        self._relay = relay = Relay(robot, self._send, time.monotonic, lambda: self._wire.drain())  # noqa: PLW0108
-        self._wire = open_wire(
-            self,
-            lambda message: relay.add_state(message, self.ros_time()),
-            _STATE_QUEUE,
-            fast=self.parameters.realtime.fast_path,
+        self._wire = open_wire(self, fast=self.parameters.realtime.fast_path)
+        self._relay = relay = Relay(robot, self._send, time.monotonic, self._wire.drain)
+        self._wire.subscribe_to_states(
+            lambda message: relay.add_state(message, self.ros_time()), _STATE_QUEUE
         )
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
         self.take_robot(relay.robot, relay.set_payload)

@@ -4,6 +4,7 @@ import gc
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
 
 from dynamics_node.control import downstream
 from dynamics_node.control.controller import Controller
@@ -65,15 +66,15 @@ class TorqueController(FollowerNode):
         controller.robot.effort_from_measurement(controller.shaper.integral)  # fail now, if at all
         guard = self._check_downstream()
         self._feed = Feed(controller)
-        fast = self.parameters.realtime.fast_path
-        self._wire = open_wire(self, self._on_state, _STATE_QUEUE, fast=fast)
+        self._wire = open_wire(self, fast=self.parameters.realtime.fast_path)
+        self._wire.subscribe_to_states(self._on_state, _STATE_QUEUE)
         self._outputs = CommandOutputs(self, self._wire, controller, guard)
         self._status = ControllerStatus(self, controller, self._feed, self.diagnostics)
         self._task_topics = TaskTopics(self, controller)
         self.take_robot(controller.robot, controller.set_payload)
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
-        chores: list[Callable[[], None]] = [self.spin_ready, self._publish_state, self._look_around]
-        self._chores = itertools.cycle(chores)
+        chores: list[Callable[[], None]] = [partial(self._wire.serve, 0.0), self._publish_state]
+        self._chores = itertools.cycle([*chores * 7, self._look_around])
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
 
     def _check_downstream(self) -> Guard | None:

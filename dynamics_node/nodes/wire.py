@@ -1,4 +1,4 @@
-"""The torque loop's input and output through rclpy's ordinary interface.
+"""A node's busiest input and output through rclpy's ordinary interface.
 
 :mod:`dynamics_node.nodes.fast_wire` does the same with less work, where rclpy allows it.
 """
@@ -18,28 +18,50 @@ from dynamics_node.nodes.base import SpinningNode
 
 
 class Wire:
-    """Subscribes to ``joint_states``, and builds the messages that answer them."""
+    """Serves a node's busiest topics, and builds the messages that it sends most."""
 
-    def __init__(
-        self, node: SpinningNode, on_state: Callable[[JointStateData], None], depth: int
-    ) -> None:
+    def __init__(self, node: SpinningNode) -> None:
         self._node = node
-        self._on_state = on_state
+
+    def subscribe(
+        self,
+        kind: Any,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile,
+        *,
+        raw: bool = False,
+    ) -> None:
+        """Subscribe to a topic that :meth:`wait` and :meth:`drain` serve."""
+        self._node.create_subscription(kind, topic, callback, qos, raw=raw)
+
+    def subscribe_to_states(self, callback: Callable[[JointStateData], None], depth: int) -> None:
+        """Subscribe to ``joint_states`` in the same way."""
         # Best effort matches every publisher, and a state that is sent again would be too old.
-        self._subscribe(QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT))
+        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._subscribe_to_states(callback, qos)
 
     def wait(self, timeout: float) -> None:
-        """Wait up to ``timeout`` [s] for states, and pass them on. Other callbacks may run too."""
-        self._node.spin_once(timeout)
+        """Wait up to ``timeout`` [s] for messages, and pass them on. Other callbacks may run."""
+        if timeout > 0:
+            self._node.spin_once(timeout)
+        else:
+            self._node.spin_ready()
 
     def drain(self) -> None:
-        """Pass on the states that the node's executor does not."""
+        """Pass on the messages that the node's executor does not. A callback may call this."""
 
-    def array_message(self, values: Array) -> Any:
+    def serve(self, timeout: float) -> None:
+        """Wait up to ``timeout`` [s] for the node's other work, and do it."""
+        self.wait(timeout)
+
+    @staticmethod
+    def array_message(values: Array) -> Any:
         """Return what publishes as a ``Float64MultiArray``."""
         return Float64MultiArray(data=messages.floats(values))
 
-    def joint_state_message(self, state: JointStateData) -> Any:
+    @staticmethod
+    def joint_state_message(state: JointStateData) -> Any:
         """Return what publishes as a ``JointState``."""
         message = JointState(
             name=state.names,
@@ -50,15 +72,18 @@ class Wire:
         message.header.stamp = messages.time_message(state.stamp)
         return message
 
+    @staticmethod
     def trajectory_message(
-        self, stamp: float, names: tuple[str, ...], times: Array, points: Array
+        stamp: float, names: tuple[str, ...], times: Array, points: Array
     ) -> Any:
         """Return what publishes as a ``JointTrajectory``; ``points`` has shape (points, 4, n)."""
         q, v, a, effort = points.swapaxes(0, 1)
         return messages.trajectory_message(Trajectory(names, times, q, v, a, effort), stamp)
 
-    def _subscribe(self, qos: QoSProfile) -> None:
+    def _subscribe_to_states(
+        self, callback: Callable[[JointStateData], None], qos: QoSProfile
+    ) -> None:
         def on_message(message: JointState) -> None:
-            self._on_state(messages.joint_state_from(message))
+            callback(messages.joint_state_from(message))
 
-        self._node.create_subscription(JointState, "joint_states", on_message, qos)
+        self.subscribe(JointState, "joint_states", on_message, qos)
