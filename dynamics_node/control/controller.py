@@ -31,6 +31,7 @@ from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters import Parameters
 
 _FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
+_LOST = 0.1  # [rad or m] off the stop of a fault, at which that stop is planned anew
 _SUSPICIOUS = 4.5  # recent jumps that make a fault
 _SETTLED = 5  # states before silence counts: discovery makes the first few come haltingly
 
@@ -327,6 +328,10 @@ class Controller:
             if fault := fault or self._monitor.check_saturation(cut, state.dt):
                 self.fault(fault.kind, fault.message)
                 reference = self.reference.advance(state.time)
+        elif self.shaper.limited and np.abs(reference.position - state.position).max() > _LOST:
+            # Limited feedback would sling the arm back and forth: stop it where it is instead.
+            self._start_over(state, 0.0)
+            reference = self.reference.advance(state.time)
         law = tuning.law_for(supervisor.phase) if self._driving else tuning.standby_law
         if law is not self.law:
             if not state.restarted:

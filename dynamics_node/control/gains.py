@@ -18,6 +18,7 @@ from dynamics_node.parameters.root import Parameters, per_joint
 
 DEFAULT_PERIOD = 0.001  # [s], until the loop has measured its own
 
+_PD_MODES = ("feedforward_pd", "joint_impedance")
 _BANDWIDTH_TIMES_DELAY = 0.4
 _OVERDAMPED = 1.25  # the fastest mode of joint PD has little spring in it, and bears more delay
 _LEAST_DAMPING_RATIO = 0.6
@@ -148,27 +149,30 @@ class Tuner:
 
     def warning(self, parameters: Parameters, period: float = DEFAULT_PERIOD) -> str:
         """Return a sentence if the loop cannot carry the mode's gains, else an empty string."""
-        gains = self.gains(parameters, period)
+        gains, in_pd_mode = self.gains(parameters, period), parameters.mode in _PD_MODES
         safe, cause = self.safe_bandwidth(parameters, period)
-        if parameters.mode in ("feedforward_pd", "joint_impedance"):
-            own = (
-                float(np.sqrt(gains.stiffness / self.inertia).max()) if parameters.stiffness else 0
-            )
-            asked = own or parameters.bandwidth
+        bandwidths = np.sqrt(gains.stiffness / self.inertia)
+        if in_pd_mode:
+            asked = bandwidths.max() if parameters.stiffness else parameters.bandwidth
             fastest = max(self._fastest(gains.damping) / 2, self._fastest(gains.stiffness) ** 0.5)
-            if (
-                fastest * (parameters.command_delay + period)
-                > 1.01 * _OVERDAMPED * _BANDWIDTH_TIMES_DELAY
-            ):
-                asked = max(asked, fastest)
+            lag = fastest * (parameters.command_delay + period)
+            asked = (
+                max(asked, fastest) if lag > 1.01 * _OVERDAMPED * _BANDWIDTH_TIMES_DELAY else asked
+            )
         else:
             asked = max(gains.kp.max() ** 0.5, gains.kd.max() / 2)
-        if asked <= safe * 1.001:
-            return ""
-        return (
-            f"The gains amount to {asked:.0f} rad/s and may oscillate: with {cause}, the largest "
-            f"safe bandwidth is {np.floor(safe):.0f} rad/s."
-        )
+        if asked > safe * 1.001:
+            return (
+                f"The gains amount to {asked:.0f} rad/s and may oscillate: with {cause}, the "
+                f"largest safe bandwidth is {np.floor(safe):.0f} rad/s."
+            )
+        if in_pd_mode and not parameters.stiffness and bandwidths.min() < asked / 2:
+            return (
+                f"To stay stable where it is lightest, {self._robot.joints[bandwidths.argmin()]} "
+                f"gets PD gains of only {bandwidths.min():.0f} rad/s. Give the drives' armature, "
+                "or use computed_torque."
+            )
+        return ""
 
     def _coupling(self, gain: Array) -> Array:
         """Return G^1/2 M^-1 G^1/2 for every pose: its eigenvalues are the rates of the modes."""

@@ -30,6 +30,11 @@ class Shaper:
         self.integral_limit: Array = np.zeros(count)
         self.start_from(None)
 
+    @property
+    def limited(self) -> bool:
+        """Whether the last command was cut at any limit."""
+        return self.saturated is not self.uncut or self.rate_limited is not self.uncut
+
     def start_from(self, command: Array | None) -> None:
         """Forget the past; the next command follows on from ``command``."""
         self.command = command

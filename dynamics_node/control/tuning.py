@@ -57,12 +57,14 @@ class Tuning:
             self.law: Law = interacting(robot, gains, self._interaction)
         else:
             self.law = LAWS[parameters.mode](robot, gains)
-        self._holding_law, self._yielding_law = self.law, Yielding(robot, gains)
-        if not self.law.holds:
-            self._holding_law = ComputedTorque(robot, gains)
-        if not self._holding_law.holds:
-            defaults = self._tuner.gains(replace(delayed, kp=None, kd=None, ki=None), self._period)
-            self._holding_law = ComputedTorque(robot, defaults)
+        self._yielding_law = Yielding(robot, gains)
+        # The user's gains are the ones that were tried on the robot, so they stop it if they can.
+        safe = min(parameters.bandwidth, self._tuner.safe_bandwidth(delayed, self._period)[0])
+        defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)
+        fallback = ComputedTorque(robot, self._tuner.gains(defaults, self._period))
+        candidates = (self.law, ComputedTorque(robot, gains), fallback)
+        self._holding_law = next(law for law in candidates if law.holds)
+        self._fault_law = fallback if self.warning else self._holding_law  # they may be its cause
 
     def notice_loop(self, period: float, *, estimating: bool) -> None:
         """Tune again if the loop turns out to run at another rate, or without velocities."""
@@ -76,6 +78,6 @@ class Tuning:
 
     def law_for(self, phase: Phase) -> Law:
         """Return the mode's law, or one with feedback where the robot must be stopped."""
-        if self.yielding and phase is Phase.FAULT:
-            return self._yielding_law
-        return self._holding_law if phase is Phase.BRAKING or phase is Phase.FAULT else self.law
+        if phase is Phase.FAULT:
+            return self._yielding_law if self.yielding else self._fault_law
+        return self._holding_law if phase is Phase.BRAKING else self.law

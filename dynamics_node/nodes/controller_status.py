@@ -35,8 +35,7 @@ class ControllerStatus:
         """Take note of one cycle."""
         self._compute_time = compute_time
         self._longest_period = max(self._longest_period, command.state.dt)
-        uncut = self._controller.shaper.uncut
-        if command.saturated is not uncut or command.rate_limited is not uncut:
+        if self._controller.shaper.limited:
             self._saturated = self._saturated | command.saturated
             self._rate_limited = self._rate_limited | command.rate_limited
 

@@ -153,10 +153,26 @@ def test_the_warning_names_a_bandwidth_that_the_loop_does_carry(bandwidth, stabl
         else "100 Hz and 2 ms of delay, the largest safe bandwidth is 33" in warning
     )
     rig.controller.reference.hold(np.array([0.001]))
-    rig.run(2.0)
-    assert (np.ptp(rig.efforts[-20:]) < 1e-3) == stable
+    rig.run(1.0)
+    assert (np.ptp(rig.efforts[-50:]) < 1e-3) == stable
 
 
 def test_a_rate_limit_lowers_the_safe_bandwidth():
     robot = own_robot("demo_arm", bandwidth=100)
     assert "effort rate limit of" in Rig(robot, DEMO_HOME).controller.tuning.warning
+
+
+def test_a_fault_from_unstable_gains_is_held_with_safe_ones():
+    robot = own_robot("demo_arm", bandwidth=300, **{"simulation.delay": 0.002})
+    rig = Rig(robot, DEMO_HOME)
+    rig.move_to(DEMO_HOME + 0.3, 1.0)
+    rig.run(3.0)
+    assert rig.fault is not None
+    assert np.abs(rig.plant.velocity).max() < 0.01
+
+
+def test_pd_gains_that_the_delay_cuts_get_a_warning():
+    robot = shared_robot("fr3_hand", mode="joint_impedance")
+    assert "gets PD gains of only" in Tuner(robot).warning(robot.parameters)
+    geared = robot.with_parameters({"actuators.all.armature": 0.2})
+    assert Tuner(geared).warning(geared.parameters) == ""

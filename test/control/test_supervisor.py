@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload
+from dynamics_node import Payload, Wrench
 from dynamics_node.control.supervisor import TRANSITIONS
 from dynamics_node.errors import NotReadyError
 from support.rig import Rig
@@ -137,6 +137,16 @@ def test_a_fault_brakes_within_the_limit_holds_and_latches(kind, arguments):
     rig.controller.reset()
     rig.run(0.1)
     assert rig.phase == "holding"
+
+
+def test_a_blow_that_overwhelms_the_drives_ends_at_rest_and_not_in_a_limit_cycle():
+    rig = Rig(ARM.with_parameters({"bandwidth": 48, "simulation.delay": 0.003}), DEMO_HOME)
+    rig.plant.wrenches = [Wrench((500, 500, 0))]
+    rig.run(0.25)
+    rig.plant.wrenches = []
+    assert np.abs(rig.plant.velocity).max() > 3
+    rig.run(1.5)
+    assert np.abs(rig.plant.velocity).max() < 0.02
 
 
 def test_a_reset_waits_for_the_braking():
