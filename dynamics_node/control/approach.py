@@ -173,5 +173,6 @@ class Approach:
         asked = twist.dot(left)
         floor = np.maximum(np.abs(asked) / speed, SINGULAR_BELOW)
         gains = values / np.maximum(values, floor) ** 2
-        velocity: Array = start + (gains * (asked - values * right.dot(start))).dot(right)
+        # The posture has no say in a weak direction, or it could hold the arm in a singularity.
+        velocity: Array = start + (gains * asked - (values > 1e-9) * right.dot(start)).dot(right)
         return velocity

@@ -83,8 +83,8 @@ class _PoseLaw(Law):
         drives, (_, velocity, acceleration) = self._robot.drives, self._lead
         model = self._robot.body.effort(state.position, state.velocity, acceleration)
         load = model - drives.armature * acceleration if drives.depends_on_load else None
-        model += drives.losses(velocity, load)
-        return model
+        total: Array = model + drives.losses(velocity, load)
+        return total
 
     def _posture(self, state: State, view: _View) -> Array:
         """Return the joint feedback of computed torque, for the null space alone."""

@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node import Wrench
+from dynamics_node.control.approach import Approach
 from dynamics_node.control.guard import Guard
+from dynamics_node.control.state import State
 from dynamics_node.errors import InputError, NotReadyError, ParameterError
 from dynamics_node.model.poses import pose_error
 from support.contact import FRICTIONLESS, PERIOD, Rig, beside, demo_rig, fr3_rig
@@ -79,6 +81,15 @@ def test_a_singularity_is_passed_within_the_limits():
     assert_within_limits(rig, log)
     assert np.abs(log.q[:, 4]).min() < 1e-3
     assert np.abs(pose_error(goal, rig.pose)).max() < 1e-3
+
+
+def test_the_posture_does_not_hold_an_arm_at_full_stretch():
+    robot, upright = own_robot("demo_arm"), np.zeros(6)
+    approach, goal = Approach(robot), beside(robot.frame_pose(upright), 0.2, 0, -0.15)
+    approach.aim(goal)
+    for _ in range(600):
+        approach.advance(State(0.0, 0.01, upright, upright, None))
+    assert np.abs(pose_error(goal, approach.pose)).max() < 1e-3
 
 
 @pytest.mark.parametrize("obstacle", ["workspace", "joint limit"])
