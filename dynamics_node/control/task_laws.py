@@ -83,8 +83,7 @@ class _PoseLaw(Law):
         drives, (_, velocity, acceleration) = self._robot.drives, self._lead
         model = self._robot.body.effort(state.position, state.velocity, acceleration)
         load = model - drives.armature * acceleration if drives.depends_on_load else None
-        total: Array = model + drives.losses(velocity, load)
-        return total
+        return model + drives.losses(velocity, load)
 
     def _posture(self, state: State, view: _View) -> Array:
         """Return the joint feedback of computed torque, for the null space alone."""
@@ -92,7 +91,8 @@ class _PoseLaw(Law):
         error = view.null.dot(self._lead.position - state.position)
         rate = view.null.dot(self._lead.velocity - state.velocity)
         effort: Array = view.mass.dot(gains.kp * error + gains.kd * rate)
-        return effort + gains.extra_stiffness * error + gains.extra_damping * rate
+        effort += gains.extra_stiffness * error + gains.extra_damping * rate
+        return effort
 
 
 class OperationalSpace(_PoseLaw):
