@@ -58,6 +58,8 @@ def probes(robot: Robot, kinds: Collection[str]) -> list[Probe]:
     if "effort_rate" in wanted:
         gauge = Gauge.of_magnitude("effort_rate", "effort_rate", limits.effort_rate, _RATE_ROUNDING)
         found.append((gauge, lambda x: [np.abs(effort_rate(robot, x))]))
+        if robot.drives.depends_on_load:
+            found.append(_load_reversal_probe(robot))
     if "torque_speed" in wanted:
         stall = stall_effort(robot)
         found.append((_magnitude("torque_speed", np.tile(stall, 2)), lambda x: _at_speed(robot, x)))
@@ -117,6 +119,17 @@ def _stop_probes(robot: Robot, name: str, effort: Array, deceleration: Array) ->
         return [end, -end]
 
     return [(gauge, read)] if np.isfinite(gauge.bound).any() else []
+
+
+def _load_reversal_probe(robot: Robot) -> Probe:
+    """Return a probe that draws samples to where a gear's load changes sign.
+
+    The rate of load-dependent losses jumps there, which the samples around it need not betray.
+    Minus the load's magnitude has a corner on its bound at that moment, and is never past it.
+    """
+    zero, armature = np.zeros(len(robot.joints)), robot.drives.armature[:, None]
+    gauge = Gauge("load_reversal", "", zero, zero + 1e-4)
+    return gauge, lambda x: [-np.abs(x.rigid - armature * x.state[2])]
 
 
 def _supply(robot: Robot, samples: Samples) -> list[Array]:

@@ -96,5 +96,5 @@ def test_the_estimate_for_an_arm_against_simulated_stops():
             q = q + step * v
             furthest = np.maximum(furthest, way * (q - start))
         misses.append((furthest - np.abs(estimate)) / furthest.max())
-    assert np.max(misses) < 0.05
+    assert np.max(misses) < 0.015
     assert np.median(misses) > -0.1

@@ -31,6 +31,12 @@ def test_a_dense_independent_evaluation_agrees(seed):
         assert found.verdict.feasible == (worst < 1)
 
 
+def test_the_jump_in_effort_rate_where_a_gears_load_changes_sign():
+    xml = (CONFIG / "demo_arm.urdf").read_text()
+    found = trial(xml, own_robot("demo_arm").joints, 866)
+    assert min(found.errors().values()) > -1e-3
+
+
 def test_one_bad_piece_among_many():
     times = np.arange(100_000) * 1e-3
     q, v, a = 0.5 * np.sin(times), 0.5 * np.cos(times), -0.5 * np.sin(times)

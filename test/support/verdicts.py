@@ -171,6 +171,7 @@ class _Dense:
         self.grid = np.linspace(knots[:-1], knots[1:] - 1e-13, self.each, axis=1)
         self.time = self.grid.ravel()
         self.q, self.v, self.a = (spline(self.time, order) for order in range(3))
+        self.v[[0, -1]] = 1e-15 * self.a[[0, -1]] * [[1], [-1]]  # rounding must not pick the side
         self.rigid = self.inverse(self.q, self.v, self.a)
         self.load = self.rigid - drives["armature"] * self.a
         self.effort = self.rigid + drives["viscous_friction"] * self.v + drives["effort_offset"]
