@@ -5,11 +5,11 @@ tests all run this code.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask
+from dynamics_node.arrays import Array
+from dynamics_node.control.command import Command
 from dynamics_node.control.dispatch import Dispatcher
 from dynamics_node.control.follower import Conditions, Progress, Rendezvous
 from dynamics_node.control.heat import Thermometer
@@ -34,29 +34,6 @@ _FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pu
 _LOST = 0.1  # [rad or m] off the stop of a fault, at which that stop is planned anew
 _SUSPICIOUS = 4.5  # recent jumps that make a fault
 _SETTLED = 5  # states before silence counts: discovery makes the first few come haltingly
-
-
-@dataclass(slots=True)
-class Command:
-    """The answer to one state. Arrays have shape (n,) and are never changed.
-
-    Attributes:
-        effort: Joint effort to send: without what the hardware adds, before ``sign`` and amperes.
-        model: The model's part of the total.
-        compensated: What the hardware adds; None if nothing.
-        reference: Where the joints should be.
-        state: What was measured.
-        saturated: Which joints were cut at the effort limit.
-        rate_limited: Which were cut at the effort rate limit.
-    """
-
-    effort: Array
-    model: Array
-    compensated: Array | None
-    reference: Point
-    state: State
-    saturated: Mask
-    rate_limited: Mask
 
 
 class Controller:
@@ -323,9 +300,8 @@ class Controller:
         if supervisor.in_charge:
             floating = supervisor.phase is Phase.HOLDING and not self.law.follows_trajectories
             target = state.position if floating and self.law.gives_way else reference.position
-            cut = self.shaper.saturated if self.shaper.saturated is not self.shaper.uncut else None
             fault = self._monitor.check_motion(state, target)
-            if fault := fault or self._monitor.check_saturation(cut, state.dt):
+            if fault := fault or self._monitor.check_saturation(self.shaper, state.dt):
                 self.fault(fault.kind, fault.message)
                 reference = self.reference.advance(state.time)
         elif self.shaper.limited and np.abs(reference.position - state.position).max() > _LOST:

@@ -1,6 +1,7 @@
 """Feeding joint state messages to a controller."""
 
-from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
 from dynamics_node.control.joint_states import JointStateData, JointStateMerger
 
 

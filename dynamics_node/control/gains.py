@@ -24,7 +24,7 @@ _OVERDAMPED = 1.25  # the fastest mode of joint PD has little spring in it, and 
 _LEAST_DAMPING_RATIO = 0.6
 _INTEGRAL_SHARE = 0.3  # ki = 0.3 w^3 leaves the slowest poles 0.6 damped
 _LIGHT_JOINT_INTEGRAL_RATE = 2.0  # [1/s]; slow, as such a joint's real inertia is the least known
-_ERROR_TO_CARRY = 0.005  # [rad]: a swing that feedback should follow within the rate limit
+_ERROR_TO_CARRY = 0.02  # [rad]: a swing that feedback should follow within the rate limit
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ brakes and holds the arm.
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.stopping import stop_from
 

@@ -4,7 +4,8 @@ from operator import le, sub
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask
+from dynamics_node.arrays import Array
+from dynamics_node.control.shaping import Shaper
 from dynamics_node.control.state import State
 from dynamics_node.control.supervisor import Fault
 from dynamics_node.model.robot import Robot
@@ -56,17 +57,20 @@ class Monitor:
             ),
         )[quantity]
 
-    def check_saturation(self, saturated: Mask | None, dt: float) -> Fault | None:
-        """Return a fault if a joint has been at its effort limit for too long; None is none."""
-        if saturated is None:
-            self._saturation = None
+    def check_saturation(self, shaper: Shaper, dt: float) -> Fault | None:
+        """Return a fault if a joint's command has been at its effort or rate limit for too long."""
+        if self._saturation is None and not shaper.limited:
             return None
+        # An oscillation leaves its limit for a moment at each turn, which must not clear the count.
         before = 0.0 if self._saturation is None else self._saturation
-        self._saturation = lasted = np.where(saturated, before + dt, 0.0)
+        cut = shaper.saturated | shaper.rate_limited
+        lasted: Array = np.maximum(before + np.where(cut, dt, -3 * dt), 0.0)
+        self._saturation = lasted if lasted.any() else None
         if lasted.max() <= self._safety.saturation_time:
             return None
         return Fault(
             "saturation",
-            f"{self._joints[lasted.argmax()]} has been at its effort limit for "
-            f"{self._safety.saturation_time:g} s. Look for an obstacle or too heavy a payload.",
+            f"{self._joints[lasted.argmax()]} has been at its effort or effort rate limit for "
+            f"{self._safety.saturation_time:g} s. Look for an obstacle, too heavy a payload, or "
+            "gains that oscillate.",
         )

@@ -6,7 +6,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
 from dynamics_node.control.guard import Guard
 from dynamics_node.control.joint_states import JointStateData
 from dynamics_node.nodes.base import SpinningNode

@@ -8,7 +8,8 @@ import numpy as np
 from dynamics_node_interfaces.msg import ControllerState
 from rclpy.node import Node
 
-from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
 from dynamics_node.control.feed import Feed
 from dynamics_node.nodes.diagnostics import Diagnostics
 from dynamics_node.nodes.messages import floats, time_message

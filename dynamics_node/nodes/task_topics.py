@@ -10,7 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from dynamics_node.control.controller import Command, Controller
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
 from dynamics_node.errors import DynamicsError, ParameterError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import rotated

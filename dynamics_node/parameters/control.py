@@ -46,7 +46,7 @@ class SafetyParameters:
         Spec("Being this far past a position limit is a fault.", "rad", minimum=0, live=True),
     ] = 0.02
     saturation_time: Annotated[
-        float, Spec("This long at an effort limit is a fault.", "s", above=0, live=True)
+        float, Spec("This long at an effort or rate limit is a fault.", "s", above=0, live=True)
     ] = 0.5
 
 

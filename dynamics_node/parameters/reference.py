@@ -60,7 +60,7 @@ def reference_page() -> str:
 def _section(declaration: Declaration) -> str:
     group, dot, _ = declaration.name.partition(".")
     for title, base in _BASES.items():
-        if group in base.__dataclass_fields__ and group not in _OWN_SECTIONS:
+        if hasattr(base(), group) and group not in _OWN_SECTIONS:
             return title
     return f"`{group}`" if dot else "Format"
 
