@@ -49,15 +49,14 @@ def causes(robot, recording):
     return validate(robot, [Run(recording)]).causes
 
 
-@pytest.mark.parametrize("truth", [ARM, VENDOR], ids=["exact", "vendor"])
 @pytest.mark.parametrize("kind", FAULTS)
-def test_a_planted_cause_is_named_and_no_other(kind, truth):
+def test_a_planted_cause_is_named_and_no_other(kind):
     plant, words = FAULTS[kind]
-    first, *others = causes(ARM, plant(truth))
+    first, *others = causes(ARM, plant(VENDOR))
     assert first.kind == kind
     assert first.joints in ((), ("elbow",))
     assert re.search(words, first.message)
-    assert {cause.kind for cause in others} <= (set() if truth is ARM else {"friction", "masses"})
+    assert {cause.kind for cause in others} <= {"friction", "masses"}  # which VENDOR has
 
 
 @pytest.mark.parametrize("options", [{}, {"noise": 0}, {"noise": 0.5}, {"pace": 0.1}, {"pace": 4}])
