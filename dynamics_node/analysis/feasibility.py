@@ -20,7 +20,10 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
 
-__all__ = ["LIMITS", "Verdict", "check", "curve_of"]
+__all__ = ["LIMITS", "SINGLE_PASS", "Verdict", "check", "curve_of"]
+
+# For a motion that runs once, heat counts by temperature and not by a repeated cycle.
+SINGLE_PASS = tuple(kind for kind in LIMITS if kind != "continuous_effort")
 
 _INTEGRAL_ROUNDING = 1e-6  # relative; what quadrature leaves on a smooth move
 

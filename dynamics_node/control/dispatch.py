@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import LIMITS, check
+from dynamics_node.analysis.feasibility import SINGLE_PASS, check
 from dynamics_node.control.follower import Conditions, Follower, Progress
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.robot import Robot
@@ -13,8 +13,6 @@ from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import check_stamp, join
 from dynamics_node.motion.trajectory import Trajectory
 
-# One pass is run, so heat counts by temperature from the present one, not by a repeated cycle.
-_CHECKED = tuple(kind for kind in LIMITS if kind != "continuous_effort")
 _FIRST_LEAD = 0.05  # [s]
 _ATTEMPTS = 8
 
@@ -101,5 +99,5 @@ class Dispatcher:
         robot.limits = replace(
             limits, lower=np.minimum(limits.lower, start), upper=np.maximum(limits.upper, start)
         )
-        verdict = check(robot, curve, limits=_CHECKED, temperature=conditions.temperature)
+        verdict = check(robot, curve, limits=SINGLE_PASS, temperature=conditions.temperature)
         return "" if verdict.feasible else verdict.summary

@@ -259,15 +259,15 @@ class Robot:
         """
         if self.parameters.effort_source != "current":
             return measured * self.drives.sign
-        return measured * self.drives.sign * self.effort_per_ampere("effort_source: current")
+        return measured * self.drives.sign * self._effort_per_ampere("effort_source: current")
 
     def effort_per_command(self) -> Array:
         """Return the joint effort that a command of 1 gives, by ``sign`` and ``command_type``."""
         if self.parameters.command_type != "current":
             return self.drives.sign
-        return self.drives.sign * self.effort_per_ampere("command_type: current")
+        return self.drives.sign * self._effort_per_ampere("command_type: current")
 
-    def effort_per_ampere(self, purpose: str) -> Array:
+    def _effort_per_ampere(self, purpose: str) -> Array:
         """Return joint effort per motor current [N m/A], or say what ``purpose`` lacks."""
         unknown = np.flatnonzero(np.isnan(self.drives.effort_per_ampere))
         if unknown.size:

@@ -9,7 +9,7 @@ from dynamics_node_interfaces import msg as ours
 from dynamics_node_interfaces.srv import AddFeedforward, CheckFeasibility, MaxPayload
 
 from dynamics_node.analysis import payload
-from dynamics_node.analysis.feasibility import LIMITS, check
+from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, check
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.analysis.verdict import Energy, Violation
 from dynamics_node.errors import InputError, NoSolutionError
@@ -19,9 +19,6 @@ from dynamics_node.motion.joining import join
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.nodes.messages import trajectory_from, trajectory_message
 from dynamics_node.nodes.services.context import Context
-
-# Filling in efforts does not say that the motion will be repeated.
-_SINGLE_PASS = tuple(kind for kind in LIMITS if kind != "continuous_effort")
 
 
 def violation_messages(violations: Iterable[Violation]) -> list[Any]:
@@ -73,18 +70,15 @@ def add_feedforward(context: Context, request: Any, response: Any) -> None:
     robot = context.robot_for(request)
     curve, notes = _motion(context, robot, request)
     cold = np.full(curve.width, robot.drives.ambient_temperature)
-    verdict = check(robot, curve, limits=_SINGLE_PASS, temperature=cold)
+    verdict = check(robot, curve, limits=SINGLE_PASS, temperature=cold)
     if not verdict.feasible and robot.parameters.safety.check_trajectories:
         raise NoSolutionError(f"{verdict.summary} Try ~/retime_trajectory.")
     filled = with_efforts(robot, curve)
     assert filled.efforts is not None
-    efforts = filled.efforts * robot.drives.sign
-    if robot.parameters.command_type == "current":
-        efforts /= robot.effort_per_ampere("command_type: current")
     order = _order(robot, request)
     if not request.use_current_state:  # the pose of the other joints was only assumed
         order = [index for index in order if robot.joints[index] in request.trajectory.joint_names]
-    filled = replace(filled, efforts=efforts)
+    filled = replace(filled, efforts=filled.efforts / robot.effort_per_command())
     tables = {name: getattr(filled, name)[:, order] for name in FIELDS}
     names = tuple(robot.joints[index] for index in order)
     response.trajectory = trajectory_message(Trajectory(names, filled.times, **tables))
