@@ -1,5 +1,7 @@
 """Array types, and the check that every array from a user goes through."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -22,7 +24,9 @@ def checked(name: str, values: ArrayLike, width: int, *, batch: bool = False) ->
     if array.shape[-1] != width or array.ndim > (2 if batch else 1):
         expected = f"({width},) or (samples, {width})" if batch else f"({width},)"
         raise InputError(f"{name} has shape {array.shape}; expected {expected}.")
-    if not np.isfinite(array).all():
+    # For one sample, summing floats is the quicker test. An overflow only asks for the full one.
+    quick = array.ndim == 1 and width < 64 and math.isfinite(sum(array.tolist()))
+    if not (quick or np.isfinite(array).all()):
         index = np.argwhere(~np.isfinite(array))[0].tolist()
         raise InputError(f"{name}{index} is {array[tuple(index)]}; every value must be finite.")
     return array

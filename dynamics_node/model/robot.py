@@ -144,6 +144,8 @@ class Robot:
 
     def indices(self, names: Sequence[str], *, complete: bool = True) -> Indices:
         """Return the array index of each name. With ``complete``, every joint must be named."""
+        if tuple(names) == self.joints:
+            return np.arange(len(names))
         order = {name: index for index, name in enumerate(self.joints)}
         seen = set()
         for name in names:
@@ -289,12 +291,17 @@ class Robot:
 
     def require_inertia(self, mass_matrix: Array) -> None:
         """Raise :class:`ModelError` naming the joint if ``mass_matrix`` is singular."""
-        try:
-            pivots = np.linalg.cholesky(mass_matrix).diagonal()
-            if pivots.min() > 1e-7 * pivots.max():
-                return
-        except np.linalg.LinAlgError:
-            pass
+        self._solve(mass_matrix, np.zeros(len(mass_matrix)))
+
+    def _solve(self, mass_matrix: Array, effort: Array) -> Array:
+        """Solve by Cholesky; NumPy's two calls for that take four times as long."""
+        from scipy.linalg.lapack import dposv  # slow to import, and inverse dynamics needs none
+
+        acceleration: Array
+        factor, acceleration, failed = dposv(mass_matrix, effort)
+        pivots = factor.diagonal().tolist()
+        if not failed and min(pivots) > 1e-7 * max(pivots):
+            return acceleration
         name = self.joints[int(np.abs(np.linalg.eigh(mass_matrix)[1][:, 0]).argmax())]
         raise ModelError(
             f"Joint '{name}' moves no inertia, so its acceleration is undefined. Add an <inertial> "
@@ -310,9 +317,8 @@ class Robot:
 
     def solve_acceleration(self, mass: Array, bias: Array, v: Array, tau: Array) -> Array:
         """Solve ``mass a + bias + losses(v, load) = tau`` for ``a``; unchecked."""
-        self.require_inertia(mass)
         net = tau - bias - self.drives.losses(v)
-        a: Array = np.linalg.solve(mass, net).astype(np.float64, copy=False)
+        a = self._solve(mass, net)
         if not self.drives.depends_on_load:
             return a
         # Load-dependent losses are linear once each load's sign is known. Changing one wrong sign

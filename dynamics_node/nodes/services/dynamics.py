@@ -1,5 +1,6 @@
 """Forward and inverse dynamics, the model's terms, and setting the payload."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def set_payload(context: Context, request: Any, response: Any) -> None:
 
 
 def _finite(values: Array) -> Any:
-    if not np.isfinite(values).all():
+    if not math.isfinite(sum(values.ravel().tolist())):
         raise InputError("The request's numbers are so large that the result overflows.")
     return floats(values)
 
