@@ -80,7 +80,6 @@ setup(
     },
     data_files=data_files,
     install_requires=[
-        "clarabel>=0.9",
         "matplotlib>=3.6",
         "numpy>=1.26,<3",
         "pin>=4.1,<5",

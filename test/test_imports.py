@@ -36,7 +36,7 @@ SIDEWAYS = {
 ONLY_LAZILY = {("cli", "nodes")}
 ROS_PREFIXES = ("rclpy", "rosidl_", "rosbag2_py", "launch", "tf2_")
 ROS_SUFFIXES = ("_msgs", "_srvs", "_interfaces")
-SLOW_OR_OPTIONAL = ("clarabel", "matplotlib", "mujoco", "proxsuite", "rosbags", "toppra", "xacro")
+SLOW_OR_OPTIONAL = ("matplotlib", "mujoco", "proxsuite", "rosbags", "toppra", "xacro")
 
 
 def is_ros(module: str) -> bool:

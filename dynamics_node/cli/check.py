@@ -1,8 +1,6 @@
 """``dynamics check``: whether the drives can carry a trajectory."""
 
 import argparse
-import json
-from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from dynamics_node.analysis.feasibility import LIMITS, Verdict, check
 from dynamics_node.analysis.payload import max_payload
 from dynamics_node.analysis.verdict import Violation
 from dynamics_node.cli.common import (
+    add_json_output,
     add_robot_arguments,
     emit,
     load_robot,
@@ -19,11 +18,9 @@ from dynamics_node.cli.common import (
     warn,
 )
 from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
-from dynamics_node.errors import InputError
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report import feasibility as report
-from dynamics_node.text import write_text
 
 _MOST_LISTED = 4  # stretches of one violated limit; the JSON and the report have more
 _CLOSE = 0.05  # [s] between points that sample a motion, and are no waypoints
@@ -45,15 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-payload", action="store_true", help="also find the heaviest payload that passes"
     )
-    parser.add_argument("--output", metavar="FILE.json", help="also write the JSON document there")
+    add_json_output(parser)
     parser.add_argument("--report", metavar="FILE.html", help="write a page with plots")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Print the verdict. The exit status is 1 if it is infeasible."""
     protect_inputs(arguments, arguments.trajectory)
-    if arguments.output and Path(arguments.output).suffix.lower() != ".json":
-        raise InputError(f"A verdict is written as JSON. Name {arguments.output} with .json.")
     robot = load_robot(arguments)
     trajectory = load_trajectory(arguments, robot)
     curve = trajectory.curve()
@@ -69,8 +64,6 @@ def run(arguments: argparse.Namespace) -> int:
         heaviest = max_payload(robot, motion, limits=kinds, pause=arguments.pause)
         document["max_payload"] = plain(heaviest)
         remarks.append(heaviest.summary)
-    if arguments.output:
-        write_text(arguments.output, json.dumps(document, indent=2) + "\n")
     if arguments.report:
         report.write_report(arguments.report, robot, curve, verdict, [*remarks, *warnings])
     emit(arguments, document, "\n".join([text, *remarks]))

@@ -12,7 +12,7 @@ from typing import Any
 from dynamics_node.errors import InputError
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import Parameters, load_parameters
-from dynamics_node.text import format_cell, parse_yaml
+from dynamics_node.text import format_cell, parse_yaml, write_text
 
 
 def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
@@ -35,6 +35,12 @@ def add_robot_arguments(parser: argparse.ArgumentParser, *, optional: bool = Fal
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
+def add_json_output(parser: argparse.ArgumentParser) -> None:
+    """Add ``--output`` for a verb whose only product is the document that :func:`emit` prints."""
+    parser.add_argument("--output", metavar="FILE.json", help="also write the JSON document there")
+    parser.set_defaults(json_output=True)
+
+
 def load_robot(arguments: argparse.Namespace, node: str = "") -> Robot:
     """Return the robot that the arguments describe; ``node`` overrides ``--node``."""
     parameters = Parameters()
@@ -47,16 +53,24 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
     """Return NAME=VALUE words by name, with each value read as YAML."""
     values = {}
     for setting in settings:
-        name, equals, value = setting.replace(":=", "=", 1).partition("=")
-        if not equals:
-            raise InputError(f"Write '{setting}' as NAME=VALUE, such as payload.mass=2.")
-        values[name.strip()] = parse_yaml(value, f"The value of '{name}'")
+        name, value = split_setting(setting)
+        values[name] = parse_yaml(value, f"The value of '{name}'")
     return values
+
+
+def split_setting(setting: str) -> tuple[str, str]:
+    """Return the two sides of NAME=VALUE, or of NAME:=VALUE as ROS writes it."""
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"Write '{setting}' as NAME=VALUE, such as payload.mass=2.")
+    return name.removesuffix(":").strip(), value.strip()
 
 
 def protect_inputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
     """Refuse an ``--output`` or ``--report`` that is an input, the URDF or the parameter file."""
     outputs = [Path(path) for key in ("output", "report") if (path := vars(arguments).get(key))]
+    if (path := _json_output(arguments)) and Path(path).suffix.lower() != ".json":
+        raise InputError(f"The result is written as JSON. Name {path} with .json.")
     if len(outputs) == 2 and outputs[0].resolve() == outputs[1].resolve():
         raise InputError(f"--output and --report both name {outputs[0]}. Give two paths.")
     sources = [Path(path) for path in (arguments.urdf, arguments.params, *inputs) if path]
@@ -80,7 +94,14 @@ def warn(sentences: Iterable[str]) -> None:
 
 def emit(arguments: argparse.Namespace, document: Any, text: str) -> None:
     """Print the result: ``document`` with ``--json``, else ``text``."""
-    print(json.dumps(plain(document), indent=2, allow_nan=False) if arguments.json else text)
+    dumped = json.dumps(plain(document), indent=2, allow_nan=False)
+    if path := _json_output(arguments):
+        write_text(path, f"{dumped}\n")
+    print(dumped if arguments.json else text)
+
+
+def _json_output(arguments: argparse.Namespace) -> str | None:
+    return arguments.output if "json_output" in arguments else None
 
 
 def plain(value: Any) -> Any:

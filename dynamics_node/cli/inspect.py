@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, table
+from dynamics_node.cli.common import (
+    add_json_output,
+    add_robot_arguments,
+    emit,
+    load_robot,
+    protect_inputs,
+    table,
+)
 from dynamics_node.control.gains import Tuner
 from dynamics_node.errors import ModelError
 from dynamics_node.model.doubts import sample_poses
@@ -43,10 +50,12 @@ _TABLES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the verb's arguments."""
     add_robot_arguments(parser)
+    add_json_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Print the model."""
+    protect_inputs(arguments)
     document = _describe(load_robot(arguments))
     emit(arguments, document, _as_text(document))
     return 0

@@ -12,6 +12,7 @@ from dynamics_node.cli.common import (
     parse_settings,
     progress,
     protect_inputs,
+    split_setting,
     table,
     warn,
 )
@@ -131,7 +132,7 @@ def _variations(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     """Return the settings of each run."""
     axes = {}
     for sweep in [f"mode={arguments.modes}"] * (arguments.modes is not None) + arguments.sweep:
-        name, _, text = (part.strip() for part in sweep.replace(":=", "=", 1).partition("="))
+        name, text = split_setting(sweep)
         values = parse_yaml(f"[{text}]", f"The list of values of '{name}'")
         if not values:
             raise InputError(f"'{sweep}' has no values. Write it like bandwidth=10,20,40.")

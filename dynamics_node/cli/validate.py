@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from dynamics_node.cli.common import (
+    add_json_output,
     add_robot_arguments,
     emit,
     load_robot,
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the robot, the recordings and how to read them, which ``identify`` takes too."""
     add_robot_arguments(parser)
+    add_json_output(parser)
     parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="a bag or a CSV file")
     add_topic_argument(parser)
     parser.add_argument(

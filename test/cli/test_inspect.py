@@ -1,5 +1,7 @@
 """``dynamics inspect``, and what all verbs share."""
 
+import json
+
 import pytest
 
 from support.cli import dynamics
@@ -51,3 +53,15 @@ def test_bad_input_is_one_line_and_status_two(arguments, words):
     assert (outcome.status, outcome.err.count("\n")) == (2, 1)
     assert words in outcome.err
     assert words in outcome.json["error"]
+
+
+def test_a_setting_keeps_the_assignment_in_its_value(tmp_path):
+    pytest.importorskip("xacro")
+    header = '<robot name="a" xmlns:xacro="http://www.ros.org/wiki/xacro">'
+    xml = LINK.read_text().replace('<robot name="one_link">', header)
+    (tmp_path / "arm.xacro").write_text(xml.replace('value="2"', 'value="$(arg m)"'))
+    output = tmp_path / "model.json"
+    dynamics(
+        "inspect", tmp_path / "arm.xacro", "--set", "xacro_arguments=['m:=5']", "--output", output
+    )
+    assert json.loads(output.read_text())["total_mass"] == 5

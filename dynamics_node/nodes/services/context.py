@@ -51,15 +51,20 @@ class Context:
             if not self._history or stamp > self._history[-1][0]:
                 self._history.append((stamp, states.position, states.velocity, states.effort))
 
-    def robot_for(self, request: Any) -> Robot:
-        """Return the robot with the request's ``payload`` if it says ``override_payload``."""
+    def present_robot(self) -> Robot:
+        """Return the robot, with its measured joints where they were last seen."""
         if len(self._states.measured_position):
             self.robot.set_measured_positions(self._states.measured_position)
+        return self.robot
+
+    def robot_for(self, request: Any) -> Robot:
+        """Return the robot with the request's ``payload`` if it says ``override_payload``."""
+        robot = self.present_robot()
         if request.override_payload:
-            return self.robot.with_payload(payload_from(request.payload))
+            return robot.with_payload(payload_from(request.payload))
         if request.payload.mass:
             raise InputError("The request has a payload, but override_payload is false. Set it.")
-        return self.robot
+        return robot
 
     def current_state(self) -> Point:
         """Return the measured position and velocity, with zero acceleration."""

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dynamics_node_interfaces.srv import EstimatePayload, InverseDynamics
+from dynamics_node_interfaces.srv import EstimatePayload
 
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.identification import payload
@@ -15,7 +15,7 @@ def estimate_payload(context: Context, request: Any, response: Any) -> None:
     """Answer ``~/estimate_payload``."""
     if not 0 <= request.duration < math.inf:
         raise InputError(f"The duration is {request.duration:g} s. Give 0 or a time to look back.")
-    robot = context.robot_for(InverseDynamics.Request())  # with its measured joints in place
+    robot = context.present_robot()
     motion = context.recent_motion(request.duration or robot.parameters.payload_estimation.duration)
     found = payload.estimate_payload(robot, motion, request.frame)
     response.payload = payload_message(found.payload)
