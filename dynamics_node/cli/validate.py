@@ -30,13 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         help="end with status 1 if the RMS error is above this",
     )
+    add_json_output(parser)
     parser.add_argument("--report", metavar="FILE.html", help="plot efforts and errors")
 
 
 def add_recording_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the robot, the recordings and how to read them, which ``identify`` takes too."""
     add_robot_arguments(parser)
-    add_json_output(parser)
     parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="a bag or a CSV file")
     add_topic_argument(parser)
     parser.add_argument(
