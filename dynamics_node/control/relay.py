@@ -107,6 +107,11 @@ class Relay:
                 self.reference.stop_from(state.time, state.position, state.velocity)
                 self._send_future(self.robot)
 
+    def stand_by(self) -> None:
+        """Send an inactive controller the present pose, so that it has one as soon as it runs."""
+        if self._hold_due and self._steady_clock() - self._seen < _TRANSIT:
+            self._send_future(self.robot)
+
     def obstacle(self) -> str:
         """Return what keeps it from taking a trajectory, or an empty string."""
         if self.closing:
@@ -206,7 +211,11 @@ class Relay:
         """Send the reference from now on, with efforts that fade over from ``before``."""
         now, fade = self._now(), self.robot.parameters.transition_time
         curve = self._future(now, self.reference.pending)
-        if before is self.robot:
+        if before is self.robot and self.reference.resting:  # the same as below, but much quicker
+            q, v, a = Point.at_rest(self.reference.at(now).position[None])
+            efforts = before.effort(q, v, a) - before.compensated_effort(q, v)
+            trajectory = Trajectory(before.joints, np.zeros(1), q, v, a, efforts)
+        elif before is self.robot:
             trajectory = with_efforts(self.robot, curve)
         else:
             curve = curve.until(max(curve.end, fade))

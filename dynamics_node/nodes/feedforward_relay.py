@@ -85,6 +85,8 @@ class FeedforwardRelay(FollowerNode):
             self._wire.drain()
         except Exception:  # noqa: BLE001 - no message may end the node
             self.report_bug()
+        if self.manager.loaded and not self.manager.active:
+            relay.stand_by()
         due = (relay.faulted or relay.closing) and relay.settled
         if due and not self._handed_over:
             self.manager.hand_over()

@@ -16,11 +16,12 @@ class Manager:
 
     Attributes:
         active: Whether that controller is active. It counts so until the manager says not.
+        loaded: Likewise, whether this manager has it at all.
         switching: Whether a hand-over has been asked for and its answer not yet seen.
     """
 
     def __init__(self, node: Node, downstream: DownstreamParameters) -> None:
-        self.active = True
+        self.active = self.loaded = True
         self._logger = node.get_logger()
         self._controller = downstream.controller.rpartition("/")[2]
         self._fallback = downstream.fallback_controller
@@ -43,7 +44,12 @@ class Manager:
 
     @property
     def warning(self) -> str:
-        """A sentence if a hand-over is configured but could not be asked for; else empty."""
+        """A sentence if the manager lacks the controller or cannot be asked; else empty."""
+        if not self.loaded:
+            return (
+                f"The manager has no controller '{self._controller}'. Load it, or set "
+                "downstream.controller_manager."
+            )
         if self._fallback and not self._client.service_is_ready():
             return f"{self._client.srv_name} is not there, so no hand-over is possible."
         return ""
@@ -77,4 +83,5 @@ class Manager:
 
     def _on_activity(self, message: Any) -> None:
         states = {item.name: item.state.label for item in message.controllers}
+        self.loaded = self._controller in states
         self.active = states.get(self._controller) == "active"

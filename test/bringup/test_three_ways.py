@@ -61,9 +61,15 @@ def test_the_recording_explains_itself(session, way):
     commands = "/arm/relay_controller/joint_trajectory" if way == "relay" else f"{arm.node}/effort"
     totals = f"/arm/{way}_controller/controller_state"
     assert {"/arm/robot_description", f"{arm.node}/configuration", commands, totals} <= filled
-    report = dynamics("report", CONFIG / "demo_arm.urdf", bag, "--json")
+    params = session.folder / "arm.yaml"
+    report = dynamics("report", CONFIG / "demo_arm.urdf", bag, "--params", params, "--json")
     assert report.status in (0, 1), report.err  # a busy machine's gaps are reported as a problem
-    print(report.out)
+    shoulder = report.json["joints"][1]
+    assert shoulder["highest_position"] == pytest.approx(0.9, abs=0.03)
+    assert shoulder["rms_model_error"] < shoulder["rms_effort"] / 3
+    if way == "guarded":
+        assert 0 < shoulder["rms_tracking_error"] < 0.02
+        assert shoulder["peak_command"] > shoulder["rms_effort"]
 
 
 @launch_pytest.fixture

@@ -95,6 +95,8 @@ def test_activation_is_answered_with_the_holding_effort():
     with pytest.raises(NotReadyError, match="activate"):
         loop.move_to(START + 0.1, 1.0)
     assert not loop.sent
+    loop.relay.stand_by()
+    assert_allclose(loop.sent[0].efforts, [ROBOT.gravity_effort(START)] * 2)
     loop.relay.downstream_active = True
     loop.run(0.8)
     assert_allclose(loop.plant.position, START, atol=1e-3)
@@ -104,6 +106,7 @@ def test_activation_is_answered_with_the_holding_effort():
 def test_a_controller_that_was_active_before_is_left_alone_until_asked():
     loop = Loop(active=True)
     loop.run(1.0)
+    loop.relay.stand_by()
     assert not loop.sent
     assert np.abs(loop.plant.position - START).max() > 0.02  # it sags
     del loop.efforts[:]

@@ -46,8 +46,17 @@ class Session(Ros):
 
     def __exit__(self, *details):
         super().__exit__(*details)
+        self._require_no_crash()
+
+    def spin_until(self, condition, *arguments, **options):
+        """Spin as usual, but give up at once if one of our nodes has crashed."""
+        return super().spin_until(
+            lambda: self._require_no_crash() or condition(), *arguments, **options
+        )
+
+    def _require_no_crash(self):
         for name in ("torque_controller", "feedforward_relay", "dynamics_server"):
-            assert "Traceback" not in self.output[name]
+            assert "Traceback" not in self.output[name], self.output[name]
 
     def describe(self, *actions):
         """Return a description that runs these actions in this domain."""

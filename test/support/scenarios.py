@@ -99,15 +99,15 @@ class Arm:
         self.ros.spin_until(lambda: self.status and words in self.status.message)
 
     def await_ready(self):
-        """Wait until it holds the arm and listens for trajectories."""
+        """Return the position once the node holds the arm still."""
 
         def holding():
             values = {item.key: item.value for item in self.status.values}
-            return values["state"] == "holding" and "Waiting" not in self.status.message
+            return values["state"] == "holding" and not self.status.message.startswith("Waiting")
 
         self.status = None
         self.ros.spin_until(lambda: self.status and holding())
-        self.ros.spin_until(self._trajectories.get_subscription_count)
+        self.await_listener()
         return self.await_rest()
 
     def await_rest(self):
@@ -135,7 +135,18 @@ class Arm:
         return curve, trajectory_message(self.joints, [0, duration], [here, there], rest, rest)
 
     def send(self, message):
+        self.await_listener()
         self._trajectories.publish(message)
+
+    def await_listener(self):
+        """Wait until the node takes trajectories; a recorder may have subscribed before it."""
+
+        def listening():
+            found = self.ros.node.get_subscriptions_info_by_topic(self._trajectories.topic_name)
+            ours = any(item.node_name != "rosbag2_recorder" for item in found)
+            return ours and self._trajectories.get_subscription_count() == len(found)
+
+        self.ros.spin_until(listening)
 
     def trigger(self, name):
         return self.ros.call(f"{self.node}/{name}", Trigger)
