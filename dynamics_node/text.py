@@ -24,6 +24,8 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
 _MAX_NESTING = 100
+_TUPLE = "tag:yaml.org,2002:python/tuple"
+_TAGS = (None, "!degrees", "tag:yaml.org,2002:str", _TUPLE)
 
 
 def detect_encoding(head: bytes) -> str:
@@ -86,6 +88,8 @@ _Loader.add_implicit_resolver(
 )
 # Vendors' joint_limits.yaml files are written for xacro, which knows this tag.
 _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
+# launch_ros writes the lists of a launch file's parameters with this one.
+_Loader.add_constructor(_TUPLE, _Loader.construct_yaml_seq)
 
 
 def parse_yaml(text: str, source: str) -> Any:
@@ -112,7 +116,7 @@ def _check_structure(text: str) -> None:
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if isinstance(event, yaml.AliasEvent):
             problem = "ROS 2 does not read aliases; write the value out"
-        elif getattr(event, "tag", None) not in (None, "!degrees", "tag:yaml.org,2002:str"):
+        elif getattr(event, "tag", None) not in _TAGS:
             problem = "ROS 2 does not read this tag; write the plain value"
         elif depth > _MAX_NESTING:
             problem = "it is nested too deeply"

@@ -118,8 +118,8 @@ def run(arguments: argparse.Namespace) -> int:
 def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
     """Return the robot as dynamics_simulator would read it from ``--params``, with ``--set``."""
     if arguments.params:
-        namespace = arguments.node.rpartition("/")[0]
-        parameters = load_parameters(arguments.params, f"{namespace}/dynamics_simulator")
+        namespace, slash, _ = arguments.node.rpartition("/")
+        parameters = load_parameters(arguments.params, f"{namespace}{slash}dynamics_simulator")
         if parameters != Parameters():  # else the file describes the robot to the controller alone
             changes = {"joints": robot.joints} | parse_settings(arguments.set)
             if parameters.urdf not in ("", robot.parameters.urdf):  # its section names its own

@@ -7,8 +7,9 @@ from typing import Any
 from dynamics_node.identification.estimator import TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import find
-from dynamics_node.parameters.file import Sections, dump_sections
+from dynamics_node.parameters.file import dump_sections
 from dynamics_node.parameters.root import FORMAT_VERSION, Parameters, is_ours
+from dynamics_node.parameters.sections import Sections
 
 SIMULATOR = "dynamics_simulator"
 

@@ -7,16 +7,13 @@ from typing import Any
 
 import yaml
 
-from dynamics_node.errors import ParameterError, suggestion
+from dynamics_node.errors import ParameterError
 from dynamics_node.parameters.declaration import declarations, find, flatten
 from dynamics_node.parameters.root import FORMAT_VERSION, Parameters
+from dynamics_node.parameters.sections import OUR_NODES, Sections, select
 from dynamics_node.text import PathLike, parse_yaml, read_text
 
-Sections = dict[str, dict[str, Any]]  # node name or wildcard -> dotted name -> value
-
 _MARKER = "ros__parameters"
-_MODEL_NODES = ("torque_controller", "dynamics_server", "feedforward_relay")
-_OUR_NODES = (*_MODEL_NODES, "dynamics_simulator")
 
 
 def load_parameters(path: PathLike, node: str = "") -> Parameters:
@@ -66,7 +63,7 @@ def _sections(document: Any, source: str) -> Sections:
             if key != _MARKER:
                 visit(value, f"{node}/{key.strip('/')}")
             elif isinstance(value, Mapping | None):
-                if node.rpartition("/")[2] in ("", "*", "**", *_OUR_NODES):
+                if node.rpartition("/")[2] in ("", "*", "**", *OUR_NODES):
                     _require_values(value or {}, "", source)
                 sections.setdefault(node or "/**", {}).update(flatten(value))
             else:
@@ -87,36 +84,10 @@ def _require_values(tree: Mapping[str, Any], prefix: str, source: str) -> None:
 
 
 def _select(sections: Sections, node: str, source: str) -> Parameters:
-    def base_name(section: str) -> str:
-        return section.rpartition("/")[2]
-
-    namespace, _, name = node.strip("/").rpartition("/")
-    if namespace:
-        spaces = (f"/{namespace}", "/**", "/*", "")
-        sections = {key: item for key, item in sections.items() if key.rpartition("/")[0] in spaces}
-    shared = [key for key in sections if base_name(key) in ("*", "**")]
-    own = [key for key in sections if base_name(key) in ((name,) if name else _MODEL_NODES)]
-    if name and not own and name not in _OUR_NODES:
-        raise ParameterError(f"{source} has no section '{node}'. {suggestion(node, sections)}")
-    if sections and not shared and not any(base_name(key) in _OUR_NODES for key in sections):
-        own = own or list(sections)  # a renamed node
-    values = _agreed(sections, shared, source) | _agreed(sections, own, source)
     try:
-        return Parameters.from_values(values)
+        return Parameters.from_values(select(sections, node))
     except ParameterError as error:
         raise ParameterError(f"{source}: {error}") from error
-
-
-def _agreed(sections: Sections, keys: list[str], source: str) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for key in keys:
-        for name, value in sections[key].items():
-            if values.setdefault(name, value) is not value and values[name] != value:
-                raise ParameterError(
-                    f"{source} gives '{name}' different values in the sections {', '.join(keys)}. "
-                    "Choose one node's with --node (or node= in the library)."
-                )
-    return values
 
 
 def dump_parameters(parameters: Parameters, *, defaults: bool = False) -> str:

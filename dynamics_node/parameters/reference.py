@@ -38,8 +38,10 @@ dynamics_simulator:     # one node, on top of that
 - Units are given for revolute joints; on a prismatic joint read m for rad and N for N m.
 - A *live* parameter can be changed with `ros2 param set` while the node runs. The others are
   read-only, and `~/set_payload` changes the payload. `~/configuration` has the values in force.
-- The command line reads `/**` and the sections of the controller, the server and the relay.
-  Where those disagree, choose one with `--node`. `--set NAME=VALUE` overrides one value.
+- As in ROS, a later section wins over an earlier one, so put `/**` first.
+- The command line reads the sections that match the controller, the server and the relay. Where
+  those or their namespaces disagree, choose one with `--node /left/torque_controller`.
+  `--set NAME=VALUE` overrides one value.
 """
 _BASES = {"Robot": ModelParameters, "Control": ControlParameters, "Task space": TaskSpaceParameters}
 _OWN_SECTIONS = ("actuators", "safety", "goal", "downstream", "realtime")

@@ -139,3 +139,10 @@ def test_moveits_limits_count_where_their_flag_is_set(tmp_path):
     assert (limits.upper[1], limits.acceleration[1]) == (math.pi / 4, math.inf)
     with pytest.raises(ParameterError, match="max_acceleration has no value"):
         limited(tmp_path, "has_acceleration_limits: true, max_accelaration: 3")
+
+
+def test_lists_as_launch_ros_writes_them_and_a_foreign_namespace(tmp_path):
+    path = tmp_path / "launch.yaml"
+    ours = {"/**": {"ros__parameters": {"joints": ("a", "b")}}}
+    path.write_text(yaml.dump(ours | {"/camera/**": {"ros__parameters": {"fps": 30}}}))
+    assert load_parameters(path).joints == ("a", "b")
