@@ -48,4 +48,7 @@ class Yielding(Law):
         """Return the total effort."""
         del reference
         drag = _YIELDING_DAMPING * self._gains.damping * state.velocity
-        return Effort(holding_effort(self._robot, state.position), self._fence.effort(state) - drag)
+        return Effort(
+            holding_effort(self._robot, state.position, state.velocity),
+            self._fence.effort(state) - drag,
+        )

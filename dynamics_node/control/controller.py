@@ -9,16 +9,17 @@ import math
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.blind import BlindHold
 from dynamics_node.control.command import Command
 from dynamics_node.control.dispatch import Dispatcher
 from dynamics_node.control.follower import Conditions, Progress, Rendezvous
 from dynamics_node.control.heat import Thermometer
 from dynamics_node.control.holding import HoldingCheck
 from dynamics_node.control.interaction import Interaction
-from dynamics_node.control.laws import Effort, holding_effort
+from dynamics_node.control.laws import Effort
 from dynamics_node.control.monitor import Monitor
 from dynamics_node.control.motions import Motions
-from dynamics_node.control.reference import Reference
+from dynamics_node.control.reference import Reference, at_rest
 from dynamics_node.control.shaping import Shaper
 from dynamics_node.control.state import State, StateFilter
 from dynamics_node.control.supervisor import Event, Fault, Phase, Supervisor
@@ -69,6 +70,9 @@ class Controller:
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
         self._compensates = any(vars(robot.parameters.hardware_compensation).values())
         self._holding = HoldingCheck(robot)
+        self._blind_hold = BlindHold(robot)
+        self._open_loop = False  # the last command was a blind one
+        self._missing = ""  # joints whose states have stopped while the others go on
         self._states = 0
         self._seen = -math.inf
         self._closing = False
@@ -104,7 +108,7 @@ class Controller:
         now = clock if now is None else now
         self._notice_silence(now)  # the states may be fine, and this process may have stalled
         velocity = self._unknown if velocity is None else velocity
-        state = self.filter.accept(time, clock, position, velocity, effort)
+        state = self.filter.accept(time, clock, position, velocity, effort, now)
         if self.filter.suspicion > _SUSPICIOUS:
             self.fault("impossible_jump", self._describe_jump())
         if state is None:
@@ -129,18 +133,34 @@ class Controller:
         repeat the last one for ever.
         """
         self._notice_silence(now)
-        return self.hold_blindly(dt) if self._blind else None
+        if self._blind:
+            return self.hold_blindly(dt)
+        if self.command is not None:
+            self._blind_hold.note(self.command)
+        return None
+
+    def miss(self, joints: str) -> None:
+        """Name the joints whose states have stopped while the others go on; empty if none."""
+        changed, self._missing = joints != self._missing, joints
+        if joints and self.supervisor.in_charge:
+            self.fault("stale_state", f"The states of {joints} have stopped. Check their driver.")
+        elif joints and changed and self._driving:
+            assert self.filter.state is not None
+            self._start_over(self.filter.state, _FAULT_FADE)
 
     def hold_blindly(self, dt: float) -> Command | None:
         """Return the next command on the way to the holding effort, or None once it is there."""
         if (last := self.command) is None:
             return None
         rest = Point.at_rest(last.state.position)
-        self.shaper.drop_blend()
-        effort = Effort(holding_effort(self.robot, rest.position), self.shaper.integral)
+        if not self._open_loop:
+            self._open_loop = True
+            self.shaper.blend(_FAULT_FADE)
+        effort = self._blind_hold.effort(rest.position, self.shaper.integral_limit)
         self._answer(State(last.state.time, dt, rest.position, rest.velocity, None), rest, effort)
         assert self.command is not None
-        return None if np.array_equal(last.effort, self.command.effort) else self.command
+        arrived = not self.shaper.fading and np.array_equal(last.effort, self.command.effort)
+        return None if arrived else self.command
 
     def enable(self) -> str:
         """Start sending commands, from the measured pose; return what was checked.
@@ -150,7 +170,7 @@ class Controller:
         """
         if self.enabled:
             return "Already enabled."
-        self._recent_state()
+        self._require_every_joint()
         if self.filter.suspicion > _SUSPICIOUS:
             raise NotReadyError(self._describe_jump())
         remark, held = self._holding.verify()
@@ -186,7 +206,7 @@ class Controller:
             NotReadyError: While states are missing or the robot is still braking.
         """
         if self.supervisor.fault:
-            self._recent_state()
+            self._require_every_joint()
             if not self.reference.resting:
                 raise NotReadyError("The robot is still braking. Reset once it is at rest.")
             self.supervisor.fire(Event.RESET)
@@ -287,7 +307,7 @@ class Controller:
                 self.shaper.start_from(self.shaper.command)
             self._start_over(state, 0.0 if state.restarted else transition)
             self._driving = True
-        self._blind = False
+        self._blind = self._open_loop = False
         self.tuning.notice_loop(self.filter.period, estimating=self.filter.estimating)
 
     def _reference_at(self, state: State) -> Point:
@@ -355,7 +375,11 @@ class Controller:
     def _start_over(self, state: State, fade: float) -> None:
         """Move the reference to the measured state and brake from there."""
         self.interaction.forget()
-        self.reference.stop_from(state.time, state.position, state.velocity)
+        # Moving a pose that is held well would let a loaded arm sag by its error once more.
+        near = np.abs(self.reference.at(state.time).position - state.position).max() < _LOST
+        held = self._driving and self.law.holds and self.reference.resting and not state.restarted
+        if not (held and near and at_rest(state.velocity)) or self.shaper.limited or self._missing:
+            self.reference.stop_from(state.time, state.position, state.velocity)
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         if fade:
             self.shaper.blend(fade)
@@ -380,6 +404,11 @@ class Controller:
         if self.filter.state is None or self._blind:
             raise NotReadyError("There is no recent joint state of every commanded joint.")
         return self.filter.state
+
+    def _require_every_joint(self) -> None:
+        self._recent_state()
+        if self._missing:
+            raise NotReadyError(f"There is no recent joint state of {self._missing}.")
 
     def _describe_jump(self) -> str:
         return (

@@ -15,6 +15,7 @@ from dynamics_node.motion.trajectory import Trajectory
 
 _FIRST_LEAD = 0.05  # [s]
 _ATTEMPTS = 8
+_QUEUE = 16  # curves kept for checking again
 
 
 class Dispatcher:
@@ -29,12 +30,14 @@ class Dispatcher:
         self.robot = robot.with_payload(robot.payload)
         self.duration = 0.0
         self._follower = follower
-        self._running: tuple[int, Curve] | None = None
+        self._motion = 0
+        self._curves: list[Curve] = []  # the latest motion's, after those that may still run
+        self._payload = robot.payload  # what they were checked with
 
     @property
     def busy(self) -> bool:
         """Whether a motion was handed over that :meth:`poll` has not yet seen end."""
-        return self._running is not None
+        return bool(self._curves)
 
     def submit(self, trajectory: Trajectory, stamp: float = 0.0) -> int:
         """Have a trajectory run from ROS time ``stamp`` (zero: now); return the motion's number.
@@ -52,11 +55,15 @@ class Dispatcher:
             if stamp:
                 check_stamp(trajectory, rendezvous.age - rendezvous.wait)
             self._adopt(rendezvous.conditions)
-            curve = join(self.robot, trajectory, rendezvous.present, rendezvous.age, lead)
-            if problem := self._problem(curve, rendezvous.conditions):
+            joining = (self.robot, trajectory, rendezvous.present, rendezvous.age, lead)
+            if problem := self._problem(join(*joining, exact=False), rendezvous.conditions):
                 raise NoSolutionError(problem)
+            curve = join(*joining)
             if (motion := self._follower.accept(curve, rendezvous)) is not None:
-                self._running, self.duration = (motion, curve), curve.end
+                if not self._curves:
+                    self._payload = self.robot.payload
+                self._motion, self.duration = motion, curve.end
+                self._curves = [*self._curves[-_QUEUE:], curve]
                 return motion
             lead = 2 * max(lead, time.monotonic() - began)
         raise NotReadyError("The robot's motion kept changing while this one was checked. Retry.")
@@ -68,17 +75,22 @@ class Dispatcher:
     def poll(self) -> Progress:
         """Return the progress. If the payload has changed and the rest no longer fits, brake."""
         progress = self._follower.progress()
-        if self._running is None:
-            return progress
-        motion, curve = self._running
-        if progress.motion != motion or progress.interruption or progress.elapsed >= curve.end:
-            self._running = None
-        elif progress.conditions.payload != self.robot.payload:
+        if progress.elapsed >= 0:
+            del self._curves[:-1]
+        if (
+            progress.motion != self._motion
+            or progress.interruption
+            or progress.elapsed >= self.duration
+        ):
+            self._curves.clear()
+        if self._curves and progress.conditions.payload != self._payload:
             self._adopt(progress.conditions)
-            rest = curve.after(max(progress.elapsed, 0.0))
-            if problem := self._problem(rest, progress.conditions):
-                self.cancel(motion, f"The payload changed. {problem}")
-                return self.poll()
+            self._payload = self.robot.payload
+            rest = self._curves[-1].after(max(progress.elapsed, 0.0))
+            for curve in [*self._curves[:-1], rest]:
+                if problem := self._problem(curve, progress.conditions):
+                    self.cancel(self._motion, f"The payload changed. {problem}")
+                    return self.poll()
         return progress
 
     def _adopt(self, conditions: Conditions) -> None:

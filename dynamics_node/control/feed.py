@@ -1,5 +1,7 @@
 """Feeding joint state messages to a controller."""
 
+import numpy as np
+
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.joint_states import JointStateData, JointStateMerger
@@ -34,10 +36,18 @@ class Feed:
         states, controller = self.states, self._controller
         if self._measures:
             controller.robot.set_measured_positions(states.measured_position)
-        timeout = controller.robot.parameters.state_timeout
-        if now - states.seen > timeout:  # some joints go on, in messages of their own
-            silent = ", ".join(states.silent(now - timeout))
-            controller.fault("stale_state", f"No state of {silent} came for {timeout:g} s.")
-        return controller.step(
-            states.stamp, states.position, states.velocity, states.effort, clock=clock, now=now
+        since, velocity, silent = (
+            now - controller.robot.parameters.state_timeout,
+            states.velocity,
+            [],
         )
+        if states.seen < since:
+            # Some joints go on, in messages of their own. The others count as standing where they
+            # were last seen, so that the stop leaves them no error for feedback to act on.
+            silent = states.silent(since)
+            velocity = np.where(np.isin(controller.robot.joints, silent), 0.0, velocity)
+        command = controller.step(
+            states.stamp, states.position, velocity, states.effort, clock=clock, now=now
+        )
+        controller.miss(", ".join(silent))
+        return command

@@ -54,10 +54,11 @@ class JointStateMerger:
         self._seen = np.full(len(joints), -math.inf)
         self._stamps = self._unknown.copy()
         self._largest = np.zeros(0, dtype=np.intp)  # the group of joints that sets the pace
-        self._waiting = False
+        self._waiting = self._shared = False
         self.stamp = 0.0
         self.position = self.velocity = self.effort = self._unknown
         self.measured_position = robot.measured_positions.copy()
+        self._measured_seen = np.full(len(self._measured), -math.inf)
         self.seen = -math.inf
         self.dropped = 0
         self.problem = ""
@@ -82,6 +83,7 @@ class JointStateMerger:
             values = position[layout.measured_source]
             usable = np.isfinite(values)
             self.measured_position[layout.measured_target[usable]] = values[usable]
+            self._measured_seen[layout.measured_target[usable]] = now
         position = position[source]
         if not math.isfinite(sum(position.tolist())):
             name = self._joints[layout.target[np.isfinite(position).argmin()]]
@@ -101,6 +103,10 @@ class JointStateMerger:
         seen = np.maximum(self._seen, self.seen)
         return [name for name, time in zip(self._joints, seen, strict=True) if time <= since]
 
+    def unmeasured(self, since: float) -> list[str]:
+        """Return the ``measured_joints`` that have not been heard of after ``since``."""
+        return [self._measured[index] for index in np.flatnonzero(self._measured_seen <= since)]
+
     def _add_part(self, part: JointStateData, target: Indices, now: float) -> bool:
         """Merge some joints. The largest group sets the pace, so a slow gripper slows no arm."""
         for name in ("position", "velocity", "effort"):
@@ -113,9 +119,10 @@ class JointStateMerger:
         if len(target) > len(self._largest):
             self._largest = target
         if target[0] == self._largest[0]:
-            # A group that shared the last stamp will share this one: wait for it.
-            self._waiting = previous != part.stamp and bool((self._stamps == previous).any())
-            self._waiting |= self.seen == -math.inf
+            # A group that shared the last two stamps will share this one: wait for it.
+            shared = previous != part.stamp and bool((self._stamps == previous).any())
+            self._waiting = (shared and self._shared) or self.seen == -math.inf
+            self._shared = shared
             due = not self._waiting
         else:
             due = self._waiting and self.seen > -math.inf

@@ -114,8 +114,9 @@ class GravityCompensation(Law):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        del reference
-        return Effort(holding_effort(self._robot, state.position), self._nothing)
+        return Effort(
+            holding_effort(self._robot, state.position, reference.velocity), self._nothing
+        )
 
 
 class Feedforward(Law):
@@ -149,8 +150,7 @@ class JointImpedance(Law):
         return Effort(self._model(state, reference), feedback, integrand)
 
     def _model(self, state: State, reference: Point) -> Array:
-        del reference
-        return holding_effort(self._robot, state.position)
+        return holding_effort(self._robot, state.position, reference.velocity)
 
 
 class FeedforwardPd(JointImpedance):
@@ -166,8 +166,13 @@ class FeedforwardPd(JointImpedance):
         return self._robot.effort(*reference)
 
 
-def holding_effort(robot: Robot, position: Array) -> Array:
-    """Return the total effort that holds the robot still."""
+def holding_effort(robot: Robot, position: Array, velocity: Array | None = None) -> Array:
+    """Return the total effort that carries the robot's weight.
+
+    Friction that the hardware makes up for at ``velocity`` is part of it, lest it be cancelled.
+    """
+    if velocity is not None and robot.parameters.hardware_compensation.friction:
+        return robot.body.gravity(position) + robot.drives.losses(velocity)
     return robot.body.gravity(position) + robot.drives.effort_offset
 
 

@@ -38,9 +38,7 @@ class Motions:
         if lead is None:
             return Rendezvous(generation, None, self._reference.at(now), 0.0, 0.0, conditions)
         time = max(now + lead, now if wanted is None else wanted)
-        # A leg that is due later than this one is replaced, and one that starts sooner runs first.
-        due = self._reference.pending
-        present = self._reference.at(time, pending=due is not None and due.start <= now + lead)
+        present = self._reference.at(time)
         age = 0.0 if wanted is None else time - wanted
         return Rendezvous(generation, time, present, age, time - now, conditions)
 
@@ -53,11 +51,7 @@ class Motions:
             self.waiting = curve
             reference.generation += 1
         else:
-            # It must take over from exactly the state that it was planned from.
-            expected = reference.at(time, pending=False)
-            if self.waiting or any(
-                (a != b).any() for a, b in zip(expected, rendezvous.present, strict=True)
-            ):
+            if self.waiting:  # it has yet to start, so the plan does not know of it
                 return None
             reference.schedule(Leg(curve, time))
         self.latest, self.start, self.interruption = self.latest + 1, time or now, ""

@@ -1,4 +1,4 @@
-"""The joint reference over time: a held pose, a running curve, and one that is due to follow."""
+"""The joint reference over time: a held pose, a running curve, and those due to follow."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,13 @@ from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.stopping import stop_along, stop_from
 
 _POWERS = np.arange(6.0)
+_STANDSTILL = 0.1  # [s] of curve that stand for a held pose
 _STILL = 0.02  # [rad/s or m/s]; a measured speed below this is noise
+
+
+def at_rest(velocity: Array) -> bool:
+    """Tell whether a measured velocity is no more than noise."""
+    return bool(np.abs(velocity).max() <= _STILL)
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,6 @@ class Reference:
 
     Attributes:
         running: The leg in force; None while a pose is held.
-        pending: The leg that takes over at its start.
         generation: Changes whenever the future does, which outdates plans that were made on it.
     """
 
@@ -41,14 +46,20 @@ class Reference:
         self._count = len(robot.joints)
         self._zero = np.zeros(self._count)
         self.running: Leg | None = None
-        self.pending: Leg | None = None
+        self._due: list[Leg] = []
         self.generation = 0
         self.hold(self._zero)
 
     @property
     def resting(self) -> bool:
         """Whether a pose is held and nothing is due."""
-        return self.running is None and self.pending is None
+        return self.running is None and not self._due
+
+    @property
+    def end(self) -> float:
+        """When it comes to rest [s]; -inf if it has."""
+        last = self._due[-1] if self._due else self.running
+        return -math.inf if last is None else last.end
 
     def hold(self, position: Array) -> None:
         """Stand still at ``position``."""
@@ -56,8 +67,8 @@ class Reference:
         self._replace(None)
 
     def schedule(self, leg: Leg) -> None:
-        """Let ``leg`` take over at its start, in place of any that was due."""
-        self.pending = leg
+        """Let ``leg`` take over at its start, in place of any that was due later."""
+        self._due = [*(item for item in self._due if item.start < leg.start), leg]
         self.generation += 1
 
     def stop(self, time: float) -> None:
@@ -69,13 +80,13 @@ class Reference:
     def stop_from(self, time: float, position: Array, velocity: Array) -> None:
         """Start over from a measured state, and come to rest."""
         self.hold(position)
-        if np.abs(velocity).max() > _STILL:
+        if not at_rest(velocity):
             self._replace(Leg(stop_from(self._robot, Point(position, velocity, self._zero)), time))
 
     def advance(self, time: float) -> Point:
         """Move on to ``time`` and return the reference there. Any curve costs the same."""
-        if self.pending is not None and time >= self.pending.start:
-            self.running, self.pending, self._piece_end = self.pending, None, -math.inf
+        while self._due and time >= self._due[0].start:
+            self.running, self._piece_end = self._due.pop(0), -math.inf
         leg = self.running
         if leg is None:
             return self._held
@@ -89,14 +100,31 @@ class Reference:
         row, n = ((elapsed - self._piece_start) ** _POWERS).dot(self._table), self._count
         return Point(row[:n], row[n : 2 * n], row[2 * n :])
 
-    def at(self, time: float, *, pending: bool = True) -> Point:
-        """Return the reference at a time to come, with or without the leg that is due."""
-        due = self.pending
-        leg = due if pending and due is not None and time >= due.start else self.running
+    def at(self, time: float) -> Point:
+        """Return the reference at a time to come."""
+        leg = self.leg_at(time)
         return self._held if leg is None else leg.curve.sample(time - leg.start)
+
+    def leg_at(self, time: float) -> Leg | None:
+        """Return the leg that is in force at a time to come; it may have ended by then."""
+        return next((leg for leg in reversed(self._due) if leg.start <= time), self.running)
+
+    def future(self, now: float, following: Leg | None = None) -> Curve:
+        """Return all that is to come with ``now`` as time zero, were ``following`` scheduled."""
+        leg = self.leg_at(now)
+        if leg is not None and leg.end > now + 1e-6:
+            curve = leg.curve.after(now - leg.start).shifted(leg.start - now)
+        else:
+            still = Point.at_rest(self.at(now if leg is None else leg.end).position)
+            curve = Curve.between(still, still, _STANDSTILL)
+        until = math.inf if following is None else following.start
+        for due in [*(item for item in self._due if now < item.start < until), following]:
+            if due is not None:
+                curve = curve.until(due.start - now).then(due.curve)
+        return curve
 
     def _replace(self, leg: Leg | None) -> None:
         self.running = leg
-        self.pending = None
+        self._due = []
         self._piece_end = -math.inf
         self.generation += 1

@@ -33,7 +33,6 @@ _REACTION = (
     0.04  # [s] to work out a stop and deliver it; one that came late would start with a jolt
 )
 _LINGER = 60.0  # [s]
-_STANDSTILL = 0.1  # [s] of curve that stand for a held pose
 
 
 class Relay:
@@ -74,15 +73,14 @@ class Relay:
     @property
     def settled(self) -> bool:
         """Whether the reference has come to rest, by the states or else by the clock."""
-        last = self.reference.pending or self.reference.running
-        return last is None or last.end < self._now()
+        return self.reference.resting or self.reference.end < self._now()
 
     def add_state(self, message: JointStateData, clock: float) -> None:
         """Take a joint state at ``clock`` on the node's clock; brake if the motion goes wrong."""
         states, now = self.states, self._steady_clock()
         if not states.add(message, now):
             return
-        state = self.filter.accept(states.stamp, clock, states.position, states.velocity, None)
+        state = self.filter.accept(states.stamp, clock, states.position, states.velocity, None, now)
         if state is None:
             return
         self._seen = states.seen
@@ -141,7 +139,9 @@ class Relay:
         now = self._now()
         if now >= rendezvous.time:
             return None
-        trajectory = with_efforts(self.robot, self._future(now, Leg(curve, rendezvous.time)))
+        trajectory = with_efforts(
+            self.robot, self.reference.future(now, Leg(curve, rendezvous.time))
+        )
         arrival = self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times)
         motion = self.motions.accept(arrival, curve, rendezvous)
         if motion is not None:
@@ -172,13 +172,13 @@ class Relay:
         for last_try in (False, False, True):
             now = self._now()
             self.reference.advance(now)
-            leg, time = self.reference.running, now + lead
+            leg, time = self.reference.leg_at(now + lead), now + lead
             if leg is None or leg.end <= time:
                 self.reference.stop(now)
                 self._send_future(self.robot)
                 return
             stop = Leg(stop_along(self.robot, leg.curve, time - leg.start), time)
-            trajectory = with_efforts(self.robot, self._future(now, stop))
+            trajectory = with_efforts(self.robot, self.reference.future(now, stop))
             taken = self._now() - now + _TRANSIT
             if taken <= lead or last_try:
                 self.reference.schedule(stop)
@@ -210,7 +210,7 @@ class Relay:
     def _send_future(self, before: Robot) -> None:
         """Send the reference from now on, with efforts that fade over from ``before``."""
         now, fade = self._now(), self.robot.parameters.transition_time
-        curve = self._future(now, self.reference.pending)
+        curve = self.reference.future(now)
         if before is self.robot and self.reference.resting:  # the same as below, but much quicker
             q, v, a = Point.at_rest(self.reference.at(now).position[None])
             efforts = before.effort(q, v, a) - before.compensated_effort(q, v)
@@ -240,23 +240,6 @@ class Relay:
         }
         times = np.append(trajectory.times, trajectory.times[-1] + _LINGER)
         self._send(replace(trajectory, times=times, **tables), now + self.filter.epoch)
-
-    def _future(self, now: float, following: Leg | None) -> Curve:
-        """Return the reference with ``now`` as time zero, and ``following`` when it is due."""
-        if following is not None and following.start <= now:
-            leg: Leg | None = following
-            following = None
-        else:
-            leg = self.reference.running
-        if leg is not None and leg.end > now + 1e-6:
-            curve = leg.curve.after(now - leg.start).shifted(leg.start - now)
-        else:
-            held = leg.curve.sample(leg.curve.end) if leg else self.reference.at(now, pending=False)
-            still = Point.at_rest(held.position)
-            curve = Curve.between(still, still, _STANDSTILL)
-        if following is None:
-            return curve
-        return curve.until(following.start - now).then(following.curve)
 
     def _watch(self) -> None:
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, self._state().position)

@@ -35,14 +35,15 @@ class Shaper:
         """Whether the last command was cut at any limit."""
         return self.saturated is not self.uncut or self.rate_limited is not self.uncut
 
+    @property
+    def fading(self) -> bool:
+        """Whether a transition is under way."""
+        return self._offset is not None
+
     def start_from(self, command: Array | None) -> None:
         """Forget the past; the next command follows on from ``command``."""
         self.command = command
         self.integral: Array = np.zeros(len(self.uncut))
-        self.drop_blend()
-
-    def drop_blend(self) -> None:
-        """Give up what is left of a transition."""
         self._offset: Array | None = None
         self._fade_time = self._faded = 0.0
         self._blending = False
@@ -82,7 +83,7 @@ class Shaper:
         if self._rate is not None and self.command is not None:
             reach, free = self._rate * max(dt, 1e-12), command
             command = np.minimum(np.maximum(free, self.command - reach), self.command + reach)
-            self.rate_limited = self._cut(free, command)
+            self.rate_limited = self._cut(free, command) if dt else self.uncut
         if effort.integrand is not None:
             self._integrate(effort.integrand * dt, wanted)
         self.command = command

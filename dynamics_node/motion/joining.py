@@ -10,6 +10,7 @@ from dynamics_node.motion.stopping import SHORTEST_STOP, stop_from, straight_sto
 from dynamics_node.motion.trajectory import Trajectory, smooth_spline
 
 _BLEND_TIME = 0.3  # [s] over which a small mismatch at the start fades
+_TRACKING_ERROR = 0.02  # [rad or m]
 _CREEP = 0.05  # [rad/s or m/s]; planners leave less than this at the last point
 _OTHER_CLOCK = 3600.0  # [s]; a stamp further off than this is not merely early or late
 
@@ -34,7 +35,13 @@ def check_stamp(trajectory: Trajectory, age: float) -> None:
 
 
 def join(
-    robot: Robot, trajectory: Trajectory, present: Point, age: float = 0.0, slack: float = 0.0
+    robot: Robot,
+    trajectory: Trajectory,
+    present: Point,
+    age: float = 0.0,
+    slack: float = 0.0,
+    *,
+    exact: bool = True,
 ) -> Curve:
     """Return the curve of all joints that starts as ``present`` at time zero and ends at rest.
 
@@ -48,12 +55,17 @@ def join(
         age: How much of the trajectory's time has already passed by then [s].
         slack: How long after the sender's view of the robot that moment is [s]. What the robot
             travels meanwhile does not count against the tolerance.
+        exact: False leaves out the fading of a mismatch that is no more than a tracking error.
+            That is the curve to check: planners start at the measured pose and use their limits
+            in full, and feedback would close such a gap more harshly.
     """
     columns = trajectory.columns_in(robot)
     trajectory = trajectory.timed()
     check_stamp(trajectory, age)
     own = Point(*(values[columns] for values in present))
-    curve = _joined(robot, _unwound(trajectory, own, robot, columns, age), own, age, slack)
+    curve = _joined(
+        robot, _unwound(trajectory, own, robot, columns, age), own, age, slack, exact=exact
+    )
     last = curve.sample(curve.end)
     if (speeds := np.abs(last.velocity)).max() > _CREEP:
         raise TrajectoryError(
@@ -96,7 +108,7 @@ def _unwound(
 
 
 def _joined(
-    robot: Robot, trajectory: Trajectory, present: Point, age: float, slack: float
+    robot: Robot, trajectory: Trajectory, present: Point, age: float, slack: float, *, exact: bool
 ) -> Curve:
     times, lead = trajectory.times - age, float(trajectory.times[0]) - age
     tolerance = robot.parameters.safety.start_tolerance + np.abs(present.velocity) * slack
@@ -139,7 +151,8 @@ def _joined(
         present.velocity - due.velocity,
         (present.acceleration - due.acceleration) * (present.moving or lead < 0),
     )
-    if not (mismatch.moving or mismatch.position.any()):
+    slight = distance.max() <= _TRACKING_ERROR and np.abs(mismatch.velocity).max() <= _CREEP
+    if not (mismatch.moving or mismatch.position.any()) or (slight and not exact):
         return curve
     if np.abs(curve.sample(curve.end).velocity).max() > _CREEP:
         return curve  # refused by the caller; a longer blend would hide its ending

@@ -89,6 +89,10 @@ class ControllerStatus:
                 "velocity", "joint_states lacks velocities; they are estimated from positions."
             )
         now = time.monotonic()
+        if unmeasured := ", ".join(states.unmeasured(now - _LINGER)):
+            self._trouble(
+                "unmeasured", f"joint_states lacks {unmeasured}, so gravity may be wrong."
+            )
         self._troubles = {kind: item for kind, item in self._troubles.items() if item[1] > now}
         supervisor, obstacle = controller.supervisor, controller.obstacle()
         own = [controller.tuning.warning, controller.thermometer.warning()]

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rclpy.node import Node
 
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.follower import Rendezvous
 from dynamics_node.errors import DynamicsError
 from dynamics_node.motion.curve import Curve
+from dynamics_node.nodes.base import SpinningNode
 from dynamics_node.nodes.planner import Setup
 from dynamics_node.nodes.trajectory_inputs import ACTION, TOPIC
 
@@ -33,7 +33,7 @@ class PlannerLink:
         refusal: Why the latest trajectory was refused; empty if it was not.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: SpinningNode) -> None:
         self._node = node
         self._cpus = os.sched_getaffinity(0)  # before the loop pins itself
         self.refusal = ""
@@ -60,6 +60,9 @@ class PlannerLink:
                 answer = handlers[method](*arguments)
             except DynamicsError as error:
                 answer = error
+            except Exception as error:  # noqa: BLE001 - without an answer the worker would hang
+                self._node.report_bug()
+                answer = DynamicsError(f"Internal error: {error!r}.")
             self._connection.send(answer)
         except (EOFError, OSError):
             self.ready = False

@@ -4,6 +4,7 @@ import gc
 import itertools
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from dynamics_node.control import downstream
@@ -40,7 +41,7 @@ class TorqueController(FollowerNode):
         self.offer_trigger("~/stop", lambda: self._controller.stop(), "Stopping.")  # noqa: PLW0108
         self.offer_trigger("~/reset", lambda: self._controller.reset(), "Reset.")  # noqa: PLW0108
         self._handed_over = False
-        self._chored = self._watched = time.monotonic()
+        self._chored = self._looked = self._watched = time.monotonic()
 
     def run(self) -> None:
         """Control until a signal comes, and then leave the robot in a safe state."""
@@ -93,27 +94,35 @@ class TorqueController(FollowerNode):
         self._feed.add(message, time.monotonic())
 
     def _cycle(self) -> None:
+        for part in (self._answer, self._do_chores):
+            try:
+                part()
+            except Exception:  # noqa: BLE001 - dying would leave the last torque on the robot
+                self.report_bug()
+                with suppress(Exception):
+                    self._controller.fault("internal_error", "There is a bug; see the log.")
+
+    def _answer(self) -> None:
         controller = self._controller
-        try:
-            self._wire.wait(_CHORE_PERIOD)
-            now, clock = time.monotonic(), self.ros_time()
-            controller.downstream_active = self.manager.active
-            if command := self._feed.answer(clock, now):
-                stamp = self._feed.states.stamp
-                if controller.enabled:
-                    self._outputs.send(command, stamp, clock)
-                self._status.note(command, time.monotonic() - now)
-                self._outputs.show(command, stamp or clock)
-                if controller.interaction.sensing:
-                    self._task_topics.show(command, stamp or clock)
-            if now - self._chored >= _CHORE_PERIOD:
-                self._chored = now
-                self._watch(now)
-                self._planner.serve(controller)
-                next(self._chores)()
-        except Exception:  # noqa: BLE001 - dying would leave the last torque on the robot
-            self.report_bug()
-            controller.fault("internal_error", "The controller met a bug; see its log.")
+        self._wire.wait(_CHORE_PERIOD)
+        now, clock = time.monotonic(), self.ros_time()
+        controller.downstream_active = self.manager.active
+        if command := self._feed.answer(clock, now):
+            stamp = self._feed.states.stamp
+            if controller.enabled:
+                self._outputs.send(command, stamp, clock)
+            self._status.note(command, time.monotonic() - now)
+            self._outputs.show(command, stamp or clock)
+            if controller.interaction.sensing:
+                self._task_topics.show(command, stamp or clock)
+        self._looked = now
+
+    def _do_chores(self) -> None:
+        if (now := time.monotonic()) - self._chored >= _CHORE_PERIOD:
+            self._chored = now
+            next(self._chores)()
+            self._planner.serve(self._controller)
+            self._watch(self._looked)
 
     def _watch(self, now: float) -> None:
         """Act on missing states, and hand over once a fault's braking is done."""

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from dynamics_node import Robot
 from dynamics_node.arrays import wrapped
+from dynamics_node.control.controller import Controller
 from dynamics_node.control.joint_states import JointStateData
 from dynamics_node.errors import NotReadyError
 from support.campaign import run_with_faults
@@ -65,7 +66,7 @@ def test_a_slow_gripper_does_not_slow_the_arm():
     rig = Rig(ARM, DEMO_HOME)
     rig.deliver = lambda m: [part(m, range(5)), *[part(m, [5])] * (round(m.stamp * 1e3) % 20 == 0)]
     rig.run(0.2)
-    assert len(rig.commands) >= 195
+    assert len(rig.commands) >= 208
     assert rig.fault is None
 
 
@@ -146,6 +147,48 @@ def test_an_encoder_that_jumps_for_good_is_held_where_it_reads():
 )
 def test_control_goes_on_whatever_the_stamps(stamp):
     tracked(lambda message: [message._replace(stamp=stamp(message.stamp))])
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda elapsed: 0.3 * (0.2 < elapsed < 0.201),
+        lambda elapsed: -0.3 * (0.2 < elapsed < 0.201),
+        lambda elapsed: 60.0 * (elapsed > 0.2),
+        lambda elapsed: -0.005 * (elapsed > 0.2),
+    ],
+    ids=["one ahead", "one behind", "stepped ahead", "stepped back"],
+)
+def test_a_wrong_stamp_or_a_stepped_clock_does_not_move_the_reference(wrong, clean):
+    rig = tracked(lambda m: [m._replace(stamp=m.stamp + wrong(m.stamp - EPOCH + 1e-4))])
+    assert np.abs(rig.efforts - clean).max() < 1.0
+
+
+def test_repeated_stamps_are_no_lasting_saturation():
+    rig = Rig(ARM.with_parameters({"integral": True}), DEMO_HOME)
+    rig.deliver = lambda message: [message, message]
+    rig.move_to(TARGET, 1.5)
+    rig.run(1.6)
+    assert rig.fault is None
+
+
+def test_a_joint_that_falls_silent_gets_no_feedback_and_blocks_a_reset():
+    rig = Rig(ARM, DEMO_HOME)
+    rig.move_to(DEMO_HOME + 1.0, 2.0)
+    rig.run(0.7)
+    rig.deliver = lambda message: [part(message, range(5))]
+    rig.run(1.5)
+    assert "wrist_roll" in rig.fault.message
+    assert np.abs(rig.plant.velocity).max() < 0.02
+    with pytest.raises(NotReadyError, match="wrist_roll"):
+        rig.controller.reset()
+
+
+def test_a_first_state_that_is_sent_again_tells_no_rate():
+    controller = Controller(ARM)
+    for repeat in range(15):
+        controller.step(1.0, DEMO_HOME, np.zeros(6), clock=repeat / 20)
+    assert controller.filter.period == 0
 
 
 def test_after_a_simulator_reset_it_holds_the_measured_pose():

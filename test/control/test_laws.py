@@ -77,6 +77,15 @@ def test_the_limit_counts_what_the_robot_adds_by_itself():
     assert_allclose(command.effort, 20 - 5.886)
 
 
+@pytest.mark.parametrize("mode", ["gravity_compensation", "computed_torque"])
+def test_friction_that_the_robot_makes_up_for_is_neither_added_nor_cancelled(mode):
+    adds = {"hardware_compensation": {"gravity": True, "friction": True}, "start_enabled": True}
+    controller = Controller(LINK.with_parameters({"mode": mode, **adds}))
+    assert_allclose(controller.step(1.0, np.zeros(1), np.ones(1)).effort, 0, atol=1e-12)
+    controller.enabled = False
+    assert_allclose(controller.step(1.001, np.zeros(1), np.ones(1)).effort, 0, atol=1e-12)
+
+
 def test_an_unknown_limit_is_no_clamp():
     xml = (CONFIG / "one_link.urdf").read_text().replace('effort="20"', 'effort="0"')
     rig = Rig(Robot.from_urdf(xml, {"integral": True}), [0.0])

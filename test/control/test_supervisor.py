@@ -161,14 +161,34 @@ def test_without_states_the_command_ramps_to_the_holding_effort_and_resumes_from
     rig.run(0.15)
     last = rig.commands[-1]
     rig.deliver = lambda message: []
-    rig.run(0.15)
+    rig.run(0.17)
     assert np.abs(last.effort - ARM.gravity_effort(last.state.position)).max() > 10
-    assert_allclose(rig.efforts[-1], ARM.gravity_effort(last.state.position))
+    assert_allclose(rig.efforts[-1], ARM.gravity_effort(last.state.position), atol=0.2)
     rig.deliver = lambda message: [message]
     rig.run(1.5)
     assert rig.fault.kind == "stale_state"
     assert np.abs(rig.plant.velocity).max() < 0.01
     assert (np.abs(np.diff(rig.efforts, axis=0)) <= 2.001e-3 * ARM.limits.effort_rate).all()
+
+
+def test_without_states_a_load_that_the_model_lacks_is_still_carried():
+    rig = Rig(ARM, REACHING, plant={"payload.mass": 2.0})
+    rig.run(2.0)
+    sagged = rig.plant.position
+    rig.deliver = lambda message: []
+    rig.run(1.0)
+    assert rig.fault.kind == "stale_state"
+    assert_allclose(rig.plant.position, sagged, atol=5e-3)
+
+
+def test_faults_and_resets_do_not_let_a_loaded_arm_sink():
+    rig = Rig(LINK, [0.0], plant={"payload.mass": 0.5})
+    rig.run(1.0)
+    sagged = rig.plant.position
+    for action in (lambda: rig.controller.fault("test", "A fault."), rig.controller.reset) * 2:
+        action()
+        rig.run(0.4)
+    assert_allclose(rig.plant.position, sagged, atol=1e-4)
 
 
 def test_a_stall_of_our_own_is_a_stale_state_too():

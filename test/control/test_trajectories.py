@@ -124,12 +124,33 @@ def test_a_future_stamp_starts_then(rig):
     assert_allclose(rig.references[0, -1], DEMO_HOME + 0.3, atol=1e-6)
 
 
-def test_a_trajectory_replaces_one_that_is_still_due(rig):
-    rig.move_to(TARGET, 1.0, rig.time + 0.5)
-    rig.move_to(DEMO_HOME - 0.2, 1.0, rig.time + 0.7)
-    rig.run(1.8)
+def test_a_trajectory_replaces_one_that_is_due_later_and_follows_one_that_is_due_sooner(rig):
+    rig.move_to(DEMO_HOME - 0.5, 1.0, rig.time + 0.5)
+    rig.move_to(TARGET, 1.0, rig.time + 0.2)
+    rig.controller.follow(Trajectory(ARM.joints, [0, 1], [TARGET, DEMO_HOME]), rig.time + 1.3)
+    rig.run(2.4)
     assert_smooth(rig)
-    assert rig.references[0, :, 0].max() < 1e-9
+    travelled = rig.references[0, :, 0]
+    assert_allclose([travelled.min(), travelled.max(), travelled[-1]], [0, 0.6, 0], atol=1e-9)
+
+
+def test_trajectories_can_be_streamed(rig):
+    for step in range(30):
+        rig.move_to(DEMO_HOME + 0.01 * step, 0.5)
+        rig.run(0.02)
+    rig.run(0.6)
+    assert_smooth(rig)
+    assert_allclose(rig.plant.position, DEMO_HOME + 0.29, atol=1e-3)
+
+
+def test_a_plan_at_its_limits_may_start_at_the_measured_pose():
+    rig = Rig(own_robot("one_link", **{"actuators.shoulder.max_velocity": 0.5}), [0.0])
+    ramps = [[0.0], [0.025], [0.475], [0.5]], [[0.0], [0.5], [0.5], [0.0]]
+    rig.controller.follow(
+        Trajectory(["shoulder"], [0, 0.1, 1, 1.1], np.add(ramps[0], 0.005), ramps[1])
+    )
+    rig.run(1.2)
+    assert_allclose(rig.plant.position, 0.505, atol=1e-3)
 
 
 def test_a_stamp_just_past_keeps_the_senders_schedule(rig):
@@ -160,6 +181,8 @@ def test_the_check_uses_the_present_payload(rig):
     dispatcher.submit(Trajectory(ARM.joints, [4.0], [stretched]))
     rig.run(0.1)
     rig.controller.set_payload(Payload(9.0))
+    with pytest.raises(NoSolutionError):  # which must not hide the change from the next poll
+        dispatcher.submit(Trajectory(ARM.joints, [0.1], [stretched]))
     assert "The payload changed" in dispatcher.poll().interruption
     assert rig.phase == "braking"
     with pytest.raises(NoSolutionError, match="shoulder"):

@@ -73,7 +73,7 @@ def add_feedforward(context: Context, request: Any, response: Any) -> None:
     verdict = check(robot, curve, limits=SINGLE_PASS, temperature=cold)
     if not verdict.feasible and robot.parameters.safety.check_trajectories:
         raise NoSolutionError(f"{verdict.summary} Try ~/retime_trajectory.")
-    filled = with_efforts(robot, curve)
+    filled = with_efforts(robot, _motion(context, robot, request, exact=True)[0])
     assert filled.efforts is not None
     order = _order(robot, request)
     if not request.use_current_state:  # the pose of the other joints was only assumed
@@ -86,12 +86,14 @@ def add_feedforward(context: Context, request: Any, response: Any) -> None:
     response.message = " ".join([verdict.summary, *notes])
 
 
-def _motion(context: Context, robot: Robot, request: Any) -> tuple[Curve, tuple[str, ...]]:
+def _motion(
+    context: Context, robot: Robot, request: Any, *, exact: bool = False
+) -> tuple[Curve, tuple[str, ...]]:
     """Return the curve that a request asks about, and remarks on what was assumed."""
     trajectory = trajectory_from(request.trajectory)
     if request.use_current_state:
         trajectory = trajectory.commanded(robot)
-        return join(robot, trajectory, context.current_state()), trajectory.notes
+        return join(robot, trajectory, context.current_state(), exact=exact), trajectory.notes
     trajectory = trajectory.for_robot(robot)
     return trajectory.curve(), trajectory.notes
 
