@@ -89,7 +89,7 @@ _Loader.add_implicit_resolver(
 # Vendors' joint_limits.yaml files are written for xacro, which knows this tag.
 _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
 # launch_ros writes the lists of a launch file's parameters with this one.
-_Loader.add_constructor(_TUPLE, _Loader.construct_yaml_seq)
+_Loader.add_constructor(_TUPLE, _Loader.yaml_constructors["tag:yaml.org,2002:seq"])
 
 
 def parse_yaml(text: str, source: str) -> Any:
