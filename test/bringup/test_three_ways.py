@@ -122,8 +122,10 @@ def test_it_joins_a_running_manager_and_is_activated_late_without_a_jump(session
     assert controller_states(session)[controller] == "inactive"
     if way != "relay":
         arm.await_status("Waiting for ~/enable")
-        arm.watch(0.5)
-        assert "holding effort matches" in arm.trigger("enable").message
+        states = session.listen("joint_states", JointState, 1)
+        session.spin_until(lambda: states and any(states[-1].effort))
+        # The efforts from before the manager found the simulator were zero, and linger a moment.
+        session.spin_until(lambda: "holding effort matches" in arm.trigger("enable").message)
     arm.await_status("Waiting for ros2_control to activate")
     arm.send(arm.swing()[1])
     arm.await_status("Refused a trajectory")
