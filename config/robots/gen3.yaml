@@ -4,18 +4,15 @@
 # The stock driver takes no effort commands, so none of the three ways runs on it. With it, use this
 # file for dynamics_server and the command line: checking, retiming and identification.
 #
-# Torque control needs a driver that puts the actuators in torque mode and reports effort in the
-# direction of its commands. In that mode the arm adds no gravity: zero torque lets it fall.
+# Torque control needs a driver that puts the actuators in torque mode. In that mode the arm
+# adds no gravity: zero torque lets it fall.
 /**:
   ros__parameters:
     joints: [joint_1, joint_2, joint_3, joint_4, joint_5, joint_6, joint_7]
     tool_frame: end_effector_link
     effort_source: joint_sensor
-
-# The sensors count against the direction of motion, and the stock driver passes that on. Commands
-# do not, so this must never reach torque_controller or feedforward_relay: `sign` reverses both.
-/**/dynamics_server:
-  ros__parameters:
     actuators:
       all:
-        sign: -1.0
+        # The sensors count against the direction of motion, and the stock driver passes that on.
+        # Commands do not.
+        measurement_sign: -1.0

@@ -81,7 +81,10 @@ def _problem(robot: Robot, position: Array, reported: Array) -> str:
     load = np.linalg.lstsq(rows, misfit, rcond=None)[0]
     carried = robot.payload.mass + robot.parameters.tool.mass
     if fits(np.where(wrong, -modelled, modelled)):
-        cause = f"the sign of {names} is flipped: set actuators.<joint>.sign to -1"
+        cause = (
+            f"the sign of {names} is flipped: reverse actuators.<joint>.sign if the driver "
+            "reverses commands too, and measurement_sign if it does not"
+        )
     elif fits(modelled + weights @ load) and load[0] > -carried - 0.3:
         more = "more" if load[0] > 0 else "less"
         cause = (

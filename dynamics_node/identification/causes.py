@@ -183,11 +183,14 @@ class _Inquiry:
             settings = ", ".join(
                 f"actuators.{name}.sign: {-sign:g}"
                 for name, sign in zip(
-                    self.names[flipped], self.robot.drives.sign[flipped], strict=True
+                    self.names[flipped], self.robot.drives.measurement_sign[flipped], strict=True
                 )
             )
             listed = ", ".join(self.names[flipped])
-            message = f"The effort of {listed} has a flipped sign. Set {settings}."
+            message = (
+                f"The effort of {listed} has a flipped sign. Set {settings}; or measurement_sign, "
+                "if the driver does not flip commands too."
+            )
             cause = Cause("sign", tuple(self.names[flipped].tolist()), message)
             yield cause, replace(account, gain=np.where(flipped, -1, 1) * account.gain), 0
 

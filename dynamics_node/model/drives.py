@@ -31,6 +31,9 @@ class Drives:
         self.effort_offset = column(actuators, "effort_offset", 0.0)
         self.encoder_offset = column(actuators, "encoder_offset", 0.0)
         self.sign = column(actuators, "sign", 1.0)
+        self.measurement_sign = frozen(
+            [item.measurement_sign or item.sign or 1 for item in actuators]
+        )
         self.gear_ratio = column(actuators, "gear_ratio", 1.0)
         reflected = column(actuators, "rotor_inertia", 0.0) * self.gear_ratio**2
         self.armature = frozen(column(actuators, "armature", 0.0) + reflected)

@@ -254,14 +254,15 @@ class Robot:
         return effort
 
     def effort_from_measurement(self, measured: Array) -> Array:
-        """Return joint efforts for measured ``effort``, by ``sign`` and ``effort_source``.
+        """Return joint efforts for measured ``effort``, by its sign and ``effort_source``.
 
         Raises:
             ParameterError: If they hold current and a torque constant is missing.
         """
         if self.parameters.effort_source != "current":
-            return measured * self.drives.sign
-        return measured * self.drives.sign * self._effort_per_ampere("effort_source: current")
+            return measured * self.drives.measurement_sign
+        per_ampere = self._effort_per_ampere("effort_source: current")
+        return measured * self.drives.measurement_sign * per_ampere
 
     def effort_per_command(self) -> Array:
         """Return the joint effort that a command of 1 gives, by ``sign`` and ``command_type``."""

@@ -105,6 +105,7 @@ def main() -> None:
         inputs = TrajectoryInputs(
             node, dispatcher, lambda text: loop.ask("report", text), setup.topic, setup.action
         )
+        loop.ask("report", "")
         while not connection.poll():  # readable between questions means closed
             node.spin_once()
         raise _LoopGone

@@ -29,7 +29,7 @@ class PlannerLink:
     """Owns the worker process.
 
     Attributes:
-        ready: Whether the worker has reported for duty.
+        ready: Whether the worker takes trajectories.
         refusal: Why the latest trajectory was refused; empty if it was not.
     """
 
@@ -42,10 +42,15 @@ class PlannerLink:
         self._started: float
         self._start()
 
-    def serve(self, controller: Controller) -> None:
-        """Answer the worker's question, if it has one. This never waits."""
+    def serve(self, controller: Controller) -> bool:
+        """Answer the worker's question, if it has one. This never waits.
+
+        Returns:
+            Whether ``refusal`` has changed.
+        """
         if not self._readable.poll(0):
-            return
+            return False
+        before = self.refusal
         handlers: dict[str, Callable[..., Any]] = {
             "setup": lambda: self._setup(controller),
             "rendezvous": controller.rendezvous,
@@ -71,6 +76,7 @@ class PlannerLink:
                 self._node.get_logger().error("The trajectory worker died; starting another.")
                 self.close(patience=0.0)
                 self._start()
+        return self.refusal != before
 
     def close(self, patience: float = 1.0) -> None:
         """Hang up, which ends the worker; kill it if it is still busy after ``patience`` [s]."""
@@ -98,14 +104,11 @@ class PlannerLink:
 
     def _setup(self, controller: Controller) -> Setup:
         node = self._node
-        self.ready = True
         names = node.resolve_topic_name(TOPIC), node.resolve_topic_name(ACTION)
         return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), *names)
 
     def _report(self, refusal: str) -> None:
-        self.refusal = refusal
-        if refusal:
-            self._node.get_logger().error(refusal)
+        self.ready, self.refusal = True, refusal
 
 
 def _accept(

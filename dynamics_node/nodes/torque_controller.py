@@ -121,7 +121,8 @@ class TorqueController(FollowerNode):
         if (now := time.monotonic()) - self._chored >= _CHORE_PERIOD:
             self._chored = now
             next(self._chores)()
-            self._planner.serve(self._controller)
+            if self._planner.serve(self._controller):
+                self._look_around()  # at once, or the next refusal could hide this one
             self._watch(self._looked)
 
     def _watch(self, now: float) -> None:
@@ -145,7 +146,7 @@ class TorqueController(FollowerNode):
         self._status.publish_diagnostics(
             [
                 unheard if self._controller.enabled else "",
-                self._planner.refusal,
+                self._planner.refusal if self._planner.ready else "Trajectories are not taken yet.",
                 self.manager.warning,
                 *self._task_topics.look_around(),
                 *self._scheduling_problems,

@@ -93,6 +93,10 @@ class ActuatorParameters:
             choices=(1, -1),
         ),
     ] = None
+    measurement_sign: Annotated[
+        float | None,
+        Spec("The same for measured effort alone. Default: `sign`.", choices=(1, -1)),
+    ] = None
     min_position: Annotated[float | None, Spec("Default: the URDF's `lower`.", "rad")] = None
     max_position: Annotated[float | None, Spec("Default: the URDF's `upper`.", "rad")] = None
     max_velocity: Annotated[

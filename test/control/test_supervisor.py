@@ -50,7 +50,8 @@ def test_a_payload_that_is_not_there_is_named():
 
 def test_sign_and_amperes_pass_once_they_are_configured():
     settings = {"effort_source": "current", "command_type": "current", "actuators.elbow.sign": -1}
-    rig = standing(lambda effort: effort, **settings)
+    rig = standing(lambda effort: effort, **settings, **{"actuators.shoulder.measurement_sign": -1})
+    assert rig.plant.measure().effort[1] * ARM.gravity_effort(REACHING)[1] < 0
     assert "matches" in rig.controller.enable()
     rig.run(0.3)
     assert_allclose(rig.plant.position, REACHING, atol=1e-5)

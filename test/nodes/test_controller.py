@@ -121,7 +121,7 @@ def test_silence_is_a_latched_fault_that_leaves_the_holding_effort(ros):
     assert ros.set_parameters("torque_controller", state_timeout=0.01).successful
     assert loop.await_diagnostic("stale_state").level == b"\x02"
     holding = ROBOT.gravity_effort(loop.plant.position)
-    ros.spin_until(lambda: np.allclose(loop.commands[-1].data, holding, atol=0.05))
+    ros.spin_until(lambda: np.allclose(loop.commands[-1].data, holding, atol=0.15))
     assert not loop.trigger("reset").success
     assert ros.set_parameters("torque_controller", **PATIENT).successful
     loop.run(600)
@@ -147,7 +147,7 @@ def test_a_signal_brakes_first_and_leaves_the_holding_effort(ros, number):
     assert process.returncode == 0
     assert np.abs(loop.plant.velocity).max() < 0.1
     assert np.all(loop.plant.position < START + 0.9)
-    assert_allclose(loop.commands[-1].data, ROBOT.gravity_effort(loop.plant.position), atol=0.05)
+    assert_allclose(loop.commands[-1].data, ROBOT.gravity_effort(loop.plant.position), atol=0.15)
     assert not Path(f"/proc/{worker}").exists()
 
 

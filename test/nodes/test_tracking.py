@@ -58,7 +58,7 @@ def tracking_error(name, *, mass_scale=1.0, delay=0, **parameters):
     s = (times / MOVE_TIME)[:, None]
     errors = start + move * s**3 * (10 - 15 * s + 6 * s**2) - positions
     during = (times >= 0) & (times <= MOVE_TIME)
-    assert during.sum() >= 1500
+    assert during.sum() >= 1499  # either end may be lost to rounding
     rms = 1e3 * np.sqrt(np.mean(errors[during] ** 2))
     print(f"{name} x{mass_scale} delay {delay} ms {parameters}: {rms:.4f} mrad")
     return rms

@@ -122,7 +122,7 @@ def test_a_refusal_and_a_fault_give_status_1(simulate, tmp_path):
     [
         (["--modes", "computed_torqe"], "Did you mean 'computed_torque'"),
         (["--modes", "gravity_compensation"], "follows no joint trajectory"),
-        (["--sweep", "bandwidth"], "has no values"),
+        (["--sweep", "bandwidth"], "NAME=VALUE"),
         (["--sweep", "bandwith=1,2"], "Did you mean 'bandwidth'"),
         (["--sweep", "bandwidth=10,-1"], "must be above 0"),
         (["--sweep", "kp=1", "--sweep", "kp=2"], "swept twice"),
