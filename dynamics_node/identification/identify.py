@@ -155,16 +155,31 @@ def identify(
         error[folds == fold] = error_of(model, samples[folds == fold])
     held_out = Comparison.of(robot, fitted, samples, error)
     tested = Comparison.of(robot, fitted, unseen, error_of(fitted, unseen)) if unseen else None
-    if not (tested or held_out).improved:
+    judged = tested or held_out
+    if not judged.improved:
         warnings.append(
             "The fit is no better than the URDF and parameters that it started from, on data left "
             "out of it. Keep those, or record a richer motion; `dynamics excite` designs one."
+        )
+    elif worse := _made_worse(judged):
+        warnings.append(
+            f"The fit is better overall, but worse for {', '.join(worse)}. Coupled drives, backlash "
+            "or too little motion can cause that; look at the residuals before you rely on it."
         )
     before = given.parameters.values()
     changes = {key: x for key, x in fitted.parameters.values().items() if x != before.get(key)}
     training = Score.of(fitted, samples, error_of(fitted, samples))
     found = findings(estimator, estimate, fitted, fit)
     return Identification(fit, fitted, changes, held_out, tested, training, found, tuple(warnings))
+
+
+def _made_worse(comparison: Comparison) -> list[str]:
+    """Return the joints whose error has clearly grown, and matters beside their effort."""
+    return [
+        after.joint
+        for before, after in zip(comparison.before.joints, comparison.after.joints, strict=True)
+        if after.rms_error > max(1.5 * before.rms_error, 0.25 * after.rms_effort)
+    ]
 
 
 def _estimator(robot: Robot, samples: Samples, fit: str) -> Estimator:

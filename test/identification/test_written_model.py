@@ -205,3 +205,11 @@ def test_a_real_recording_within_its_target():
     found = dynamics("identify", urdf, train, "--validation", unseen, "--json").json
     assert found["validation"]["after"]["rms_error"] < 0.70
     assert any("in proportion" in line for line in found["unidentified"])
+
+
+def test_a_joint_that_the_fit_makes_worse_is_named():
+    names = ("robot.urdf", "train.csv", "validation.csv")
+    urdf, train, unseen = (shared(f"recordings/staubli_tx40/{name}") for name in names)
+    found = dynamics("identify", urdf, train, "--validation", unseen, "--json").json
+    assert found["validation"]["after"]["rms_error"] < 4.43
+    assert any("worse for joint_5" in line for line in found["warnings"])  # a coupled wrist
