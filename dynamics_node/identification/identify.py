@@ -163,8 +163,8 @@ def identify(
         )
     elif worse := _made_worse(judged):
         warnings.append(
-            f"The fit is better overall, but worse for {', '.join(worse)}. Coupled drives, backlash "
-            "or too little motion can cause that; look at the residuals before you rely on it."
+            f"The fit is better overall, but worse for {', '.join(worse)}. Coupled drives or too "
+            "little motion can cause that; look at the residuals before you rely on it."
         )
     before = given.parameters.values()
     changes = {key: x for key, x in fitted.parameters.values().items() if x != before.get(key)}
