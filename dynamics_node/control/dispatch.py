@@ -48,6 +48,8 @@ class Dispatcher:
             NotReadyError: If the follower cannot take it.
         """
         trajectory = trajectory.timed()
+        if self.busy:
+            self.poll()  # forget the curves that are over
         lead = _FIRST_LEAD
         for _ in range(_ATTEMPTS):
             began = time.monotonic()

@@ -76,7 +76,7 @@ class Motions:
             resting=self._reference.resting and self.waiting is None,
             stamp=state.time + epoch,
             elapsed=state.time - self.start,
-            desired=self._reference.at(state.time),
+            desired=self._reference.advance(state.time),
             position=state.position,
             velocity=state.velocity,
             conditions=conditions,

@@ -61,9 +61,10 @@ class CommandOutputs:
 
     def show(self, command: Command, stamp: float) -> None:
         """Publish the command, with its reference, and its model part."""
-        q, v, _ = command.reference
-        shown = JointStateData(stamp, self._joints, q, v, command.effort)
-        self._effort.publish(self._wire.joint_state_message(shown))
+        if self._effort.get_subscription_count():
+            q, v, _ = command.reference
+            shown = JointStateData(stamp, self._joints, q, v, command.effort)
+            self._effort.publish(self._wire.joint_state_message(shown))
         if self._feedforward_wanted:
             model = command.model - (0.0 if command.compensated is None else command.compensated)
             shown = JointStateData(stamp, self._joints, _EMPTY, _EMPTY, model)

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from dynamics_node_interfaces.msg import ControllerState
@@ -29,6 +30,7 @@ class ControllerStatus:
         self._longest_period = self._compute_time = 0.0
         self._published = (-math.inf, -math.inf)  # on the controller's clock and the steady one
         self._shown: object = None
+        self._steps: list[Callable[[], None]] = []  # what is left to do for a message
         self._troubles: dict[str, tuple[str, float]] = {}  # by kind: a sentence, and its expiry
         self._dropped = (0, 0)
 
@@ -41,7 +43,7 @@ class ControllerStatus:
             self._rate_limited = self._rate_limited | command.rate_limited
 
     def publish_state(self, payload_revision: int, refusal: str) -> None:
-        """Publish ``~/state`` if it is due on either clock, or if there is news."""
+        """Begin a ``~/state`` message if it is due on either clock, or if there is news."""
         controller, now = self._controller, time.monotonic()
         supervisor, command = controller.supervisor, controller.command
         moment = command.state.time if command else 0.0
@@ -69,10 +71,17 @@ class ControllerStatus:
                 compute_time=self._compute_time,
             )
             if command:
-                self._fill(message, command)
-            self._publisher.publish(message)
+                self._steps = [self._filling(message, command)]
+            self._steps.append(partial(self._publisher.publish, message))
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = 0.0
+
+    def carry_on(self) -> bool:
+        """Take the next step towards that message, if any: all at once would delay a command."""
+        if not self._steps:
+            return False
+        self._steps.pop(0)()
+        return True
 
     def publish_diagnostics(self, warnings: Iterable[str]) -> None:
         """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
@@ -119,33 +128,40 @@ class ControllerStatus:
         first = self._troubles.get(kind, (sentence,))[0]
         self._troubles[kind] = (first, time.monotonic() + _LINGER)
 
-    def _fill(self, message: ControllerState, command: Command) -> None:
+    def _filling(self, message: ControllerState, command: Command) -> Callable[[], None]:
+        """Note what the next cycle would change, and return the step that fills in the rest."""
         controller, state, reference = self._controller, command.state, command.reference
         epoch, motions = controller.filter.epoch, controller.motions
-        message.header.stamp = time_message(state.time + epoch)
-        if motions.latest and motions.waiting is None:
-            message.trajectory_start = time_message(max(motions.start + epoch, 0.0))
-            message.trajectory_time = state.time - motions.start
+        start = motions.start if motions.latest and motions.waiting is None else None
         body, (q, v, a) = controller.robot.body, controller.law.modelled_motion(state, reference)
-        gravity, bias, rigid = body.gravity(q), body.effort(q, v, 0 * a), body.effort(q, v, a)
-        compensated = 0 * a if command.compensated is None else command.compensated
-        for name, values in {
-            "reference_position": reference.position,
-            "reference_velocity": reference.velocity,
-            "reference_acceleration": reference.acceleration,
-            "position": state.position,
-            "velocity": state.velocity,
-            "position_error": reference.position - state.position,
-            "velocity_error": reference.velocity - state.velocity,
-            "effort": command.effort,
-            "inertial": rigid - bias,
-            "coriolis": bias - gravity,
-            "gravity": gravity,
-            "friction": command.model - rigid,
-            "feedback": command.effort + compensated - command.model,
-            "compensated": compensated,
-            "temperature": controller.thermometer.temperature,
-        }.items():
-            setattr(message, name, floats(values))
-        if (external := controller.interaction.observer.estimate) is not None:
-            message.external_effort = floats(external)
+        external = controller.interaction.observer.estimate
+
+        def fill() -> None:
+            message.header.stamp = time_message(state.time + epoch)
+            if start is not None:
+                message.trajectory_start = time_message(max(start + epoch, 0.0))
+                message.trajectory_time = state.time - start
+            gravity, bias, rigid = body.gravity(q), body.effort(q, v, 0 * a), body.effort(q, v, a)
+            compensated = 0 * a if command.compensated is None else command.compensated
+            for name, values in {
+                "reference_position": reference.position,
+                "reference_velocity": reference.velocity,
+                "reference_acceleration": reference.acceleration,
+                "position": state.position,
+                "velocity": state.velocity,
+                "position_error": reference.position - state.position,
+                "velocity_error": reference.velocity - state.velocity,
+                "effort": command.effort,
+                "inertial": rigid - bias,
+                "coriolis": bias - gravity,
+                "gravity": gravity,
+                "friction": command.model - rigid,
+                "feedback": command.effort + compensated - command.model,
+                "compensated": compensated,
+                "temperature": controller.thermometer.temperature,
+            }.items():
+                setattr(message, name, floats(values))
+            if external is not None:
+                message.external_effort = floats(external)
+
+        return fill

@@ -22,7 +22,7 @@ from dynamics_node.nodes.wire import Wire
 
 _TRIED_VERSIONS = ("7.",)  # Jazzy
 _AT_ONCE = 100e-6  # [s]; a wait this short found messages that had queued up
-_LONGEST_NEGLECT = 0.1  # [s] of the executor, for what no wait set here shows: tasks and events
+_LONGEST_NEGLECT = 2.0  # [s] of the executor, for what no wait set here shows: tasks and events
 
 
 def open_wire(node: SpinningNode, *, fast: bool = True) -> Wire:

@@ -35,6 +35,7 @@ class Setup:
     namespace: str
     topic: str
     action: str
+    payload_topic: str
 
 
 class _LoopGone(BaseException):
@@ -103,7 +104,12 @@ def main() -> None:
         )
         dispatcher = Dispatcher(setup.robot, loop)
         inputs = TrajectoryInputs(
-            node, dispatcher, lambda text: loop.ask("report", text), setup.topic, setup.action
+            node,
+            dispatcher,
+            lambda text: loop.ask("report", text),
+            setup.topic,
+            setup.action,
+            setup.payload_topic,
         )
         loop.ask("report", "")
         while not connection.poll():  # readable between questions means closed

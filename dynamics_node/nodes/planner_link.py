@@ -20,6 +20,7 @@ from dynamics_node.errors import DynamicsError
 from dynamics_node.motion.curve import Curve
 from dynamics_node.nodes.base import SpinningNode
 from dynamics_node.nodes.planner import Setup
+from dynamics_node.nodes.shared_payload import PAYLOAD_TOPIC
 from dynamics_node.nodes.trajectory_inputs import ACTION, TOPIC
 
 _RESTART_PAUSE = 2.0  # [s] between starts, should it keep dying
@@ -104,7 +105,7 @@ class PlannerLink:
 
     def _setup(self, controller: Controller) -> Setup:
         node = self._node
-        names = node.resolve_topic_name(TOPIC), node.resolve_topic_name(ACTION)
+        names = map(node.resolve_topic_name, (TOPIC, ACTION, PAYLOAD_TOPIC))
         return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), *names)
 
     def _report(self, refusal: str) -> None:

@@ -13,6 +13,9 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.base import LATCHED
 from dynamics_node.nodes.messages import payload_from, payload_message
 
+PAYLOAD_TOPIC = "payload"
+PAYLOAD_QOS = QoSProfile(depth=10, durability=LATCHED.durability)  # one from each node
+
 
 class SharedPayload:
     """Latches the payload in force on the ``payload`` topic, and adopts any newer one.
@@ -25,9 +28,8 @@ class SharedPayload:
         self.revision = 0
         self._apply = apply
         self._logger = node.get_logger()
-        self._publisher = node.create_publisher(PayloadState, "payload", LATCHED)
-        qos = QoSProfile(depth=10, durability=LATCHED.durability)  # one from each node
-        node.create_subscription(PayloadState, "payload", self._on_message, qos)
+        self._publisher = node.create_publisher(PayloadState, PAYLOAD_TOPIC, LATCHED)
+        node.create_subscription(PayloadState, PAYLOAD_TOPIC, self._on_message, PAYLOAD_QOS)
 
     def set(self, payload: Payload, revision: int = 0) -> None:
         """Apply a payload and tell the other nodes; without ``revision`` it is the newest."""

@@ -23,7 +23,7 @@ from dynamics_node.nodes.realtime import apply_scheduling
 from dynamics_node.nodes.task_topics import TaskTopics
 from dynamics_node.parameters import Parameters
 
-_CHORE_PERIOD = 0.003  # [s] between chores, of which one at a time fits between two states
+_CHORE_PERIOD = 0.0045  # [s] between chores, of which one at a time fits between two states
 _STATE_QUEUE = 10  # for robots whose joints come in several messages
 _BRAKING_TIME = 3.0  # [s] on shutdown; launch sends SIGTERM after five
 _HAND_OVER_TIME = 1.5  # [s]
@@ -75,7 +75,7 @@ class TorqueController(FollowerNode):
         self.take_robot(controller.robot, controller.set_payload)
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
         chores: list[Callable[[], None]] = [partial(self._wire.serve, 0.0), self._publish_state]
-        self._chores = itertools.cycle([*chores * 7, self._look_around])
+        self._chores = itertools.cycle([*chores * 10, self._look_around])
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
 
     def _check_downstream(self) -> Guard | None:
@@ -118,6 +118,8 @@ class TorqueController(FollowerNode):
         self._looked = now
 
     def _do_chores(self) -> None:
+        if self._status.carry_on():
+            return
         if (now := time.monotonic()) - self._chored >= _CHORE_PERIOD:
             self._chored = now
             next(self._chores)()

@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from dynamics_node_interfaces.msg import PayloadState
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.clock import Clock, ClockType
 from rclpy.task import Future
@@ -17,11 +18,12 @@ from dynamics_node.control.goal import Code, Goal, Result, Status, refusal
 from dynamics_node.errors import DynamicsError, TrajectoryError
 from dynamics_node.nodes import messages
 from dynamics_node.nodes.base import SpinningNode
+from dynamics_node.nodes.shared_payload import PAYLOAD_QOS, PAYLOAD_TOPIC
 
 TOPIC = "~/joint_trajectory"
 ACTION = "~/follow_joint_trajectory"
 
-_POLL_PERIOD = 0.02  # [s]
+_POLL_PERIOD = 0.02  # [s], while a goal is open
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class TrajectoryInputs:
         report: Callable[[str], None],
         topic: str = TOPIC,
         action: str = ACTION,
+        payload_topic: str = PAYLOAD_TOPIC,
     ) -> None:
         """``report`` is told why the latest trajectory was refused, or nothing if it was not."""
         self._node, self._dispatcher, self._report = node, dispatcher, report
@@ -59,6 +62,10 @@ class TrajectoryInputs:
                 self._execute,
                 cancel_callback=lambda _: CancelResponse.ACCEPT,
             )
+        # A node announces a payload once it uses it, so that is the moment to check again.
+        node.create_subscription(
+            PayloadState, payload_topic, lambda _: self._timer.reset(), PAYLOAD_QOS
+        )
         node.create_subscription(JointTrajectory, topic, self._on_trajectory, 1)
 
     def abort_all(self, reason: str) -> None:
@@ -117,8 +124,10 @@ class TrajectoryInputs:
         self._timer.reset()
 
     def _poll(self) -> None:
-        if not (self._goals or self._dispatcher.busy):
+        if not self._goals:  # each question costs the torque loop time
             self._timer.cancel()
+            if self._dispatcher.busy:
+                self._dispatcher.poll()
             return
         for item in self._goals:
             if item.handle.is_cancel_requested:

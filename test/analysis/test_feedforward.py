@@ -30,7 +30,7 @@ def test_the_controller_runs_the_checked_curve_and_effort(fields, tolerance):
     assert_allclose(nanoseconds, np.round(nanoseconds), rtol=0, atol=1e-5)
     assert np.diff(nanoseconds).min() > 1e4
     states = np.stack([filled.positions, filled.velocities, filled.accelerations], axis=1)
-    quintics = BPoly.from_derivatives(filled.times, states)
+    quintics = BPoly.from_derivatives(filled.times.copy(), states)  # SciPy 1.11 wants to write
     times = np.linspace(curve.start + 1e-6, curve.end - 2e-5, 30_011)
     times = times[np.abs(times[:, None] - curve.breaks[1:]).min(axis=1) > 2e-5]
     state = curve.sample(times)
