@@ -154,7 +154,7 @@ class Relay:
         """Tell how the latest motion is getting on."""
         self._fetch_states()
         if not self.motions.interruption and (obstacle := self.obstacle()):
-            self.stop(obstacle)
+            self.stop(f"The last motion was stopped. {obstacle}")
         return self.motions.progress(self._state(), self.filter.epoch, self._conditions())
 
     def cancel(self, motion: int, reason: str) -> None:
