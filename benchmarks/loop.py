@@ -201,9 +201,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             [service_trip(role, cycles // 2) for role in ("ours", "empty")] for _ in range(rounds)
         ]
         ours, empty = np.median(trips, axis=0)
-        print(
-            f"forward dynamics: {ours:.0f} us, empty service {empty:.0f} us: {ours / empty:.2f}"
-        )
+        print(f"forward dynamics: {ours:.0f} us, empty service {empty:.0f} us: {ours / empty:.2f}")
 
 
 if __name__ == "__main__":

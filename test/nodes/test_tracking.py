@@ -71,7 +71,7 @@ def test_an_exact_model_tracks_within_a_twentieth_of_a_milliradian(name):
 
 def test_computed_torque_beats_pd_plus_gravity_fivefold_on_a_heavier_plant():
     plant = {"mass_scale": 1.1, "delay": 2}
-    # The textbook gains for this very move, which are stiffer than our defaults for every pose.
+    # The textbook gains for this very move; our defaults must suit every pose, and can be softer.
     robot = shared_robot("ur5e", actuators={"all": {"armature": ARMATURE}})
     inertia = robot.mass_matrix(UR5E_START).diagonal()
     gains = {"stiffness": (40**2 * inertia).tolist(), "damping": (80 * inertia).tolist()}
