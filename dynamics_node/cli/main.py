@@ -1,6 +1,7 @@
 """The entry point: choose a verb, and turn errors into one message and an exit status."""
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -27,6 +28,8 @@ VERBS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Exit status: 0 fine, 1 a negative verdict, 2 bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale cannot print "m/s²"
+        sys.stdout.reconfigure(errors="replace")
     parser = argparse.ArgumentParser(
         prog="dynamics",
         description="Check, execute and learn robot motion from a URDF.",
