@@ -1,11 +1,14 @@
 """controller.launch.py and simulation.launch.py under the real launch, and bad arguments."""
 
+import re
+
 import pytest
 
 from support import scenarios
 from support.launching import include, launch_pytest, needs
 from support.robots import CONFIG, own_robot
 from support.scenarios import LOADED_ARM, Arm, write_parameters
+from support.surface import RELEASED
 
 pytestmark = [pytest.mark.ros, needs("dynamics_node")]
 
@@ -72,3 +75,14 @@ def test_bad_arguments_start_nothing(session, arguments, words):
     assert process.wait(60) == 1
     assert words in process.output
     assert "process started" not in process.output
+
+
+@needs("ros2launch")
+@pytest.mark.parametrize("name", ["controller", "simulation", "direct", "guarded", "relay"])
+def test_released_arguments_keep_their_defaults(session, name):
+    released = RELEASED["launch_arguments"]
+    expected = released["all"] | ({} if name in ("controller", "simulation") else released["ways"])
+    process = session.run(["ros2", "launch", "dynamics_node", f"{name}.launch.py", "--show-args"])
+    assert process.wait(60) == 0
+    shown = re.findall(r"'(\w+)':\n.*\n\s*\(default: '(.*)'\)", process.output)
+    assert expected.items() <= dict(shown).items()

@@ -4,16 +4,14 @@ import signal
 
 import numpy as np
 import pytest
-import yaml
 from numpy.testing import assert_allclose
 
-from dynamics_node.control.downstream import controllers_file, node_for
-from dynamics_node.parameters.declaration import flatten
+from dynamics_node.control.downstream import node_for
+from support.downstream import add_downstream
 from support.robots import own_robot
 from support.ros import Ros, params_file, trajectory_message
 
 # isort: split
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -36,11 +34,7 @@ def ros():
 
 def start(ros, way, changes=None, **parameters):
     """Start a node for a robot that stands still; return it, and what reaches the controller."""
-    document = yaml.safe_load(controllers_file(ROBOT, way))
-    arm = rclpy.create_node("arm", context=ros.node.context)
-    values = flatten(document["/**/arm"]["ros__parameters"]) | (changes or {})
-    arm.declare_parameters("", [(k, list(v) if type(v) is tuple else v) for k, v in values.items()])
-    ros.executor.add_node(arm)
+    add_downstream(ros, way, changes)
     states = ros.node.create_publisher(JointState, "joint_states", 1)
     state = JointState(name=ROBOT.joints, position=START.tolist(), velocity=[0.0, 0.0])
     ros.node.create_timer(0.02, lambda: states.publish(state))
