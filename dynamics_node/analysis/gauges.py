@@ -84,8 +84,8 @@ def effort_rate(robot: Robot, samples: Samples) -> Array:
     drives, (_, v, a, _) = robot.drives, samples.state
     q_next, v_next, a_next = samples.state[:3] + TICK * samples.state[1:]
     rigid_next = rigid_effort(robot, q_next, v_next, a_next)
-    load = samples.rigid.T - drives.armature * a.T
-    load_next = rigid_next.T - drives.armature * a_next.T
+    load = drives.load(samples.rigid.T, a.T)
+    load_next = drives.load(rigid_next.T, a_next.T)
     viscous = drives.viscous_friction * a.T
     smooth = (rigid_next.T + drives.losses(v.T, load_next) - samples.effort.T) / TICK + viscous
     # Gear losses differ on the two sides of a reversal, so stay on the side that the joint is on.
@@ -127,9 +127,9 @@ def _load_reversal_probe(robot: Robot) -> Probe:
     The rate of load-dependent losses jumps there, which the samples around it need not betray.
     Minus the load's magnitude has a corner on its bound at that moment, and is never past it.
     """
-    zero, armature = np.zeros(len(robot.joints)), robot.drives.armature[:, None]
+    zero = np.zeros(len(robot.joints))
     gauge = Gauge("load_reversal", "", zero, zero + 1e-4)
-    return gauge, lambda x: [-np.abs(x.rigid - armature * x.state[2])]
+    return gauge, lambda x: [-np.abs(robot.drives.load(x.rigid.T, x.state[2].T)).T]
 
 
 def _supply(robot: Robot, samples: Samples) -> list[Array]:

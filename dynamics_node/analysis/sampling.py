@@ -53,10 +53,7 @@ class Samples:
     def of(cls, robot: Robot, time: Array, state: Array) -> "Samples":
         """Compute the efforts for states."""
         rigid = rigid_effort(robot, *state[:3])
-        load = (
-            rigid.T - robot.drives.armature * state[2].T if robot.drives.depends_on_load else None
-        )
-        return cls(time, state, rigid, rigid + robot.drives.losses(state[1].T, load).T)
+        return cls(time, state, rigid, robot.drives.effort(rigid.T, state[1].T, state[2].T).T)
 
 
 @dataclass(eq=False)

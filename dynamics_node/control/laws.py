@@ -90,9 +90,8 @@ class ComputedTorque(Law):
         gains, body, drives = self._gains, self._robot.body, self._robot.drives
         q, v = state.position, state.velocity
         error, error_rate = reference.position - q, reference.velocity - v
-        model = body.effort(q, v, reference.acceleration)
-        load = model - drives.armature * reference.acceleration if drives.depends_on_load else None
-        model += drives.losses(reference.velocity, load)
+        rigid = body.effort(q, v, reference.acceleration)
+        model = drives.effort(rigid, reference.velocity, reference.acceleration)
         mass = body.mass_matrix(q)
         feedback = mass.dot(gains.kp * error + gains.kd * error_rate)
         if self._stiffened:

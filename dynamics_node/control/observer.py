@@ -66,7 +66,7 @@ class MomentumObserver:
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:
-                residual = robot.body.effort(q, v, a) - robot.drives.armature * a - applied
+                residual = robot.drives.load(robot.body.effort(q, v, a), a) - applied
                 doubt[:] = 0.0
             else:
                 residual = robot.effort(q, v, a) - applied

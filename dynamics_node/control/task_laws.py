@@ -82,8 +82,7 @@ class _PoseLaw(Law):
     def _model(self, state: State) -> Array:
         drives, (_, velocity, acceleration) = self._robot.drives, self._lead
         model = self._robot.body.effort(state.position, state.velocity, acceleration)
-        load = model - drives.armature * acceleration if drives.depends_on_load else None
-        return model + drives.losses(velocity, load)
+        return drives.effort(model, velocity, acceleration)
 
     def _posture(self, state: State, view: _View) -> Array:
         """Return the joint feedback of computed torque, for the null space alone."""

@@ -84,9 +84,7 @@ class Constraints:
     def effort(self, x: Array) -> Array:
         """Return the total at the drives, shape (n,)."""
         drives, rigid = self._robot.drives, (self._force @ x + self.bias)[self.base :]
-        load = rigid - drives.armature * x[self.base : self.size]
-        effort: Array = rigid + drives.losses(self._velocity, load)
-        return effort
+        return drives.effort(rigid, self._velocity, x[self.base : self.size])
 
     def contact_forces(self, x: Array) -> tuple[Array, ...]:
         """Return the forces at each contact's points [N], shape (points, 3)."""
@@ -136,7 +134,7 @@ class Constraints:
         least, most = drives.effort_range_at(v)
         least, most = np.maximum(least, -limits.peak_effort), np.minimum(most, limits.peak_effort)
         rigid, bias = self._force[self.base :], self.bias[self.base :]
-        load = rigid - drives.armature[:, None] * own
+        load = drives.load(rigid.T, own.T).T
         # Gear losses put a kink in the effort at zero load: it is the greater of two lines while
         # the joint moves forwards, else the lesser. Each line is bounded where that implies it.
         for sign in (1.0, -1.0) if drives.depends_on_load else (0.0,):

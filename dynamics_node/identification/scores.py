@@ -30,7 +30,7 @@ def effort_error(robot: Robot, samples: Samples) -> Array:
 
 def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
     """Return what the gears pass to the links."""
-    return robot.body.effort(q, v, a) - robot.drives.armature * a
+    return robot.drives.load(robot.body.effort(q, v, a), a)
 
 
 def _blunting(robot: Robot, samples: Samples) -> Array:

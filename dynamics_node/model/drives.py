@@ -65,6 +65,14 @@ class Drives:
         self._has_dry_friction = self._has_stribeck or bool(self.coulomb_friction.any())
         self._has_offset = bool(self.effort_offset.any())
 
+    def effort(self, rigid: Array, v: Array, a: Array) -> Array:
+        """Return what the motors give, where links and rotors without losses take ``rigid``."""
+        return rigid + self.losses(v, self.load(rigid, a) if self.depends_on_load else None)
+
+    def load(self, rigid: Array, a: Array) -> Array:
+        """Return the part of ``rigid`` that the gears pass to the links: all but the rotors'."""
+        return rigid - self.armature * a
+
     def losses(self, v: Array, load: Array | None = None) -> Array:
         """Return what the motors must add to the links' effort.
 

@@ -67,8 +67,7 @@ class FloatingRobot:
         """
         v, a = self._rate("v", v), self._rate("a", a)
         effort = self.mass_matrix(q) @ a + self.bias(q, v, wrenches)
-        drives = self.fixed.drives
-        effort[6:] += drives.losses(v[6:], effort[6:] - drives.armature * a[6:])
+        effort[6:] = self.fixed.drives.effort(effort[6:], v[6:], a[6:])
         return effort
 
     def forward_dynamics(

@@ -187,9 +187,7 @@ class Robot:
         effort = self.body.effort(q, v, a)
         if wrenches:
             effort += self._external(q, wrenches)
-        load = effort - self.drives.armature * a if self.drives.depends_on_load else None
-        effort += self.drives.losses(v, load)
-        return effort
+        return self.drives.effort(effort, v, a)
 
     def terms(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Sequence[Wrench] = ()
@@ -200,7 +198,7 @@ class Robot:
         bias = self.body.effort(q, v, np.zeros_like(q))
         rigid = self.body.effort(q, v, a)
         external = self._external(q, wrenches)
-        friction = self.drives.losses(v, rigid + external - self.drives.armature * a)
+        friction = self.drives.losses(v, self.drives.load(rigid + external, a))
         return Terms(rigid - bias, bias - gravity, gravity, friction, external)
 
     def forward_dynamics(
@@ -288,7 +286,7 @@ class Robot:
         if self.parameters.effort_source != "joint_sensor":
             return self.inverse_dynamics(q, v, a)
         q, v, a = self._checked(q=q, v=v, a=a)
-        return self.body.effort(q, v, a) - self.drives.armature * a
+        return self.drives.load(self.body.effort(q, v, a), a)
 
     def require_inertia(self, mass_matrix: Array) -> None:
         """Raise :class:`ModelError` naming the joint if ``mass_matrix`` is singular."""

@@ -95,7 +95,7 @@ class Demands:
         speed = np.sqrt(x)
         v, a = self.tangent * speed, self.tangent * (slope / 2) + self.curvature * x
         rigid = self.inertia * (slope / 2) + self.bending * x + self.gravity
-        load = rigid - drives.armature * a
+        load = drives.load(rigid, a)
         losses = drives.losses(v, load)
         effort = rigid + losses
         usage = [x / self.top_speed[:, None] ** 2]
@@ -109,7 +109,7 @@ class Demands:
             by_s = (inertia / 2 + self.bending) * slope + self.inertia * (bend / 2) + bending * x
             rate = speed * (by_s + gravity)
             jerk = self.tangent * (bend / 2) + self.curvature * (1.5 * slope) + self._twist * x
-            load_rate = rate - drives.armature * speed * jerk
+            load_rate = drives.load(rate, speed * jerk)
             # As in the check, dry friction counts for no more than a step of its size would.
             viscous = drives.viscous_friction * a
             dry = (drives.losses(v + _INSTANT * a, load) - losses) / _INSTANT - viscous
