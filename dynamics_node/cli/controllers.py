@@ -5,8 +5,13 @@ import argparse
 import yaml
 
 from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, protect_inputs, warn
-from dynamics_node.control.downstream import DEFAULT_RATE, WAYS, controllers_file, node_for
-from dynamics_node.control.gains import Tuner
+from dynamics_node.control.laws.gains import GainDesign
+from dynamics_node.control.ros2_control.downstream import (
+    DEFAULT_RATE,
+    WAYS,
+    controllers_file,
+    node_for,
+)
 from dynamics_node.text import write_text
 
 
@@ -37,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     warnings = list(robot.warnings)
     if arguments.way != "direct":
         as_pd = robot.parameters.updated({"mode": "feedforward_pd"})
-        warnings += filter(None, [Tuner(robot).warning(as_pd, 1 / arguments.rate)])
+        warnings += filter(None, [GainDesign(robot).warning(as_pd, 1 / arguments.rate)])
     warn(warnings)
     if arguments.output:
         write_text(arguments.output, text)

@@ -28,7 +28,7 @@ from dynamics_node.simulation.tracking import Tracking
 from dynamics_node.text import replacing, write_text
 
 if TYPE_CHECKING:
-    from dynamics_node.nodes.demo import Demo
+    from dynamics_node.nodes.demo.script import Demo
 
 _HOME = (0.0, 0.3, 1.3, 0.0, 1.0, 0.0)  # of the demo arm
 _IMPERFECTIONS = {"simulation.mass_scale": 1.03, "simulation.delay": 0.002}
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
     rotors = _assumed_rotors(model) if not plant.drives.armature.any() else {}
     model, plant = model.with_parameters(rotors), plant.with_parameters(rotors)
     require_ros()
-    from dynamics_node.nodes.demo import running_demo
+    from dynamics_node.nodes.demo.script import running_demo
 
     for module in ("matplotlib", "rosbags"):  # better now than after the run
         require(module, "The demo")

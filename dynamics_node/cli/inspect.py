@@ -13,7 +13,7 @@ from dynamics_node.cli.common import (
     protect_inputs,
     table,
 )
-from dynamics_node.control.gains import Tuner
+from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.errors import ModelError
 from dynamics_node.model.doubts import sample_poses
 from dynamics_node.model.robot import Robot
@@ -89,7 +89,7 @@ def _describe(robot: Robot) -> dict[str, Any]:
     }
     safe_bandwidth = None
     try:
-        tuner = Tuner(robot)
+        tuner = GainDesign(robot)
     except ModelError as error:
         warnings.append(f"There are no gains. {error}")
     else:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dynamics_node.arrays import Array, Mask
-from dynamics_node.control.state import State
+from dynamics_node.control.state.filter import State
 from dynamics_node.motion.curve import Point
 
 

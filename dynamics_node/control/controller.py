@@ -9,21 +9,21 @@ import math
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.control.blind import BlindHold
 from dynamics_node.control.command import Command
-from dynamics_node.control.dispatch import Dispatcher
-from dynamics_node.control.follower import Conditions, Progress, Rendezvous
-from dynamics_node.control.heat import Thermometer
-from dynamics_node.control.holding import HoldingCheck
-from dynamics_node.control.interaction import Interaction
-from dynamics_node.control.laws import Effort
-from dynamics_node.control.monitor import Monitor
-from dynamics_node.control.motions import Motions
-from dynamics_node.control.reference import Reference, at_rest
-from dynamics_node.control.shaping import Shaper
-from dynamics_node.control.state import State, StateFilter
-from dynamics_node.control.supervisor import Event, Fault, Phase, Supervisor
-from dynamics_node.control.tuning import Tuning
+from dynamics_node.control.contact.interaction import Interaction
+from dynamics_node.control.execution.dispatch import Dispatcher
+from dynamics_node.control.execution.follower import Motions
+from dynamics_node.control.execution.rendezvous import Conditions, Progress, Rendezvous
+from dynamics_node.control.laws.joint_space import Effort
+from dynamics_node.control.laws.selection import LawSelector
+from dynamics_node.control.references.trajectory import Reference, at_rest
+from dynamics_node.control.safety.holding_check import HoldingCheck
+from dynamics_node.control.safety.monitor import Monitor
+from dynamics_node.control.safety.open_loop import OpenLoopHold
+from dynamics_node.control.safety.shaping import Shaper
+from dynamics_node.control.safety.supervisor import Event, Fault, Phase, Supervisor
+from dynamics_node.control.safety.temperature import WindingTemperatureModel
+from dynamics_node.control.state.filter import State, StateFilter
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -61,16 +61,16 @@ class Controller:
         self.reference = Reference(robot)
         self.motions = Motions(self.reference)
         self.shaper = Shaper(robot)
-        self.thermometer = Thermometer(robot)
+        self.thermometer = WindingTemperatureModel(robot)
         self.interaction = Interaction(robot, self._state_in_charge)
-        self.tuning = Tuning(robot, self.interaction)
+        self.tuning = LawSelector(robot, self.interaction)
         self.shaper.integral_limit = self.tuning.gains.integral_limit
         self.law = self.tuning.standby_law
         self._unknown = np.full(len(robot.joints), math.nan)
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
         self._compensates = any(vars(robot.parameters.hardware_compensation).values())
         self._holding = HoldingCheck(robot)
-        self._blind_hold = BlindHold(robot)
+        self._blind_hold = OpenLoopHold(robot)
         self._open_loop = False  # the last command was a blind one
         self._missing = ""  # joints whose states have stopped while the others go on
         self._states = 0
@@ -242,7 +242,7 @@ class Controller:
         return Dispatcher(self.robot, self).submit(trajectory, stamp)
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
-        """Offer a start for a trajectory; see :class:`~dynamics_node.control.follower.Follower`."""
+        """Offer a start for a trajectory; see :class:`Follower`."""
         now = self._state_in_charge().time
         if not self.tuning.law.follows_trajectories:
             mode = self.robot.parameters.mode

@@ -32,7 +32,7 @@ def _run(name: str) -> int:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         require_ros()
-        import_module(f"dynamics_node.nodes.{name}").main()
+        import_module(f"dynamics_node.nodes.{name}.node").main()
     except DynamicsError as error:
         print(f"{name}: error: {error}", file=sys.stderr)
         return 2

@@ -17,10 +17,10 @@ from launch.event_handlers import OnShutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from dynamics_node.control import downstream
+from dynamics_node.control.ros2_control import downstream
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.robot import Robot
-from dynamics_node.nodes.dynamics_simulator import NAMED_TOPIC
+from dynamics_node.nodes.dynamics_simulator.node import NAMED_TOPIC
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.resources import config_directory
 from dynamics_node.simulation.hardware import with_topic_hardware

@@ -16,7 +16,7 @@ from control_msgs.msg import JointTolerance
 from dynamics_node_interfaces.msg import Payload
 from dynamics_node_interfaces.srv import SetPayload
 
-from dynamics_node.nodes.messages import seconds, time_message
+from dynamics_node.nodes.common.messages import seconds, time_message
 
 pytestmark = MARKS
 

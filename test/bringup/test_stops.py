@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from dynamics_node.control.downstream import controllers_file, node_for
+from dynamics_node.control.ros2_control.downstream import controllers_file, node_for
 from support.launching import launch_pytest
 from support.managed import MARKS, Goals, controller_states, managed_arm, simulated
 from support.scenarios import LOADED_ARM, RATE

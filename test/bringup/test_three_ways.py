@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node.control.downstream import WAYS, controllers_file, node_for
+from dynamics_node.control.ros2_control.downstream import WAYS, controllers_file, node_for
 from dynamics_node.simulation.hardware import with_topic_hardware
 from support import scenarios
 from support.cli import dynamics

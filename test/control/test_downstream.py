@@ -8,7 +8,7 @@ import yaml
 from numpy.testing import assert_allclose
 
 from dynamics_node import Robot
-from dynamics_node.control import downstream
+from dynamics_node.control.ros2_control import downstream
 from dynamics_node.errors import ParameterError
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.simulation.hardware import with_topic_hardware

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from dynamics_node import Trajectory
-from dynamics_node.control.dispatch import Dispatcher
-from dynamics_node.control.goal import Code, Goal, Status, refusal
+from dynamics_node.control.execution.dispatch import Dispatcher
+from dynamics_node.control.execution.goal import Code, Goal, Status, refusal
 from dynamics_node.errors import DynamicsError
 from support.rig import Rig
 from support.robots import own_robot

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.guard import Guard
+from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.simulation.plant import Plant
 from support.robots import DEMO_HOME, own_robot

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from dynamics_node import Robot
 from dynamics_node.arrays import wrapped
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.joint_states import JointStateData
+from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import NotReadyError
 from support.campaign import run_with_faults
 from support.rig import EPOCH, Rig

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 
 from dynamics_node import Robot
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.gains import Tuner
-from dynamics_node.control.laws import LAWS
-from dynamics_node.control.state import State
+from dynamics_node.control.laws.gains import GainDesign
+from dynamics_node.control.laws.joint_space import LAWS
+from dynamics_node.control.state.filter import State
 from dynamics_node.errors import ModelError
 from dynamics_node.model.doubts import sample_poses
 from dynamics_node.motion.curve import Point
@@ -42,7 +42,7 @@ def test_each_law_is_its_formula():
         "joint_impedance": gravity + pd,
         "gravity_compensation": gravity,
     }.items():
-        law = LAWS[mode](robot, Tuner(robot).gains(robot.parameters))
+        law = LAWS[mode](robot, GainDesign(robot).gains(robot.parameters))
         effort = law.effort(State(0.0, 0.001, q, v, None), Point(q_d, v_d, a_d))
         assert_allclose(effort.model + effort.feedback, expected, err_msg=mode)
 
@@ -135,7 +135,7 @@ def test_default_gains_settle_the_fr3s_light_wrist(joints, unmodelled):
 def test_default_gains_are_stable_in_poses_that_they_were_not_tuned_on(name, mode, period):
     """The poles of the sampled, delayed loop, with MuJoCo's mass matrix."""
     robot = shared_robot(name, mode=mode, command_delay=2 * period)
-    gains, n = Tuner(robot).gains(robot.parameters, period), len(robot.joints)
+    gains, n = GainDesign(robot).gains(robot.parameters, period), len(robot.joints)
     oracle, one, zero = MujocoRobot(robot.description.xml, robot.joints), np.eye(n), np.zeros(n)
     for q in sample_poses(robot.limits, 44)[32:]:
         mass = np.array([oracle.inverse_dynamics(q, zero, a) for a in one])
@@ -182,6 +182,6 @@ def test_a_fault_from_unstable_gains_is_held_with_safe_ones():
 
 def test_pd_gains_that_the_delay_cuts_get_a_warning():
     robot = shared_robot("fr3_hand", mode="joint_impedance")
-    assert "gets PD gains of only" in Tuner(robot).warning(robot.parameters)
+    assert "gets PD gains of only" in GainDesign(robot).warning(robot.parameters)
     geared = robot.with_parameters({"actuators.all.armature": 0.2})
-    assert Tuner(geared).warning(geared.parameters) == ""
+    assert GainDesign(geared).warning(geared.parameters) == ""

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node.control.dispatch import Dispatcher
-from dynamics_node.control.joint_states import JointStateData
-from dynamics_node.control.relay import Relay
+from dynamics_node.control.execution.dispatch import Dispatcher
+from dynamics_node.control.ros2_control.relay import Relay
+from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.motion.trajectory import Trajectory

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node import Payload, Wrench
-from dynamics_node.control.supervisor import TRANSITIONS
+from dynamics_node.control.safety.supervisor import TRANSITIONS
 from dynamics_node.errors import NotReadyError
 from support.rig import Rig
 from support.robots import DEMO_HOME, ROOT, own_robot

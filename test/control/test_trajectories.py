@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node import Payload, Trajectory
-from dynamics_node.control.dispatch import Dispatcher
+from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.errors import NoSolutionError, NotReadyError, TrajectoryError
 from support.rig import Rig
 from support.robots import DEMO_HOME, own_robot

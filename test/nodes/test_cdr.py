@@ -9,9 +9,9 @@ import support.ros  # noqa: F401 - skips without ROS
 # isort: split
 from rclpy.serialization import deserialize_message, serialize_message
 
-from dynamics_node.control.joint_states import JointStateData
-from dynamics_node.nodes import cdr
-from dynamics_node.nodes.wire import Wire
+from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.nodes.transport import cdr
+from dynamics_node.nodes.transport.wire import Wire
 
 pytestmark = pytest.mark.ros
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node.control.downstream import node_for
+from dynamics_node.control.ros2_control.downstream import node_for
 from support.downstream import add_downstream
 from support.robots import own_robot
 from support.ros import Ros, params_file, trajectory_message
@@ -18,7 +18,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from dynamics_node.nodes.messages import trajectory_from
+from dynamics_node.nodes.common.messages import trajectory_from
 
 pytestmark = pytest.mark.ros
 

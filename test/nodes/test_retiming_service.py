@@ -11,7 +11,7 @@ from dynamics_node_interfaces.srv import CheckFeasibility, RetimeTrajectory
 from sensor_msgs.msg import JointState
 
 from dynamics_node.analysis.retiming import retime
-from dynamics_node.nodes.messages import trajectory_from
+from dynamics_node.nodes.common.messages import trajectory_from
 
 pytestmark = pytest.mark.ros
 

@@ -18,7 +18,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from dynamics_node.nodes.messages import seconds
+from dynamics_node.nodes.common.messages import seconds
 from dynamics_node.simulation.plant import Plant
 
 pytestmark = pytest.mark.ros

@@ -16,7 +16,7 @@ from dynamics_node_interfaces.srv import CartesianTrajectory, TaskInverseDynamic
 from geometry_msgs.msg import Accel, Point, Vector3
 from sensor_msgs.msg import JointState
 
-from dynamics_node.nodes.messages import pose_message, trajectory_from
+from dynamics_node.nodes.common.messages import pose_message, trajectory_from
 
 pytestmark = pytest.mark.ros
 

@@ -14,7 +14,7 @@ from support.ros import Ros, params_file
 from geometry_msgs.msg import PoseStamped, WrenchStamped
 from sensor_msgs.msg import JointState
 
-from dynamics_node.nodes.messages import pose_message, xyz
+from dynamics_node.nodes.common.messages import pose_message, xyz
 
 pytestmark = pytest.mark.ros
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dynamics_node.control.downstream import node_for
+from dynamics_node.control.ros2_control.downstream import node_for
 from support.launching import include, needs
 from support.scenarios import RATE, Arm, write_parameters
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from dynamics_node import Trajectory
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.feed import Feed
-from dynamics_node.control.joint_states import JointStateData
+from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.simulation.plant import Plant
 
 EPOCH = 1000.0  # [s]; the ROS time at the start
@@ -19,7 +19,7 @@ class Rig:
         self.robot = robot = robot.with_parameters(changes)
         self.plant = Plant(robot.with_parameters(plant) if plant else robot)
         self.controller = Controller(robot)
-        self.feed = Feed(self.controller)
+        self.feed = JointStateInput(self.controller)
         self.deliver = lambda message: [message]
         self.time = EPOCH
         self.commands = []

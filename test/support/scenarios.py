@@ -22,7 +22,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from dynamics_node.nodes.messages import seconds, time_message
+from dynamics_node.nodes.common.messages import seconds, time_message
 
 SWING = np.array([1.0, 0.6, -0.7, 1.0, -0.8, 1.0])  # [rad]
 

@@ -6,7 +6,7 @@ Written from its documented behaviour, and with SciPy's splines rather than our 
 import numpy as np
 from scipy.interpolate import BPoly
 
-from dynamics_node.control.gains import Tuner
+from dynamics_node.control.laws.gains import GainDesign
 
 PERIOD = 0.002  # [s]
 
@@ -15,7 +15,7 @@ class TrajectoryController:
     """Quintics between points, efforts interpolated linearly, PD on top; the last point is held."""
 
     def __init__(self, robot, position):
-        gains = Tuner(robot).gains(robot.parameters, PERIOD)
+        gains = GainDesign(robot).gains(robot.parameters, PERIOD)
         self.stiffness, self.damping = gains.stiffness, gains.damping
         held = np.zeros((2, 4, len(position)))
         held[:, 0] = position

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node import Wrench
-from dynamics_node.control.approach import Approach
-from dynamics_node.control.guard import Guard
-from dynamics_node.control.state import State
+from dynamics_node.control.references.pose_target import PoseReferenceGenerator
+from dynamics_node.control.ros2_control.guard import Guard
+from dynamics_node.control.state.filter import State
 from dynamics_node.errors import InputError, NotReadyError, ParameterError
 from dynamics_node.model.poses import pose_error
 from support.contact import FRICTIONLESS, PERIOD, Rig, beside, demo_rig, fr3_rig
@@ -85,7 +85,7 @@ def test_a_singularity_is_passed_within_the_limits():
 
 def test_the_posture_does_not_hold_an_arm_at_full_stretch():
     robot, upright = own_robot("demo_arm"), np.zeros(6)
-    approach, goal = Approach(robot), beside(robot.frame_pose(upright), 0.2, 0, -0.15)
+    approach, goal = PoseReferenceGenerator(robot), beside(robot.frame_pose(upright), 0.2, 0, -0.15)
     approach.aim(goal)
     for _ in range(600):
         approach.advance(State(0.0, 0.01, upright, upright, None))

@@ -1,0 +1,1 @@
+"""What touches the robot: the observer, a force sensor and collisions."""

@@ -1,0 +1,1 @@
+"""Running trajectories: goals, checking, the rendezvous, and the follower that takes over."""

@@ -1,0 +1,117 @@
+"""The slow side of running a trajectory: join it, check it, hand it over, and check it again."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import SINGLE_PASS, check
+from dynamics_node.control.execution.rendezvous import Conditions, Follower, Progress
+from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.joining import check_stamp, join
+from dynamics_node.motion.trajectory import Trajectory
+
+_FIRST_LEAD = 0.05  # [s]
+_ATTEMPTS = 8
+_QUEUE = 16  # curves kept for checking again
+
+
+class Dispatcher:
+    """Plans for a follower, which may live in another process.
+
+    Attributes:
+        robot: A model of its own, kept in step with the follower's.
+        duration: Of the latest motion [s].
+    """
+
+    def __init__(self, robot: Robot, follower: Follower) -> None:
+        self.robot = robot.with_payload(robot.payload)
+        self.duration = 0.0
+        self._follower = follower
+        self._motion = 0
+        self._curves: list[Curve] = []  # the latest motion's, after those that may still run
+        self._payload = robot.payload  # what they were checked with
+
+    @property
+    def busy(self) -> bool:
+        """Whether a motion was handed over that :meth:`poll` has not yet seen end."""
+        return bool(self._curves)
+
+    def submit(self, trajectory: Trajectory, stamp: float = 0.0) -> int:
+        """Have a trajectory run from ROS time ``stamp`` (zero: now); return the motion's number.
+
+        Raises:
+            TrajectoryError: If it is malformed, or starts too far away or in the past.
+            NoSolutionError: If it is infeasible.
+            NotReadyError: If the follower cannot take it.
+        """
+        trajectory = trajectory.timed()
+        if self.busy:
+            self.poll()  # forget the curves that are over
+        lead = _FIRST_LEAD
+        for _ in range(_ATTEMPTS):
+            began = time.monotonic()
+            rendezvous = self._follower.rendezvous(stamp, lead)
+            if stamp:
+                check_stamp(trajectory, rendezvous.age - rendezvous.wait)
+            self._adopt(rendezvous.conditions)
+            joining = (self.robot, trajectory, rendezvous.present, rendezvous.age, lead)
+            if problem := self._problem(join(*joining, exact=False), rendezvous.conditions):
+                raise NoSolutionError(problem)
+            curve = join(*joining)
+            if (motion := self._follower.accept(curve, rendezvous)) is not None:
+                if not self._curves:
+                    self._payload = self.robot.payload
+                self._motion, self.duration = motion, curve.end
+                self._curves = [*self._curves[-_QUEUE:], curve]
+                return motion
+            lead = 2 * max(lead, time.monotonic() - began)
+        raise NotReadyError("The robot's motion kept changing while this one was checked. Retry.")
+
+    def cancel(self, motion: int, reason: str) -> None:
+        """Have the follower brake, if that motion is still the latest."""
+        self._follower.cancel(motion, reason)
+
+    def poll(self) -> Progress:
+        """Return the progress. If the payload has changed and the rest no longer fits, brake."""
+        progress = self._follower.progress()
+        if progress.elapsed >= 0:
+            del self._curves[:-1]
+        if (
+            progress.motion != self._motion
+            or progress.interruption
+            or progress.elapsed >= self.duration
+        ):
+            self._curves.clear()
+        if self._curves and progress.conditions.payload != self._payload:
+            self._adopt(progress.conditions)
+            self._payload = self.robot.payload
+            rest = self._curves[-1].after(max(progress.elapsed, 0.0))
+            for curve in [*self._curves[:-1], rest]:
+                if problem := self._problem(curve, progress.conditions):
+                    self.cancel(self._motion, f"The payload changed. {problem}")
+                    return self.poll()
+        return progress
+
+    def _adopt(self, conditions: Conditions) -> None:
+        self.robot.set_payload(conditions.payload)
+        self.robot.set_measured_positions(conditions.measured_position)
+        self.robot.retune(replace(self.robot.parameters, safety=conditions.safety))
+
+    def _problem(self, curve: Curve, conditions: Conditions) -> str:
+        """Return why the curve is infeasible, or an empty string."""
+        if not conditions.safety.check_trajectories:
+            return ""
+        # A robot that stands past a limit must be able to come back.
+        robot, start = (
+            self.robot.with_payload(self.robot.payload),
+            curve.sample(curve.start).position,
+        )
+        limits = robot.limits
+        robot.limits = replace(
+            limits, lower=np.minimum(limits.lower, start), upper=np.maximum(limits.upper, start)
+        )
+        verdict = check(robot, curve, limits=SINGLE_PASS, temperature=conditions.temperature)
+        return "" if verdict.feasible else verdict.summary

@@ -1,0 +1,1 @@
+"""From a state and a reference to efforts: the laws, their gains, and which one runs."""

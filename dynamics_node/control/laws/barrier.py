@@ -1,0 +1,46 @@
+"""Keeping a joint that is free to be moved inside its position and velocity limits."""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.laws.gains import Gains
+from dynamics_node.control.state.filter import State
+from dynamics_node.model.robot import Robot
+
+_FREE_SPEED = 0.7  # of the velocity limit; past it, a damper sets in
+_ONSET = 0.01  # [rad or m] over which a wall's damping sets in, so that the effort does not step
+
+
+def inner_limits(robot: Robot, position: Array | None = None) -> tuple[Array, Array]:
+    """Return the position limits less ``task.limit_margin``, widened to include ``position``."""
+    lower, upper = robot.limits.lower, robot.limits.upper
+    margin = np.minimum(robot.parameters.task.limit_margin, (upper - lower) / 10)
+    if position is None:
+        return lower + margin, upper - margin
+    return np.minimum(lower + margin, position), np.maximum(upper - margin, position)
+
+
+class JointLimitBarrier:
+    """A spring and a damper before each position limit, and a damper before the velocity limit.
+
+    They have the joint PD gains, which the loop is known to carry. A joint that starts behind a
+    wall is not thrown out: the wall follows it as it comes back.
+    """
+
+    def __init__(self, robot: Robot, gains: Gains) -> None:
+        self._gains = gains
+        self._inner = inner_limits(robot)
+        self._free_speed = _FREE_SPEED * robot.limits.velocity
+        self._lower: Array = np.full(len(robot.joints), -np.inf)
+        self._upper: Array = -self._lower
+
+    def effort(self, state: State) -> Array:
+        """Return the efforts, shape (n,); they are zero inside the fence."""
+        q, v, gains = state.position, state.velocity, self._gains
+        self._lower = np.minimum(self._inner[0], np.maximum(self._lower, q))
+        self._upper = np.maximum(self._inner[1], np.minimum(self._upper, q))
+        depth = q - np.minimum(np.maximum(q, self._lower), self._upper)
+        excess = v - np.minimum(np.maximum(v, -self._free_speed), self._free_speed)
+        damped = excess + (v - excess) * np.minimum(np.abs(depth) / _ONSET, 1.0)
+        effort: Array = -gains.stiffness * depth - gains.damping * damped
+        return effort

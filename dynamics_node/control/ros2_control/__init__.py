@@ -1,0 +1,1 @@
+"""The controller that takes our output: its parameters, guarded messages and the relay."""

@@ -1,0 +1,1 @@
+"""Failing safe: the supervisor, monitors, shaping, and what is left when feedback ends."""

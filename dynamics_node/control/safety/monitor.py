@@ -1,0 +1,76 @@
+"""Watching the measured motion for overspeed, position limits, tracking error and saturation."""
+
+from operator import le, sub
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.safety.shaping import Shaper
+from dynamics_node.control.safety.supervisor import Fault
+from dynamics_node.control.state.filter import State
+from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.control import SafetyParameters
+from dynamics_node.parameters.root import per_joint
+
+_STRIKES = 3  # states in a row, so that one bad message is no fault
+
+
+class Monitor:
+    """Finds the faults that show in the motion."""
+
+    def __init__(self, robot: Robot, safety: SafetyParameters, position: Array) -> None:
+        """Watch a robot that stands at ``position``: if that is past a limit, it may come back."""
+        limits = robot.limits
+        self._joints, self._safety = robot.joints, safety
+        error = per_joint("safety.max_tracking_error", safety.max_tracking_error, robot.joints)
+        speed = safety.overspeed_factor * limits.velocity
+        lower = np.minimum(limits.lower, position) - safety.position_margin
+        upper = np.maximum(limits.upper, position) + safety.position_margin
+        # Position, velocity and error in a row, as lists: at this size they beat arrays.
+        self._least: list[float] = np.concatenate([lower, -speed, -error]).tolist()
+        self._most: list[float] = np.concatenate([upper, speed, error]).tolist()
+        self._strikes = 0
+        self._saturation: Array | None = None  # [s] for each joint
+
+    def check_motion(self, state: State, reference: Array) -> Fault | None:
+        """Return a fault if the robot has been out of bounds for a few states."""
+        position = state.position.tolist()
+        values = [*position, *state.velocity.tolist(), *map(sub, reference.tolist(), position)]
+        inside = all(map(le, self._least, values)) and all(map(le, values, self._most))
+        self._strikes = 0 if inside else self._strikes + 1
+        if self._strikes < _STRIKES:
+            return None
+        index = int((np.clip(values, self._least, self._most) != values).argmax())
+        quantity, column = divmod(index, len(self._joints))
+        joint, value = self._joints[column], values[index]
+        bound = np.clip(value, self._least[index], self._most[index])
+        return (
+            Fault(
+                "position_limit",
+                f"{joint} is at {value:.4g}, past its limit and margin of {bound:.4g}.",
+            ),
+            Fault("overspeed", f"{joint} moves at {value:.3g} per second, past {bound:.3g}."),
+            Fault(
+                "tracking_error",
+                f"{joint} is {abs(value):.3g} off its reference; safety.max_tracking_error allows "
+                f"{abs(bound):.3g}. Look for an obstacle, a wrong payload or drives that are off.",
+            ),
+        )[quantity]
+
+    def check_saturation(self, shaper: Shaper, dt: float) -> Fault | None:
+        """Return a fault if a joint's command has been at its effort or rate limit for too long."""
+        if self._saturation is None and not shaper.limited:
+            return None
+        # An oscillation leaves its limit for a moment at each turn, which must not clear the count.
+        before = 0.0 if self._saturation is None else self._saturation
+        cut = shaper.saturated | shaper.rate_limited
+        lasted: Array = np.maximum(before + np.where(cut, dt, -3 * dt), 0.0)
+        self._saturation = lasted if lasted.any() else None
+        if lasted.max() <= self._safety.saturation_time:
+            return None
+        return Fault(
+            "saturation",
+            f"{self._joints[lasted.argmax()]} has been at its effort or effort rate limit for "
+            f"{self._safety.saturation_time:g} s. Look for an obstacle, too heavy a payload, or "
+            "gains that oscillate.",
+        )

@@ -1,0 +1,1 @@
+"""Joint states in: assembling messages, the clock, plausibility and velocity."""

@@ -1,0 +1,163 @@
+"""The state that the control laws see, and the filter that keeps implausible ones from them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dynamics_node.arrays import Array, wrapped
+from dynamics_node.control.state.clock import Stamp, StateClock, Tick
+from dynamics_node.model.robot import Robot
+
+_UNKNOWN_SPEED = 20.0  # [rad/s or m/s], for a joint without a velocity limit
+_JUMP = 0.05  # [rad or m] that a position may move on top of what its speed explains
+_HARDEST_HIT = 1000.0  # [rad/s^2 or m/s^2] that a velocity may change at, on top of its limit
+_CONFIRMATIONS = 3  # states in a row that make a new clock real
+_TELLING = 0.002  # [rad or m] of motion that show how much time has passed
+_ADOPTION = 0.05  # [s] without a plausible state that make a new position real
+
+
+@dataclass(slots=True)
+class State:
+    """A measurement of the commanded joints; arrays have shape (n,) and are never changed.
+
+    Attributes:
+        time: [s] on the controller's own clock, which never runs backwards.
+        dt: [s] since the state before.
+        position: Without the 2 pi steps of a driver that wraps continuous joints.
+        velocity: Measured, or else estimated.
+        effort: As the driver reported it, NaN included; None if it gave none.
+        restarted: The state does not follow from the one before.
+    """
+
+    time: float
+    dt: float
+    position: Array
+    velocity: Array
+    effort: Array | None
+    restarted: bool = False
+
+
+class StateFilter:
+    """Gives states a steady time and a velocity, and holds back those that cannot be true.
+
+    A position that jumps or a stamp that starts over is held back until later states confirm it,
+    so that neither one bad message nor a second publisher reaches the control law.
+
+    Attributes:
+        state: The last accepted state.
+        clock: Their time and period.
+        estimating: Whether velocities are being estimated from positions.
+        rejected: How many states were held back.
+        problem: Why the last of those was.
+        suspicion: How many were held back lately; it fades by five a second.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self._joints = robot.joints
+        self._continuous = robot.continuous if robot.continuous.any() else None
+        limit = robot.limits.velocity
+        self._speed: Array = np.where(np.isfinite(limit), limit, _UNKNOWN_SPEED)
+        self._least_speed = float(self._speed.min())
+        self.state: State | None = None
+        self.clock = StateClock()
+        self.estimating = False
+        self.rejected = 0
+        self.problem = ""
+        self.suspicion = 0.0
+        self._strangers = 0  # states held back in a row
+        self._held_for = 0.0  # [s] from the last accepted state to the last of those
+
+    @property
+    def epoch(self) -> float:
+        """What to add to a state's time to get a ROS time [s]."""
+        return self.clock.epoch
+
+    @property
+    def period(self) -> float:
+        """The usual time between states [s]; 0 until it is known."""
+        return self.clock.period
+
+    def accept(
+        self,
+        stamp: float,
+        clock: float,
+        position: Array,
+        velocity: Array,
+        effort: Array | None,
+        now: float | None = None,
+    ) -> State | None:
+        """Return the state, or None if it is held back. ``position`` must be finite.
+
+        ``clock`` is the node's time, and ``now`` a steady one; by default they are the same [s].
+        """
+        last, now = self.state, clock if now is None else now
+        if last is None:
+            self.clock.restart(stamp, clock, now)
+            return self._restart(position, velocity, effort)
+        if self._continuous is not None:
+            step = position - last.position
+            position = last.position + np.where(self._continuous, wrapped(step), step)
+        tick = self.clock.read(stamp, clock, now)
+        if tick.kind is Stamp.AHEAD:
+            tick = self.clock.settle(
+                tick, true=self._took_that_long(tick, position - last.position)
+            )
+        dt, reset = tick.dt, tick.kind is Stamp.RESET
+        # Plain floats decide the usual case, as a few NumPy calls would cost more.
+        moved = math.dist(position.tolist(), last.position.tolist())
+        sped = math.dist(velocity.tolist(), last.velocity.tolist())
+        self.estimating = not (math.isfinite(sped) or np.isfinite(velocity).all())
+        usable = velocity
+        if self.estimating:
+            slope = (position - last.position) / dt if dt > 0.2 * self.period else last.velocity
+            usable = np.where(np.isfinite(velocity), velocity, 0.5 * (last.velocity + slope))
+        jump = ""
+        if not (moved < _JUMP and sped < self._least_speed):
+            # Only silence excuses a jump: not a stamp far ahead, nor states that were held back.
+            silence = max(min(dt - self._held_for, tick.elapsed + _ADOPTION), 0.0)
+            surprise = position - last.position - last.velocity * dt
+            jump = self._jump(surprise, usable - last.velocity, silence)
+        if jump or reset:
+            self._strangers += 1
+            if self._strangers >= _CONFIRMATIONS and (reset or tick.elapsed >= _ADOPTION):
+                self.suspicion = 0.0 if reset else math.inf  # a simulator was reset, or not
+                self.clock.restart(stamp, clock, now)
+                return self._restart(position, velocity, effort)
+            self.rejected, self._held_for = self.rejected + 1, dt
+            self.suspicion += bool(jump) and self._strangers == 1
+            self.problem = jump or f"its stamp jumped by {tick.gain:.3g} s"
+            return None
+        self._strangers, self._held_for = 0, 0.0
+        self.clock.advance(tick, stamp, clock, now, moved=moved > 0)
+        if self.suspicion:
+            self.suspicion = max(min(self.suspicion, 7.0) - 5 * dt, 0.0)
+        self.state = State(self.clock.time, dt, position, usable, effort)
+        return self.state
+
+    def _took_that_long(self, tick: Tick, step: Array) -> bool | None:
+        """Tell whether a step in position took ``tick.dt`` or one period; None at rest."""
+        assert self.state is not None
+        velocity = self.state.velocity
+        if math.hypot(*velocity) * tick.dt < _TELLING:
+            return None
+        return math.dist(step, velocity * tick.dt) < math.dist(step, velocity * self.period)
+
+    def _jump(self, step: Array, speed_step: Array, dt: float) -> str:
+        """Say which joint did what no robot can, if any did."""
+        for steps, allowed, unit in (
+            (step, _JUMP + 2 * self._speed * dt, "position"),
+            (speed_step * (not self.estimating), self._speed + _HARDEST_HIT * dt, "velocity"),
+        ):
+            worst = int((np.abs(steps) - allowed).argmax())
+            if abs(steps[worst]) > allowed[worst]:
+                joint = self._joints[worst]
+                return f"the {unit} of {joint} jumped by {steps[worst]:.3g}"
+        return ""
+
+    def _restart(self, position: Array, velocity: Array, effort: Array | None) -> State:
+        self._held_for, self._strangers = 0.0, 0
+        self.estimating = not np.isfinite(velocity).all()
+        velocity = np.where(np.abs(velocity) < 10 * self._speed, velocity, 0.0)
+        self.state = State(self.clock.time, self.period, position, velocity, effort, restarted=True)
+        return self.state

@@ -1,0 +1,214 @@
+"""What every node shares: parameters, finding the robot, spinning, and ending in good order."""
+
+import signal
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.srv import GetParameters
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.node import Node
+from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+
+from dynamics_node.errors import DynamicsError, ParameterError
+from dynamics_node.model.robot import Robot
+from dynamics_node.model.sources import read_urdf
+from dynamics_node.model.urdf import Description, parse_urdf
+from dynamics_node.nodes.common.ros_parameters import (
+    declare_parameters,
+    plain_values,
+    tidied_arguments,
+)
+from dynamics_node.parameters import Parameters
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+_POLL = 0.1  # [s]; bounds how long a signal goes unnoticed
+
+
+class _EndedWhileWaitingError(Exception):
+    """A signal came before the node had all that it needs."""
+
+
+class SpinningNode(Node):
+    """A node with an executor of its own, in which no callback's exception ends the process."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.ending = False  # SIGINT or SIGTERM has come
+        self._own_executor = SingleThreadedExecutor()
+        self._own_executor.add_node(self)
+
+    def spin_once(self, timeout: float = _POLL) -> None:
+        """Run the next callback, waiting up to ``timeout`` [s] for one."""
+        try:
+            self._own_executor.spin_once(timeout)
+        except Exception:  # noqa: BLE001
+            self.report_bug()
+
+    def spin_ready(self) -> None:
+        """Run every callback that is ready, without waiting."""
+        try:
+            while True:
+                handler = self._own_executor.wait_for_ready_callbacks(timeout_sec=0.0)[0]
+                handler()
+                if handler.done():
+                    handler.result()
+        except TimeoutException:
+            pass
+        except Exception:  # noqa: BLE001
+            self.report_bug()
+
+    def report_bug(self) -> None:
+        """Log the exception that is being handled."""
+        self.get_logger().error(
+            f"Internal error; please report it.\n{traceback.format_exc()}",
+            throttle_duration_sec=5.0,
+        )
+
+    def call(self, client: Any, request: Any, timeout: float) -> Any:
+        """Return a service's response, or None after ``timeout`` [s]. Not for use in a callback."""
+        future = client.call_async(request)
+        deadline = time.monotonic() + timeout
+        while not future.done() and (left := deadline - time.monotonic()) > 0:
+            self.spin_once(min(left, _POLL))
+        if future.done():
+            return future.result()
+        client.remove_pending_request(future)
+        return None
+
+
+class RobotNode(SpinningNode):
+    """A node that is configured by the parameter file and works on one robot.
+
+    Attributes:
+        parameters: The checked parameters in force.
+        waiting_for: What the node still lacks, in words; empty once it has everything.
+    """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        parameters = declare_parameters(self)
+        if parameters.urdf and parameters.robot_description:
+            raise ParameterError("Both 'urdf' and 'robot_description' are set. Keep one.")
+        self._xml = parameters.robot_description
+        self.parameters = replace(parameters, robot_description="")  # large, and never needed again
+        self.waiting_for = "the robot description"
+        self.add_on_set_parameters_callback(self._on_set_parameters)
+
+    def run(self) -> None:
+        """Do the node's work until ``ending`` is set."""
+        raise NotImplementedError
+
+    def apply_parameters(self, parameters: Parameters) -> None:
+        """Take changed ``live`` parameters, or raise a :class:`DynamicsError` to refuse them."""
+        self.parameters = parameters
+
+    def wait_for_robot(self, *, ask_downstream: bool = True) -> Robot:
+        """Spin until there is a model, and log what is suspect about it.
+
+        Args:
+            ask_downstream: Take ``joints``, if unset, from the downstream controller.
+        """
+        description = self._wait_for_description()
+        if ask_downstream and self.parameters.downstream.controller and not self.parameters.joints:
+            joints = self.downstream_parameters(["joints"])["joints"]
+            self.parameters = self.parameters.updated({"joints": joints})
+        robot = Robot(description, self.parameters)
+        for warning in robot.warnings:
+            self.get_logger().warning(warning)
+        self.waiting_for = ""
+        return robot
+
+    def downstream_parameters(self, names: list[str]) -> dict[str, Any]:
+        """Spin until the downstream controller tells its parameters; None for one that it lacks."""
+        controller = self.parameters.downstream.controller
+        client = self.create_client(GetParameters, f"{controller}/get_parameters")
+
+        def ask(name: str) -> Any:
+            # One at a time: a node answers nothing at all if it lacks any of the names.
+            response = client.service_is_ready() and self.call(
+                client, GetParameters.Request(names=[name]), 1.0
+            )
+            return response and [*map(parameter_value_to_python, response.values), None]
+
+        self.wait_until(lambda: (ask("joints") or [None])[0], f"the joints of '{controller}'")
+        what = f"the parameters of '{controller}'"
+        values = {name: self.wait_until(partial(ask, name), what)[0] for name in names}
+        self.destroy_client(client)
+        return values
+
+    def on_waiting(self) -> None:
+        """Say what is missing; called again and again while it is."""
+        self.get_logger().info(f"Waiting for {self.waiting_for}.", throttle_duration_sec=10.0)
+
+    def wait_until(self, find: Callable[[], Any], what: str) -> Any:
+        """Spin until ``find`` returns something, and keep saying what is missing."""
+        self.waiting_for = what
+        patience = time.monotonic() + 1.0
+        while not (found := find()):
+            if self.ending:
+                raise _EndedWhileWaitingError
+            if time.monotonic() > patience:
+                self.on_waiting()
+            self.spin_once()
+        self.waiting_for = ""
+        return found
+
+    def _wait_for_description(self) -> Description:
+        if urdf := self.parameters.urdf:
+            return parse_urdf(read_urdf(urdf, self.parameters.xacro_arguments), urdf)
+        if self._xml:
+            return parse_urdf(self._xml, "Parameter 'robot_description'")
+        found: list[Description] = []
+
+        def on_description(message: String) -> None:
+            try:
+                found.append(parse_urdf(message.data, "The robot_description topic"))
+            except DynamicsError as error:
+                self.get_logger().error(str(error))
+
+        subscription = self.create_subscription(
+            String, "robot_description", on_description, LATCHED
+        )
+        self.wait_until(lambda: found, "the robot_description topic, as 'urdf' is not set")
+        self.destroy_subscription(subscription)
+        return found[-1]
+
+    def _on_set_parameters(self, changed: list[Any]) -> SetParametersResult:
+        try:
+            if changes := plain_values({parameter.name: parameter for parameter in changed}):
+                self.apply_parameters(self.parameters.updated(changes))
+        except DynamicsError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+
+def run_node(create: Callable[[], RobotNode]) -> None:
+    """Start ROS and run a node. A signal only sets ``ending``, so a last command can go out."""
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = tidied_arguments(Path(scratch))
+        try:
+            rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:
+            raise ParameterError(f"ROS refused the command line: {error}") from error
+    try:
+        node = create()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(node, "ending", True))
+        with suppress(_EndedWhileWaitingError):
+            node.run()
+        node.destroy_node()
+    finally:
+        rclpy.try_shutdown()

@@ -1,0 +1,1 @@
+"""The demo: its script, the node processes that it starts, and its recorder."""

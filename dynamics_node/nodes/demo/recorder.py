@@ -1,0 +1,119 @@
+"""Records the demo's topics, as ``ros2 bag record`` would where it is installed."""
+
+import os
+import struct
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dynamics_node_interfaces
+from dynamics_node_interfaces.msg import ControllerState
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from trajectory_msgs.msg import JointTrajectory
+
+from dynamics_node.errors import MissingDependencyError
+from dynamics_node.files.bag_writer import BagWriter
+from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.transport.fast_wire import open_wire
+
+STATES = "joint_states"
+EFFORT = "torque_controller/effort"
+STATUS = "torque_controller/state"
+CONFIGURATION = "torque_controller/configuration"
+TRAJECTORY = "torque_controller/joint_trajectory"
+DESCRIPTION = "robot_description"
+
+_KINDS = {
+    STATES: JointState,
+    EFFORT: JointState,
+    STATUS: ControllerState,
+    CONFIGURATION: String,
+    TRAJECTORY: JointTrajectory,
+    DESCRIPTION: String,
+}
+_QUEUE = 4000
+_STAMP = struct.Struct("=iI")  # our own nodes write it, in this machine's byte order
+
+
+class Recorder:
+    """Keeps messages in memory, under simulated time.
+
+    Attributes:
+        latest: The last serialised message of each topic that has had one.
+        first: When the recording starts [ns].
+        now: The newest stamp of a joint state [ns].
+    """
+
+    def __init__(self, node: SpinningNode) -> None:
+        self.latest: dict[str, bytes] = {}
+        self.first = self.now = 0
+        self._definitions = {_type_name(ControllerState): _definition(ControllerState)}
+        self._messages: list[tuple[int, str, bytes]] = []
+        # Through the executor, recording would take more time than the nodes themselves.
+        self._wire = open_wire(node)
+        for topic in (STATES, EFFORT, STATUS, CONFIGURATION):
+            qos = QoSProfile(depth=_QUEUE)
+            if topic == CONFIGURATION:
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            self._wire.subscribe(_KINDS[topic], topic, partial(self._keep, topic), qos, raw=True)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every topic has been heard."""
+        return {STATES, EFFORT, STATUS, CONFIGURATION} <= self.latest.keys()
+
+    def drain(self) -> None:
+        """Take the messages that the node's executor does not."""
+        self._wire.drain()
+
+    def start(self, urdf: str) -> None:
+        """Start the recording with the next state, and with what explains it."""
+        self.first = self.now
+        self._messages = [(self.first, CONFIGURATION, self.latest[CONFIGURATION])]
+        self._messages.append((self.first, STATES, self.latest[STATES]))
+        self.add(DESCRIPTION, String(data=urdf))
+
+    def add(self, topic: str, message: Any) -> None:
+        """Record a message of our own."""
+        self._messages.append((self.now, topic, serialize_message(message)))
+
+    def write(self, path: Path) -> None:
+        """Write the bag, with the topics outside the demo's namespace."""
+        with BagWriter(path, self._definitions) as bag:
+            for topic, kind in _KINDS.items():
+                bag.add_topic(f"/{topic}", _type_name(kind), latched=kind is String)
+            for time, topic, data in sorted(self._messages, key=lambda message: message[0]):
+                if self.first <= time <= self.now:
+                    bag.write(f"/{topic}", time, data)
+
+    def _keep(self, topic: str, data: bytes) -> None:
+        time = self.now
+        if topic != CONFIGURATION:
+            seconds, nanoseconds = _STAMP.unpack_from(data, 4)
+            time = seconds * 10**9 + nanoseconds
+        if topic == STATES:
+            self.now = time
+        self.latest[topic] = data
+        if self.first:
+            self._messages.append((time, topic, data))
+
+
+def _type_name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+def _definition(kind: type) -> str:
+    """Return the installed .msg text of one of our types."""
+    prefixes = [
+        *Path(dynamics_node_interfaces.__file__).parents,
+        *map(Path, filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))),
+    ]
+    for prefix in prefixes:
+        if (file := prefix / "share" / f"{_type_name(kind)}.msg").is_file():
+            return file.read_text(encoding="utf-8")
+    raise MissingDependencyError(
+        f"share/{_type_name(kind)}.msg is not installed. Build or install the package again."
+    )

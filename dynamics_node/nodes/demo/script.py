@@ -1,0 +1,155 @@
+"""The demo's script: a client of the three nodes, as a planner would be."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from dynamics_node_interfaces.msg import ControllerState
+from dynamics_node_interfaces.srv import CheckFeasibility
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
+from rclpy.signals import SignalHandlerOptions
+from trajectory_msgs.msg import JointTrajectory
+
+from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.common.messages import seconds, trajectory_message
+from dynamics_node.nodes.demo.processes import Processes, isolated
+from dynamics_node.nodes.demo.recorder import STATUS, TRAJECTORY, Recorder
+
+_PATIENCE = 120.0  # [s] for any one thing, on however loaded a machine
+_POLL = 0.02  # [s]
+_REMINDER = 5.0  # [s] between signs of life
+
+
+class Demo:
+    """Asks the server and commands the controller. Times are seconds of the recording.
+
+    Attributes:
+        recorder: Holds all that happened since :meth:`connect`.
+    """
+
+    def __init__(
+        self, node: SpinningNode, processes: Processes, say: Callable[[str], None]
+    ) -> None:
+        self._node, self._processes, self._say = node, processes, say
+        self.recorder = Recorder(node)
+        self._check = node.create_client(CheckFeasibility, "dynamics_server/check_feasibility")
+        self._tune = node.create_client(
+            SetParametersAtomically, "torque_controller/set_parameters_atomically"
+        )
+        self._plans = node.create_publisher(JointTrajectory, TRAJECTORY, 1)
+        self._status = ControllerState()
+
+    @property
+    def now(self) -> float:
+        """The simulated time."""
+        return (self.recorder.now - self.recorder.first) / 1e9
+
+    def connect(self, urdf: str) -> None:
+        """Wait until the controller holds the arm and everything listens; then start recording."""
+        self._wait(lambda: self.recorder.complete, "the simulator and the controller")
+        self._wait(self._check.service_is_ready, "the server")
+        self._wait(self._plans.get_subscription_count, "the controller's trajectory input")
+        self._wait(self._tune.service_is_ready, "the controller's parameters")
+        self._wait(lambda: self._status.state == "holding", "the controller to take charge")
+        self.recorder.start(urdf)
+
+    def check(self, plan: Trajectory) -> tuple[bool, str]:
+        """Return whether the server finds a plan feasible, and its verdict in a sentence."""
+        request = CheckFeasibility.Request(trajectory=trajectory_message(plan))
+        while (response := self._call(self._check, request)).error_code == NotReadyError.code:
+            self.pause(0.1)  # it offers its services before it has read the model
+        if not response.success:
+            raise NotReadyError(f"The server could not check the plan: {response.message}")
+        return response.feasible, response.message
+
+    def send(self, plan: Trajectory) -> tuple[float | None, str]:
+        """Send a plan to the controller; return when it started, or else why it was refused."""
+        before, message = self._status, trajectory_message(plan)
+        self._plans.publish(message)
+        self.recorder.add(TRAJECTORY, message)
+
+        def started() -> bool:
+            return seconds(self._status.trajectory_start) > seconds(before.header.stamp)
+
+        def refused() -> bool:
+            return self._status.message not in ("", before.message)
+
+        self._wait(lambda: started() or refused(), "the controller's answer")
+        if started():
+            return seconds(self._status.trajectory_start) - self.recorder.first / 1e9, ""
+        return None, self._status.message
+
+    def set_mode(self, mode: str) -> None:
+        """Change the control law while it runs."""
+        change = Parameter("mode", value=mode).to_parameter_msg()
+        result = self._call(self._tune, SetParametersAtomically.Request(parameters=[change])).result
+        if not result.successful:
+            raise NotReadyError(f"The controller refused the mode {mode}: {result.reason}")
+
+    def pause(self, duration: float) -> None:
+        """Let ``duration`` of simulated time pass."""
+        end = self.now + duration
+        self._wait(
+            lambda: self.now >= end, "the simulation", lambda: f"{end - self.now:.1f} s to go"
+        )
+
+    def _call(self, client: Any, request: Any) -> Any:
+        # An answer is lost if the server has not yet discovered the client, so ask again.
+        futures, asked = [], 0.0
+
+        def answered() -> bool:
+            nonlocal asked
+            if time.monotonic() > asked + _REMINDER:
+                futures.append(client.call_async(request))
+                asked = time.monotonic()
+            return any(future.done() for future in futures)
+
+        self._wait(answered, client.srv_name)
+        return next(future.result() for future in futures if future.done())
+
+    def _wait(self, done: Callable[[], Any], what: str, detail: Callable[[], str] = str) -> None:
+        """Spin until ``done``; patience starts over whenever ``detail`` shows progress."""
+        began = reminded = time.monotonic()
+        shown = detail()
+        while not done():
+            self._processes.check()
+            self._node.spin_once(_POLL)
+            self.recorder.drain()
+            if data := self.recorder.latest.get(STATUS):
+                self._status = deserialize_message(data, ControllerState)
+            if self._status.fault:
+                raise NoSolutionError(f"The controller stopped the arm. {self._status.message}")
+            now = time.monotonic()
+            if detail() != shown:
+                began, shown = now, detail()
+            if now > began + _PATIENCE:
+                raise NotReadyError(
+                    f"Gave up waiting for {what}. A firewall may block loopback traffic; see "
+                    f"{self._processes.log('torque_controller')} and the logs beside it."
+                )
+            if now > reminded + _REMINDER:
+                self._say(f"      {shown or f'still waiting for {what}'}")
+                reminded = now
+
+
+@contextmanager
+def running_demo(params: Path, logs: Path, say: Callable[[str], None]) -> Iterator[Demo]:
+    """Start the nodes with this parameter file, yield their client, and end them."""
+    with isolated() as namespace, Processes(namespace, params, logs) as processes:
+        arguments = ["--ros-args", "--disable-external-lib-logs"]
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            node = SpinningNode(
+                "demo", namespace=namespace, start_parameter_services=False, enable_rosout=False
+            )
+            yield Demo(node, processes, say)
+            node.destroy_node()
+        finally:
+            rclpy.try_shutdown()

@@ -1,0 +1,1 @@
+"""The node that answers questions about the model, and its services."""

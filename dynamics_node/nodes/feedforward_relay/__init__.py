@@ -1,0 +1,1 @@
+"""The node that hands checked trajectories, with efforts, to another controller."""

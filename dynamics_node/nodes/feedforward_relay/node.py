@@ -1,0 +1,119 @@
+"""The node that checks trajectories, fills in their efforts and passes them on."""
+
+import time
+from typing import Any
+
+import numpy as np
+from rclpy.duration import Duration
+from trajectory_msgs.msg import JointTrajectory
+
+from dynamics_node.control.execution.dispatch import Dispatcher
+from dynamics_node.control.ros2_control import downstream
+from dynamics_node.control.ros2_control.relay import Relay
+from dynamics_node.errors import ParameterError
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.common.base import run_node
+from dynamics_node.nodes.common.follower_node import FollowerNode
+from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
+from dynamics_node.nodes.transport.fast_wire import open_wire
+from dynamics_node.parameters import Parameters
+
+_PERIOD = 0.01  # [s] between looks at the joint states
+_STATE_QUEUE = 10
+_REPEATS = 2  # the receiver may subscribe best effort, and a lost stop would be a runaway
+_ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after five
+
+
+class FeedforwardRelay(FollowerNode):
+    """Runs a :class:`Relay` beside a joint_trajectory_controller."""
+
+    def __init__(self) -> None:
+        super().__init__("feedforward_relay")
+        if not self.parameters.downstream.controller:
+            raise ParameterError(
+                "Set downstream.controller to the joint_trajectory_controller's name."
+            )
+        self.offer_trigger("~/stop", lambda: self._relay.stop(), "Stopping.")  # noqa: PLW0108
+        self._refusal = ""
+        self._handed_over = False
+        self._repeats: list[Any] = []
+
+    def run(self) -> None:
+        """Relay until a signal comes, and then brake what is still running."""
+        robot = self.wait_for_robot()
+        values = self.downstream_parameters(downstream.parameter_names(robot, trajectories=True))
+        downstream.check_trajectory_controller(robot, values, guarded=False)
+        topic = f"{self.parameters.downstream.controller}/joint_trajectory"
+        self._publisher = self.create_publisher(JointTrajectory, topic, 1)
+        # Or discovery would look like an activation, which is answered with a hold.
+        self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
+        self._per_effort = 1 / robot.effort_per_command()
+        self._wire = open_wire(self, fast=self.parameters.realtime.fast_path)
+        self._relay = relay = Relay(robot, self._send, time.monotonic, self._wire.drain)
+        self._wire.subscribe_to_states(
+            lambda message: relay.add_state(message, self.ros_time()), _STATE_QUEUE
+        )
+        inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
+        self.take_robot(relay.robot, relay.set_payload)
+        while not self.ending:
+            self._cycle()
+        relay.close()
+        inputs.abort_all(relay.obstacle())
+        deadline = time.monotonic() + _ENDING_TIME
+        while time.monotonic() < deadline:
+            self._cycle()
+            if self._handed_over and not (self._repeats or self.manager.switching):
+                break
+        self._publisher.wait_for_all_acked(Duration(seconds=0.2))
+
+    def apply_parameters(self, parameters: Parameters) -> None:
+        """Take other tolerances."""
+        if self.robot is not None:
+            self._relay.set_parameters(parameters)
+            self.publish_configuration()
+        super().apply_parameters(parameters)
+
+    def _cycle(self) -> None:
+        relay, repeats = self._relay, self._repeats
+        self.spin_once(_PERIOD)
+        if repeats and repeats is self._repeats:  # not in the cycle that sent the first
+            self._publisher.publish(repeats.pop())
+        relay.downstream_active = (
+            self.manager.active and self._publisher.get_subscription_count() > 0
+        )
+        try:
+            self._wire.drain()
+        except Exception:  # noqa: BLE001 - no message may end the node
+            self.report_bug()
+        if self.manager.loaded and not self.manager.active:
+            relay.stand_by()
+        due = (relay.faulted or relay.closing) and relay.settled
+        if due and not self._handed_over:
+            self.manager.hand_over()
+        self._handed_over = due
+        state = "holding" if relay.reference.resting else "tracking"
+        warnings = [
+            relay.obstacle(),
+            self._refusal,
+            relay.motions.interruption,
+            self.manager.warning,
+        ]
+        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
+
+    def _send(self, trajectory: Trajectory, stamp: float) -> None:
+        assert trajectory.efforts is not None
+        fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
+        points = np.stack([*fields, trajectory.efforts * self._per_effort], axis=1)
+        message = self._wire.trajectory_message(
+            stamp, trajectory.joint_names, trajectory.times, points
+        )
+        self._publisher.publish(message)
+        self._repeats = [message] * _REPEATS
+
+    def _report(self, refusal: str) -> None:
+        self._refusal = refusal
+
+
+def main() -> None:
+    """Run the node."""
+    run_node(FeedforwardRelay)

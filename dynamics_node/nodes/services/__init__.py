@@ -1,6 +1,0 @@
-"""The services of dynamics_server.
-
-Each module here ends in ``SERVICES = {name: (type, function)}``. A function takes the
-:class:`~dynamics_node.nodes.services.context.Context`, the request and the response to fill, and
-raises a DynamicsError to refuse.
-"""

@@ -1,0 +1,1 @@
+"""The torque loop's node, and its worker process that checks trajectories."""

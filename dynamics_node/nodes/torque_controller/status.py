@@ -1,0 +1,167 @@
+"""What torque_controller tells about itself: ``~/state`` and its diagnostics."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+from dynamics_node_interfaces.msg import ControllerState
+from rclpy.node import Node
+
+from dynamics_node.control.command import Command
+from dynamics_node.control.controller import Controller
+from dynamics_node.control.state.input import JointStateInput
+from dynamics_node.nodes.common.diagnostics import Diagnostics
+from dynamics_node.nodes.common.messages import floats, time_message
+
+_LINGER = 2.0  # [s] for which a passing trouble stays in the diagnostics
+
+
+class ControllerStatus:
+    """Gathers what happened between two messages, so that a short event is not missed."""
+
+    def __init__(
+        self, node: Node, controller: Controller, feed: JointStateInput, diagnostics: Diagnostics
+    ) -> None:
+        self._controller, self._feed, self._diagnostics = controller, feed, diagnostics
+        self._publisher = node.create_publisher(ControllerState, "~/state", 10)
+        self._saturated = self._rate_limited = controller.shaper.uncut
+        self._longest_period = self._compute_time = 0.0
+        self._published = (-math.inf, -math.inf)  # on the controller's clock and the steady one
+        self._shown: object = None
+        self._steps: list[Callable[[], None]] = []  # what is left to do for a message
+        self._troubles: dict[str, tuple[str, float]] = {}  # by kind: a sentence, and its expiry
+        self._dropped = (0, 0)
+
+    def note(self, command: Command, compute_time: float) -> None:
+        """Take note of one cycle."""
+        self._compute_time = compute_time
+        self._longest_period = max(self._longest_period, command.state.dt)
+        if self._controller.shaper.limited:
+            self._saturated = self._saturated | command.saturated
+            self._rate_limited = self._rate_limited | command.rate_limited
+
+    def publish_state(self, payload_revision: int, refusal: str) -> None:
+        """Begin a ``~/state`` message if it is due on either clock, or if there is news."""
+        controller, now = self._controller, time.monotonic()
+        supervisor, command = controller.supervisor, controller.command
+        moment = command.state.time if command else 0.0
+        news = (supervisor.phase, controller.motions.latest, controller.motions.start, refusal)
+        waited = max(moment - self._published[0], now - self._published[1])
+        if waited * controller.robot.parameters.state_publish_rate < 1 and news == self._shown:
+            return
+        self._published, self._shown = (moment, now), news
+        if self._saturated.any():
+            joints = ", ".join(np.array(controller.robot.joints)[self._saturated])
+            self._trouble("saturation", f"The command is cut at the effort limit of {joints}.")
+        if self._publisher.get_subscription_count():
+            message = ControllerState(
+                joint_names=controller.robot.joints,
+                mode=controller.robot.parameters.mode,
+                state=supervisor.phase.value,
+                fault=supervisor.fault.kind if supervisor.fault else "",
+                message=controller.obstacle() or refusal or controller.motions.interruption,
+                saturated=self._saturated.tolist(),
+                rate_limited=self._rate_limited.tolist(),
+                payload_revision=payload_revision,
+                dropped_states=self._feed.dropped,
+                period=controller.filter.period,
+                longest_period=self._longest_period,
+                compute_time=self._compute_time,
+            )
+            if command:
+                self._steps = [self._filling(message, command)]
+            self._steps.append(partial(self._publisher.publish, message))
+        self._saturated = self._rate_limited = controller.shaper.uncut
+        self._longest_period = 0.0
+
+    def carry_on(self) -> bool:
+        """Take the next step towards that message, if any: all at once would delay a command."""
+        if not self._steps:
+            return False
+        self._steps.pop(0)()
+        return True
+
+    def publish_diagnostics(self, warnings: Iterable[str]) -> None:
+        """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
+        controller, states = self._controller, self._feed.states
+        malformed, implausible = states.dropped, controller.filter.rejected
+        if malformed > self._dropped[0]:
+            self._trouble("malformed", f"Dropped a joint state: {states.problem}.")
+        if implausible > self._dropped[1]:
+            problem = controller.filter.problem
+            self._trouble("jump", f"Dropped a joint state: {problem}. Is there a second publisher?")
+        self._dropped = (malformed, implausible)
+        if controller.filter.estimating:
+            self._trouble(
+                "velocity", "joint_states lacks velocities; they are estimated from positions."
+            )
+        now = time.monotonic()
+        if unmeasured := ", ".join(states.unmeasured(now - _LINGER)):
+            self._trouble(
+                "unmeasured", f"joint_states lacks {unmeasured}, so gravity may be wrong."
+            )
+        self._troubles = {kind: item for kind, item in self._troubles.items() if item[1] > now}
+        supervisor, obstacle = controller.supervisor, controller.obstacle()
+        own = [controller.tuning.warning, controller.thermometer.warning()]
+        self._diagnostics.update(
+            f"{supervisor.phase.value.capitalize()}.",
+            obstacle if supervisor.fault else "",
+            [
+                "" if supervisor.fault else obstacle,
+                *own,
+                *(text for text, _ in self._troubles.values()),
+                *warnings,
+            ],
+            {
+                "state": supervisor.phase.value,
+                "mode": controller.robot.parameters.mode,
+                "fault": supervisor.fault.kind if supervisor.fault else "",
+                "dropped_states": malformed + implausible,
+                "period": controller.filter.period,
+            },
+        )
+
+    def _trouble(self, kind: str, sentence: str) -> None:
+        """Keep a trouble's first wording while it lasts, so that it is logged once."""
+        first = self._troubles.get(kind, (sentence,))[0]
+        self._troubles[kind] = (first, time.monotonic() + _LINGER)
+
+    def _filling(self, message: ControllerState, command: Command) -> Callable[[], None]:
+        """Note what the next cycle would change, and return the step that fills in the rest."""
+        controller, state, reference = self._controller, command.state, command.reference
+        epoch, motions = controller.filter.epoch, controller.motions
+        start = motions.start if motions.latest and motions.waiting is None else None
+        body, (q, v, a) = controller.robot.body, controller.law.modelled_motion(state, reference)
+        external = controller.interaction.observer.estimate
+
+        def fill() -> None:
+            message.header.stamp = time_message(state.time + epoch)
+            if start is not None:
+                message.trajectory_start = time_message(max(start + epoch, 0.0))
+                message.trajectory_time = state.time - start
+            gravity, bias, rigid = body.gravity(q), body.effort(q, v, 0 * a), body.effort(q, v, a)
+            compensated = 0 * a if command.compensated is None else command.compensated
+            for name, values in {
+                "reference_position": reference.position,
+                "reference_velocity": reference.velocity,
+                "reference_acceleration": reference.acceleration,
+                "position": state.position,
+                "velocity": state.velocity,
+                "position_error": reference.position - state.position,
+                "velocity_error": reference.velocity - state.velocity,
+                "effort": command.effort,
+                "inertial": rigid - bias,
+                "coriolis": bias - gravity,
+                "gravity": gravity,
+                "friction": command.model - rigid,
+                "feedback": command.effort + compensated - command.model,
+                "compensated": compensated,
+                "temperature": controller.thermometer.temperature,
+            }.items():
+                setattr(message, name, floats(values))
+            if external is not None:
+                message.external_effort = floats(external)
+
+        return fill

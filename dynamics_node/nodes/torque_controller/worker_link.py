@@ -1,0 +1,121 @@
+"""The torque loop's side of its worker process: start it, answer it, and start it again."""
+
+import mmap
+import os
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.control.controller import Controller
+from dynamics_node.control.execution.rendezvous import Rendezvous
+from dynamics_node.errors import DynamicsError
+from dynamics_node.motion.curve import Curve
+from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.common.shared_payload import PAYLOAD_TOPIC
+from dynamics_node.nodes.common.trajectory_inputs import ACTION, TOPIC
+from dynamics_node.nodes.torque_controller.worker import Setup
+
+_RESTART_PAUSE = 2.0  # [s] between starts, should it keep dying
+
+
+class WorkerLink:
+    """Owns the worker process.
+
+    Attributes:
+        ready: Whether the worker takes trajectories.
+        refusal: Why the latest trajectory was refused; empty if it was not.
+    """
+
+    def __init__(self, node: SpinningNode) -> None:
+        self._node = node
+        self._cpus = os.sched_getaffinity(0)  # before the loop pins itself
+        self.refusal = ""
+        self._connection: Connection
+        self._readable: select.poll
+        self._started: float
+        self._start()
+
+    def serve(self, controller: Controller) -> bool:
+        """Answer the worker's question, if it has one. This never waits.
+
+        Returns:
+            Whether ``refusal`` has changed.
+        """
+        if not self._readable.poll(0):
+            return False
+        before = self.refusal
+        handlers: dict[str, Callable[..., Any]] = {
+            "setup": lambda: self._setup(controller),
+            "rendezvous": controller.rendezvous,
+            "accept": lambda path, shape, rendezvous: _accept(controller, path, shape, rendezvous),
+            "progress": controller.progress,
+            "cancel": controller.cancel,
+            "report": self._report,
+        }
+        try:
+            method, arguments = self._connection.recv()
+            try:
+                answer = handlers[method](*arguments)
+            except DynamicsError as error:
+                answer = error
+            except Exception as error:  # noqa: BLE001 - without an answer the worker would hang
+                self._node.report_bug()
+                answer = DynamicsError(f"Internal error: {error!r}.")
+            self._connection.send(answer)
+        except (EOFError, OSError):
+            self.ready = False
+            controller.cancel(controller.motions.latest, "The trajectory worker died.")
+            if time.monotonic() > self._started + _RESTART_PAUSE:
+                self._node.get_logger().error("The trajectory worker died; starting another.")
+                self.close(patience=0.0)
+                self._start()
+        return self.refusal != before
+
+    def close(self, patience: float = 1.0) -> None:
+        """Hang up, which ends the worker; kill it if it is still busy after ``patience`` [s]."""
+        self._connection.close()
+        try:
+            self._process.wait(patience)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _start(self) -> None:
+        self.ready, self._started = False, time.monotonic()
+        self._connection, theirs = Pipe()
+        with theirs:
+            command = [sys.executable, "-c", f"from {__package__}.worker import main; main()"]
+            self._process = subprocess.Popen(
+                [*command, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                cwd="/",  # so that no folder of the user's shadows a module
+            )
+        os.sched_setaffinity(self._process.pid, self._cpus)
+        self._readable = select.poll()
+        self._readable.register(self._connection, select.POLLIN)
+
+    def _setup(self, controller: Controller) -> Setup:
+        node = self._node
+        names = map(node.resolve_topic_name, (TOPIC, ACTION, PAYLOAD_TOPIC))
+        return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), *names)
+
+    def _report(self, refusal: str) -> None:
+        self.ready, self.refusal = True, refusal
+
+
+def _accept(
+    controller: Controller, path: str, shape: tuple[int, ...], rendezvous: Rendezvous
+) -> int | None:
+    with Path(path).open("rb") as file:
+        numbers = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    breaks, coefficients = np.split(numbers, [shape[0] + 1])
+    return controller.accept(Curve(breaks, coefficients.reshape(shape)), rendezvous)

@@ -1,0 +1,151 @@
+"""The one low-level path: bare wait sets in place of rclpy's executor.
+
+The executor costs several times what the dynamics do. This module leans on rclpy's private
+``WaitSet``, so :func:`open_wire` uses it only on versions where it was tried.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import JointState
+
+from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.transport import cdr
+from dynamics_node.nodes.transport.wire import Wire
+
+_TRIED_VERSIONS = ("7.",)  # Jazzy
+_AT_ONCE = 100e-6  # [s]; a wait this short found messages that had queued up
+_LONGEST_NEGLECT = 2.0  # [s] of the executor, for what no wait set here shows: tasks and events
+
+
+def open_wire(node: SpinningNode, *, fast: bool = True) -> Wire:
+    """Return the fast wire if it is wanted and known to suit this rclpy, else the plain one."""
+    suits = sys.byteorder == "little" and _rclpy_version().startswith(_TRIED_VERSIONS)
+    return FastWire(node) if fast and suits else Wire(node)
+
+
+class _NotForTheExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:  # noqa: ARG002
+        return False
+
+
+class FastWire(Wire):
+    """A :class:`Wire` that takes its messages by hand, and gives bytes to publish."""
+
+    array_message = staticmethod(cdr.encode_array)
+    joint_state_message = staticmethod(cdr.encode_joint_state)
+    trajectory_message = staticmethod(cdr.encode_trajectory)
+
+    def __init__(self, node: SpinningNode) -> None:
+        super().__init__(node)
+        self._group = _NotForTheExecutor()
+        self._own: list[Any] = []
+        self._others: tuple[list[Any], ...] = ()
+        self._spin_due = 0.0
+
+    def subscribe(
+        self,
+        kind: Any,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile,
+        *,
+        raw: bool = False,
+    ) -> None:
+        """Subscribe to a topic that :meth:`wait` and :meth:`drain` serve."""
+        node = self._node
+        self._own.append(
+            node.create_subscription(
+                kind, topic, callback, qos, callback_group=self._group, raw=raw
+            )
+        )
+        self._own_set = self._wait_set(len(self._own), 0, 0)
+
+    def wait(self, timeout: float) -> None:
+        """Wait up to ``timeout`` [s] for messages, and pass them on."""
+        if timeout > 0:
+            self._own_set.clear_entities()
+            for subscription in self._own:
+                self._own_set.add_subscription(subscription.handle)
+            began = time.monotonic()
+            self._own_set.wait(int(timeout * 1e9))
+            # A message that ended a real wait is alone, so looking for more would only delay it.
+            if _AT_ONCE < time.monotonic() - began < timeout:
+                self.drain(1)
+                return
+        self.drain()
+
+    def drain(self, most: int = 0) -> None:
+        """Pass on what has arrived: ``most`` messages a topic, or else a queue's worth."""
+        for subscription in self._own:
+            for _ in range(most or subscription.qos_profile.depth):
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+                if taken is None:
+                    break
+                subscription.callback(taken[0])
+
+    def serve(self, timeout: float) -> None:
+        """Wait up to ``timeout`` [s] for the node's other work, and do it. Timers may run late."""
+        node = self._node
+        if time.monotonic() >= self._spin_due:
+            node.spin_ready()
+            self._spin_due = time.monotonic() + _LONGEST_NEGLECT
+            others = [item for item in node.subscriptions if item.callback_group is not self._group]
+            self._others = (others, list(node.clients), list(node.services))
+            self._others_set = self._wait_set(*map(len, self._others))
+        wait_set, (subscriptions, clients, services) = self._others_set, self._others
+        wait_set.clear_entities()
+        for subscription in subscriptions:
+            wait_set.add_subscription(subscription.handle)
+        for client in clients:
+            wait_set.add_client(client.handle)
+        for service in services:
+            wait_set.add_service(service.handle)
+        wait_set.wait(int(timeout * 1e9))
+        if ready := wait_set.get_ready_entities("service"):
+            for service in services:
+                if service.handle.pointer in ready:
+                    self._answer(service)
+        if wait_set.get_ready_entities("subscription"):
+            node.spin_ready()
+        if wait_set.get_ready_entities("client"):
+            node.spin_ready()
+            self._spin_due = 0.0  # the response's callback runs in the executor's next turn
+
+    def _answer(self, service: Any) -> None:
+        try:
+            request, header = service.handle.service_take_request(service.srv_type.Request)
+            if header is not None:
+                service.send_response(
+                    service.callback(request, service.srv_type.Response()), header
+                )
+        except Exception:  # noqa: BLE001 - as in the node's own spinning
+            self._node.report_bug()
+
+    def _subscribe_to_states(
+        self, callback: Callable[[JointStateData], None], qos: QoSProfile
+    ) -> None:
+        decode = cdr.JointStateDecoder().decode
+        self.subscribe(
+            JointState, "joint_states", lambda data: callback(decode(data)), qos, raw=True
+        )
+
+    def _wait_set(self, subscriptions: int, clients: int, services: int) -> Any:
+        context = self._node.context.handle
+        return rclpy_implementation.WaitSet(subscriptions, 0, 0, clients, services, 0, context)
+
+
+def _rclpy_version() -> str:
+    for distribution in ("rclpy", "ros-rclpy"):
+        try:
+            return metadata.version(distribution)
+        except metadata.PackageNotFoundError:
+            continue
+    return ""

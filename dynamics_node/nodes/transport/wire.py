@@ -1,0 +1,89 @@
+"""A node's busiest input and output through rclpy's ordinary interface.
+
+:mod:`dynamics_node.nodes.transport.fast_wire` does the same with less work, where rclpy allows it.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.common import messages
+from dynamics_node.nodes.common.base import SpinningNode
+
+
+class Wire:
+    """Serves a node's busiest topics, and builds the messages that it sends most."""
+
+    def __init__(self, node: SpinningNode) -> None:
+        self._node = node
+
+    def subscribe(
+        self,
+        kind: Any,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile,
+        *,
+        raw: bool = False,
+    ) -> None:
+        """Subscribe to a topic that :meth:`wait` and :meth:`drain` serve."""
+        self._node.create_subscription(kind, topic, callback, qos, raw=raw)
+
+    def subscribe_to_states(self, callback: Callable[[JointStateData], None], depth: int) -> None:
+        """Subscribe to ``joint_states`` in the same way."""
+        # Best effort matches every publisher, and a state that is sent again would be too old.
+        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._subscribe_to_states(callback, qos)
+
+    def wait(self, timeout: float) -> None:
+        """Wait up to ``timeout`` [s] for messages, and pass them on. Other callbacks may run."""
+        if timeout > 0:
+            self._node.spin_once(timeout)
+        else:
+            self._node.spin_ready()
+
+    def drain(self) -> None:
+        """Pass on the messages that the node's executor does not. A callback may call this."""
+
+    def serve(self, timeout: float) -> None:
+        """Wait up to ``timeout`` [s] for the node's other work, and do it."""
+        self.wait(timeout)
+
+    @staticmethod
+    def array_message(values: Array) -> Any:
+        """Return what publishes as a ``Float64MultiArray``."""
+        return Float64MultiArray(data=messages.floats(values))
+
+    @staticmethod
+    def joint_state_message(state: JointStateData) -> Any:
+        """Return what publishes as a ``JointState``."""
+        message = JointState(
+            name=state.names,
+            position=messages.floats(state.position),
+            velocity=messages.floats(state.velocity),
+            effort=messages.floats(state.effort),
+        )
+        message.header.stamp = messages.time_message(state.stamp)
+        return message
+
+    @staticmethod
+    def trajectory_message(
+        stamp: float, names: tuple[str, ...], times: Array, points: Array
+    ) -> Any:
+        """Return what publishes as a ``JointTrajectory``; ``points`` has shape (points, 4, n)."""
+        q, v, a, effort = points.swapaxes(0, 1)
+        return messages.trajectory_message(Trajectory(names, times, q, v, a, effort), stamp)
+
+    def _subscribe_to_states(
+        self, callback: Callable[[JointStateData], None], qos: QoSProfile
+    ) -> None:
+        def on_message(message: JointState) -> None:
+            callback(messages.joint_state_from(message))
+
+        self.subscribe(JointState, "joint_states", on_message, qos)
