@@ -17,7 +17,7 @@ import numpy as np
 
 from dynamics_node.cli.common import table
 from dynamics_node.files.bag_writer import BagWriter
-from dynamics_node.files.message_types import JOINT_STATE, typestore
+from dynamics_node.files.bags.message_types import JOINT_STATE, typestore
 from dynamics_node.files.recordings import read_recording
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dynamics_node.errors import InputError, require
-from dynamics_node.files.message_types import typestore
+from dynamics_node.files.bags.message_types import typestore
 from dynamics_node.text import PathLike
 
 _PURPOSE = "Writing a bag"

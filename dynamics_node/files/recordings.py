@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.files.bag import open_bag
-from dynamics_node.files.bag_contents import motion_topics, recording_from_bag, trajectory_from_bag
-from dynamics_node.files.bag_files import write_recording_bag
-from dynamics_node.files.csv_files import recording_from_table, write_csv
-from dynamics_node.files.documents import read_documents
+from dynamics_node.files.bags.bag import open_bag
+from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, trajectory_from_bag
+from dynamics_node.files.bags.writing import write_recording_bag
+from dynamics_node.files.csv.motion import recording_from_table, write_csv
+from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format, reading
-from dynamics_node.files.message_files import (
+from dynamics_node.files.messages.documents import read_documents
+from dynamics_node.files.messages.motion import (
     find_trajectory,
     samples_from_points,
     samples_from_states,
     write_message,
 )
-from dynamics_node.files.samples import Piece, Samples
-from dynamics_node.files.table import open_table
-from dynamics_node.files.tidying import SERIES_FIELDS, STATE_FIELDS, tidy
+from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, tidy
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.text import PathLike

@@ -5,20 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from dynamics_node.files.bag import open_bag
-from dynamics_node.files.bag_contents import motion_topics, recording_from_bag, trajectory_from_bag
-from dynamics_node.files.bag_files import write_trajectory_bag
-from dynamics_node.files.csv_files import recording_from_table, trajectory_from_table, write_csv
-from dynamics_node.files.documents import read_documents
+from dynamics_node.files.bags.bag import open_bag
+from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, trajectory_from_bag
+from dynamics_node.files.bags.writing import write_trajectory_bag
+from dynamics_node.files.csv.motion import recording_from_table, trajectory_from_table, write_csv
+from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format, reading
-from dynamics_node.files.message_files import (
+from dynamics_node.files.messages.documents import read_documents
+from dynamics_node.files.messages.motion import (
     find_trajectory,
     trajectory_from_message,
     write_message,
 )
 from dynamics_node.files.names import listed, respelled
 from dynamics_node.files.recordings import recording_from_documents
-from dynamics_node.files.table import open_table
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 
 from dynamics_node.errors import InputError, TooLargeError
-from dynamics_node.files import samples
 from dynamics_node.files.bag_writer import BagWriter
 from dynamics_node.files.recordings import read_recording
+from dynamics_node.files.repair import samples
 from dynamics_node.files.trajectories import read_trajectory
 from support import bags
 from support.bags import EPOCH, joint_trajectory, ramp, write_bag

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dynamics_node.errors import InputError, TooLargeError
-from dynamics_node.files import csv_files, samples, table
+from dynamics_node.files.csv import motion, table
 from dynamics_node.files.recordings import read_recording
+from dynamics_node.files.repair import samples
 from dynamics_node.files.trajectories import read_trajectory
 
 HEADER = "time,a_1.position,b.position,a_1.effort,b.effort\n"
@@ -175,7 +176,7 @@ def test_long_files_are_parsed_the_same_in_every_block(tmp_path, monkeypatch):
 def test_size_limits_refuse_before_the_rows_are_parsed(tmp_path, monkeypatch):
     path = saved(tmp_path, CLEAN + ROWS * 1000 + "not,even,read,at,all\n")
     monkeypatch.setattr(table, "_BLOCK", 100)
-    monkeypatch.setattr(csv_files, "MAX_POINTS", 1000)
+    monkeypatch.setattr(motion, "MAX_POINTS", 1000)
     monkeypatch.setattr(samples, "MAX_RECORDED_VALUES", 10_000)
     for read in (read_trajectory, read_recording):
         with pytest.raises(TooLargeError):

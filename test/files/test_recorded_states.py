@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dynamics_node.errors import InputError
-from dynamics_node.files import joint_states
+from dynamics_node.files.bags import joint_states
 from dynamics_node.files.recordings import read_recording
 from support.bags import EPOCH, controller_state, joint_state, ramp, string, write_bag
 

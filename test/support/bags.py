@@ -3,7 +3,7 @@
 import numpy as np
 
 from dynamics_node.files.bag_writer import BagWriter
-from dynamics_node.files.message_types import CONTROLLER_STATE, JOINT_STATE, typestore
+from dynamics_node.files.bags.message_types import CONTROLLER_STATE, JOINT_STATE, typestore
 from support.robots import ROOT
 
 DEFINITIONS = {CONTROLLER_STATE: (ROOT / "interfaces/msg/ControllerState.msg").read_text()}

@@ -9,14 +9,14 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.files.bag import Bag
-from dynamics_node.files.clock import Clock
-from dynamics_node.files.joint_states import StateLog
-from dynamics_node.files.message_types import CONTROLLER_STATE, JOINT_STATE, STRING
+from dynamics_node.files.bags.bag import Bag
+from dynamics_node.files.bags.joint_states import StateLog
+from dynamics_node.files.bags.message_types import CONTROLLER_STATE, JOINT_STATE, STRING
+from dynamics_node.files.bags.salvage import Topic
 from dynamics_node.files.names import listed
-from dynamics_node.files.salvage import Topic
-from dynamics_node.files.samples import Piece, Samples
-from dynamics_node.files.tidying import compacted, series
+from dynamics_node.files.repair.clock import Clock
+from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.states import compacted, series
 from dynamics_node.motion.recording import Recording, Series
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.file import parse_parameters

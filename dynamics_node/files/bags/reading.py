@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.errors import InputError, TrajectoryError
-from dynamics_node.files.bag import Bag
-from dynamics_node.files.controller_log import ControllerLog, controller_nodes
-from dynamics_node.files.joint_states import StateLog, decode_states
-from dynamics_node.files.message_types import JOINT_STATE, JOINT_TRAJECTORY
+from dynamics_node.files.bags.bag import Bag
+from dynamics_node.files.bags.controller_log import ControllerLog, controller_nodes
+from dynamics_node.files.bags.joint_states import StateLog, decode_states
+from dynamics_node.files.bags.message_types import JOINT_STATE, JOINT_TRAJECTORY
 from dynamics_node.files.names import listed, loosely, only_topic, topics_named
-from dynamics_node.files.tidying import tidy
+from dynamics_node.files.repair.states import tidy
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_BAG_RECORD_BYTES, check_size

@@ -8,11 +8,11 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, TrajectoryError
-from dynamics_node.files.columns import WORDS
+from dynamics_node.files.csv.columns import WORDS
+from dynamics_node.files.csv.table import Table
 from dynamics_node.files.names import listed
-from dynamics_node.files.samples import Piece, Samples
-from dynamics_node.files.table import Table
-from dynamics_node.files.tidying import SERIES_FIELDS, STATE_FIELDS, tidy
+from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, tidy
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_DURATION, MAX_POINTS, MAX_RECORDED_VALUES, check_size

@@ -4,7 +4,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.files.samples import Stamps
+from dynamics_node.files.repair.samples import Stamps
 from dynamics_node.sizes import MAX_DURATION, check_size
 
 _RESET_GAP = 1.0  # [s] put between two runs, so that no filter takes them for one motion

@@ -11,8 +11,8 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.files.bag_writer import BagWriter
-from dynamics_node.files.message_files import split_time
-from dynamics_node.files.message_types import JOINT_STATE, JOINT_TRAJECTORY, STRING, typestore
+from dynamics_node.files.bags.message_types import JOINT_STATE, JOINT_TRAJECTORY, STRING, typestore
+from dynamics_node.files.messages.motion import split_time
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.parameters.file import dump_parameters

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynamics_node.files.samples import Piece, Samples
-from dynamics_node.files.tidying import STATE_FIELDS
+from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.states import STATE_FIELDS
 
 _BLOCK = 4096  # messages
 _BYTE_ORDERS = {b"\0\0": ">", b"\0\1": "<"}  # plain CDR

@@ -12,7 +12,7 @@ import yaml
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.files.names import listed
-from dynamics_node.files.samples import Piece, Samples
+from dynamics_node.files.repair.samples import Piece, Samples
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import (
     MAX_JOINTS,

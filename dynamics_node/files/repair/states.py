@@ -6,9 +6,9 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.files.clock import Clock, rising
 from dynamics_node.files.names import listed
-from dynamics_node.files.samples import Samples, Stamps
+from dynamics_node.files.repair.clock import Clock, rising
+from dynamics_node.files.repair.samples import Samples, Stamps
 from dynamics_node.motion.recording import GAP, Recording, Series
 
 STATE_FIELDS = ("positions", "velocities", "efforts")

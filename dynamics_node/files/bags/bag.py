@@ -14,11 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dynamics_node.errors import DynamicsError, InputError, require
-from dynamics_node.files.documents import read_documents
-from dynamics_node.files.formats import MCAP, SQLITE, ZSTD
-from dynamics_node.files.message_types import CONTROLLER_STATE, typestore
-from dynamics_node.files.names import listed
-from dynamics_node.files.salvage import (
+from dynamics_node.files.bags.message_types import CONTROLLER_STATE, typestore
+from dynamics_node.files.bags.salvage import (
     Entry,
     Topic,
     apply_journal,
@@ -27,6 +24,9 @@ from dynamics_node.files.salvage import (
     scan_mcap,
     scan_sqlite,
 )
+from dynamics_node.files.formats import MCAP, SQLITE, ZSTD
+from dynamics_node.files.messages.documents import read_documents
+from dynamics_node.files.names import listed
 from dynamics_node.sizes import MAX_BAG_RECORD_BYTES
 
 _PURPOSE = "Reading a bag"

@@ -13,7 +13,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import InputError
-from dynamics_node.files.columns import interpret, is_unit_row, missing_header_hint, recognise
+from dynamics_node.files.csv.columns import interpret, is_unit_row, missing_header_hint, recognise
 from dynamics_node.sizes import MAX_CSV_BYTES, MAX_LINE_LENGTH, check_size
 from dynamics_node.text import detect_encoding
 

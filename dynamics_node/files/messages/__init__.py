@@ -1,0 +1,1 @@
+"""ROS messages as YAML or JSON text, such as `ros2 topic echo` prints."""

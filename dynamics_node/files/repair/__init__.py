@@ -1,0 +1,1 @@
+"""From rows as they were recorded, in any format, to whole states at rising times."""
