@@ -80,8 +80,12 @@ setup(
     },
     data_files=data_files,
     install_requires=[
+        "beautifulsoup4>=4.12",
+        "lxml>=5.2",
         "matplotlib>=3.6",
+        "mcap>=1.2",
         "numpy>=1.26,<3",
+        "pandas>=2.1",
         "pin>=4.1,<5",
         "proxsuite>=0.7",
         "PyYAML>=6",
