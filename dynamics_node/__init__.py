@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from dynamics_node.model.robot import Robot
     from dynamics_node.motion.trajectory import Trajectory
 
+    __version__: str
+
 __all__ = ["DynamicsError", "FloatingRobot", "Payload", "Robot", "Trajectory", "Wrench"]
 
 # Imported on first use, so that `dynamics --help` does not wait for Pinocchio.
@@ -24,6 +26,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return import_module(f"{__name__}.version").read_version()
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

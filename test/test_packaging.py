@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import dynamics_node
 from dynamics_node.resources import config_directory
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -26,6 +27,7 @@ EXECUTABLES = {
 }
 SWITCH = "DYNAMICS_NODE_BUILD_INTERFACES"
 NO_COMPILER = {"CC": "no-such-compiler", "CXX": "no-such-compiler", SWITCH: "auto"}
+SHOW_VERSION = ("-c", "from dynamics_node.cli.main import main; main()", "--version")
 
 
 def python(*arguments, cwd, **environment):
@@ -89,7 +91,24 @@ def test_versions_agree():
         ElementTree.parse(manifest).findtext("version")
         for manifest in (ROOT / "package.xml", ROOT / "interfaces" / "package.xml")
     }
-    assert versions == {metadata.version("dynamics_node")}
+    assert versions == {metadata.version("dynamics_node")} == {dynamics_node.__version__}
+
+
+def test_a_bare_checkout_tells_its_own_version(source, tmp_path):
+    shutil.copytree(source / "dynamics_node", tmp_path / "dynamics_node")
+    shutil.copytree(source / "config", tmp_path / "config")
+    (tmp_path / "package.xml").write_text("<package><version>7.8.9</version></package>")
+    result = python("-S", *SHOW_VERSION, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "dynamics 7.8.9\n")
+
+
+def test_an_installed_wheel_tells_its_version(pure_wheel, tmp_path):
+    pytest.importorskip("pip")
+    options = ("--no-deps", "--no-index", "--no-compile", "--target", tmp_path)
+    result = python("-m", "pip", "install", *options, pure_wheel[0], cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    result = python("-S", *SHOW_VERSION, cwd=tmp_path, PYTHONPATH="")
+    assert result.stdout == f"dynamics {dynamics_node.__version__}\n"
 
 
 def test_interfaces_are_generated_with_the_ros_they_run_on():
@@ -200,3 +219,5 @@ def test_colcon_install_serves_ros2_run_and_finds_its_config(source, tmp_path):
     code = "from dynamics_node.resources import config_directory; print(config_directory())"
     found = python("-c", code, cwd=library).stdout.strip()
     assert Path(found) == tmp_path / "share" / "dynamics_node" / "config"
+    version = python(*SHOW_VERSION, cwd=library).stdout
+    assert version == f"dynamics {dynamics_node.__version__}\n"

@@ -25,6 +25,14 @@ VERBS = {
 }
 
 
+class _ShowVersion(argparse.Action):
+    """Like argparse's own action, but reads the version only when asked for it."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(parser.prog, import_module("dynamics_node.version").read_version())
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Exit status: 0 fine, 1 a negative verdict, 2 bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
@@ -35,6 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Check, execute and learn robot motion from a URDF.",
         epilog="Exit status: 0 fine, 1 a negative verdict, 2 bad input.",
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for verb, summary in VERBS.items():
         verb_parser = verbs.add_parser(verb, help=summary, description=f"{summary.capitalize()}.")
