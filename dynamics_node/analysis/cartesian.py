@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.feasibility import Verdict, check
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.analysis.retiming import retime
-from dynamics_node.analysis.verdict import Verdict
 from dynamics_node.errors import InputError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.cartesian import PathError, cartesian_curve

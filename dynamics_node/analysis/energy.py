@@ -1,13 +1,41 @@
 """Integrals over a motion: energy, and the effort that heats the drives."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from dynamics_node.analysis.sampling import Chunk, Samples
-from dynamics_node.analysis.verdict import Energy
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 
 POWERS = ("mechanical", "friction", "copper", "with_regeneration", "without_regeneration")
+
+
+@dataclass(frozen=True)
+class Energy:
+    """The energy [J] and power [W] of one pass, without the pause.
+
+    ``with_regeneration = mechanical + friction + copper``.
+
+    Attributes:
+        mechanical: The gain in kinetic and potential energy.
+        friction: Lost in friction and gears.
+        copper: Lost in the windings whose resistance and torque constant are known.
+        with_regeneration: Drawn from a supply that takes braking energy back.
+        without_regeneration: Drawn if each drive burns its braking energy.
+        peak_power: The most that is drawn at one moment, with regeneration.
+        peak_regenerated_power: The most that is fed back at one moment.
+        copper_known: Whether copper loss is known, and so counted, for every drive.
+    """
+
+    mechanical: float
+    friction: float
+    copper: float
+    with_regeneration: float
+    without_regeneration: float
+    peak_power: float
+    peak_regenerated_power: float
+    copper_known: bool
 
 
 def powers(robot: Robot, samples: Samples) -> Array:

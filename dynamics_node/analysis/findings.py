@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility.peaks import Reading
+from dynamics_node.analysis.feasibility.verdict import Margin, Violation
 from dynamics_node.analysis.gauges import TICK
-from dynamics_node.analysis.verdict import Margin, Violation
-from dynamics_node.analysis.watch import Reading
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot, Terms
 from dynamics_node.motion.curve import Curve

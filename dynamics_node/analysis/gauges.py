@@ -6,8 +6,8 @@ import numpy as np
 
 from dynamics_node.analysis.braking import stopping_distance
 from dynamics_node.analysis.energy import drawn_power
+from dynamics_node.analysis.feasibility.peaks import Gauge
 from dynamics_node.analysis.sampling import Samples, rigid_effort
-from dynamics_node.analysis.watch import Gauge
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.robot import Robot
 

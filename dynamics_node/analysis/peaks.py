@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility.peaks import Watch
 from dynamics_node.analysis.gauges import Probe
 from dynamics_node.analysis.sampling import Chunk, Samples
-from dynamics_node.analysis.watch import Watch
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility.peaks import Gauge, Watch
 from dynamics_node.analysis.sampling import Samples
-from dynamics_node.analysis.watch import Gauge, Watch
 from dynamics_node.model.robot import Robot
 
 _ROUNDING = 1e-9  # [s]; steps a whole window apart do not overlap

@@ -4,9 +4,8 @@ import argparse
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import LIMITS, Verdict, check
+from dynamics_node.analysis.feasibility import LIMITS, Verdict, Violation, check
 from dynamics_node.analysis.payload import max_payload
-from dynamics_node.analysis.verdict import Violation
 from dynamics_node.cli.common import (
     add_json_output,
     add_robot_arguments,

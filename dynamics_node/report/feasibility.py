@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility import LIMITS, Verdict
+from dynamics_node.analysis.feasibility.history import History, history
 from dynamics_node.analysis.findings import TERMS, units
-from dynamics_node.analysis.history import History, history
-from dynamics_node.analysis.verdict import LIMITS, Verdict
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.report.page import Page, add_legend, panels

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import curve_of
-from dynamics_node.analysis.verdict import Verdict
+from dynamics_node.analysis.feasibility import Verdict, curve_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory

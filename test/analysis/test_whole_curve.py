@@ -9,7 +9,7 @@ import pytest
 from dynamics_node import Trajectory
 from dynamics_node.analysis import heat, sampling
 from dynamics_node.analysis.feasibility import check
-from dynamics_node.analysis.watch import MOST_STRETCHES
+from dynamics_node.analysis.feasibility.peaks import MOST_STRETCHES
 from dynamics_node.errors import TooLargeError
 from support.moves import INERTIA, WEIGHT, WINDING, link, move, points, violation
 from support.robots import CONFIG, DEMO_HOME, own_robot

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dynamics_node.analysis.feasibility import check
-from dynamics_node.analysis.retiming import obstacles, polyline, uniform
+from dynamics_node.analysis.retiming import diagnosis, polyline, uniform
 from dynamics_node.analysis.retiming.timings import Timings
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, NoSolutionError, suggestion
@@ -125,7 +125,7 @@ def _derated(robot: Robot, scale: float) -> Robot:
 def _standstill(robot: Robot, curve: Curve) -> Trajectory:
     result = uniform.written(robot, curve)
     if not (verdict := check(robot, result)).feasible:
-        raise obstacles.hopeless(verdict)
+        raise diagnosis.hopeless(verdict)
     return result
 
 

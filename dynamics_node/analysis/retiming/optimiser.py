@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynamics_node.analysis.retiming.demands import Demands
+from dynamics_node.analysis.retiming.path_dynamics import Demands
 from dynamics_node.analysis.retiming.profile import Grid
 from dynamics_node.analysis.retiming.programme import Programme
 from dynamics_node.arrays import Array, Indices, Mask

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.feasibility import Verdict, Violation, check
 from dynamics_node.analysis.heat import pause_effort
-from dynamics_node.analysis.retiming import obstacles, polyline, uniform
-from dynamics_node.analysis.retiming.demands import rms_limit
-from dynamics_node.analysis.retiming.guess import rough_timing, survey
+from dynamics_node.analysis.retiming import diagnosis, polyline, uniform
+from dynamics_node.analysis.retiming.initial_guess import rough_timing, survey
 from dynamics_node.analysis.retiming.optimiser import MARGIN, Goal, Optimiser
 from dynamics_node.analysis.retiming.path import Section
-from dynamics_node.analysis.verdict import Verdict, Violation
+from dynamics_node.analysis.retiming.path_dynamics import rms_limit
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
@@ -34,14 +33,14 @@ class Timings:
     def __init__(self, robot: Robot, shape: Curve, tolerance: float) -> None:
         self._robot = robot
         points = polyline.trace(shape, tolerance)
-        obstacles.require_in_range(robot, polyline.arc_length(points), points, tolerance / 10)
+        diagnosis.require_in_range(robot, polyline.arc_length(points), points, tolerance / 10)
         points = points.clip(robot.limits.lower, robot.limits.upper)
         lines = polyline.split_at_corners(points, tolerance)
         cure = "If it is noisy, smooth it or raise the tolerance; else split it."
         check_size("The path", len(lines) - 1, MAX_STOPS, "corners to stop at", cure)
         self._sections = [Section(line, robot.limits, tolerance) for line in lines]
         self._surveys = [survey(robot, section) for section in self._sections]
-        obstacles.require_bearable(robot, self._surveys)
+        diagnosis.require_bearable(robot, self._surveys)
 
     def fastest(self) -> Trajectory:
         """Return the fastest timing."""
@@ -50,8 +49,8 @@ class Timings:
             return result
         if verdict.violations[0].limit in _HEAT:
             joint = self._robot.joints.index(verdict.violations[0].joint)
-            raise obstacles.overheating(self._robot, joint, self._surveys)
-        raise obstacles.hopeless(verdict)
+            raise diagnosis.overheating(self._robot, joint, self._surveys)
+        raise diagnosis.hopeless(verdict)
 
     def least_energy(self, duration: float, notes: list[str]) -> Trajectory:
         """Return the timing of least energy within ``duration``, or else the fastest one."""

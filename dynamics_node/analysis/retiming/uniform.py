@@ -4,9 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import check
+from dynamics_node.analysis.feasibility import Verdict, check
 from dynamics_node.analysis.retiming.polyline import first_samples
-from dynamics_node.analysis.verdict import Verdict
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory

@@ -9,9 +9,9 @@ from dynamics_node_interfaces import msg as ours
 from dynamics_node_interfaces.srv import AddFeedforward, CheckFeasibility, MaxPayload
 
 from dynamics_node.analysis import payload
-from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, check
+from dynamics_node.analysis.energy import Energy
+from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, Violation, check
 from dynamics_node.analysis.feedforward import with_efforts
-from dynamics_node.analysis.verdict import Energy, Violation
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve

@@ -3,8 +3,8 @@
 import numpy as np
 
 from dynamics_node.analysis.gauges import stall_effort
-from dynamics_node.analysis.retiming.demands import Demands, rms_limit
 from dynamics_node.analysis.retiming.path import Section
+from dynamics_node.analysis.retiming.path_dynamics import Demands, rms_limit
 from dynamics_node.analysis.retiming.polyline import subdivided
 from dynamics_node.analysis.retiming.profile import Grid
 from dynamics_node.arrays import Array

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility import Verdict
 from dynamics_node.analysis.gauges import stall_effort
-from dynamics_node.analysis.retiming.demands import Demands, rms_limit
+from dynamics_node.analysis.retiming.path_dynamics import Demands, rms_limit
 from dynamics_node.analysis.retiming.polyline import arc_length
-from dynamics_node.analysis.verdict import Verdict
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.analysis.energy import POWERS, powers
+from dynamics_node.analysis.feasibility.verdict import Verdict
 from dynamics_node.analysis.heat import Heat
 from dynamics_node.analysis.sampling import sweep
-from dynamics_node.analysis.verdict import Verdict
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.robot import Robot, Terms
 from dynamics_node.motion.curve import Curve

@@ -6,6 +6,8 @@ not give is NaN.
 
 from dataclasses import dataclass
 
+from dynamics_node.analysis.energy import Energy
+
 LIMITS = (
     "position",
     "velocity",
@@ -64,33 +66,6 @@ class Violation(Margin):
     cause: str
     slowing_helps: bool
     message: str
-
-
-@dataclass(frozen=True)
-class Energy:
-    """The energy [J] and power [W] of one pass, without the pause.
-
-    ``with_regeneration = mechanical + friction + copper``.
-
-    Attributes:
-        mechanical: The gain in kinetic and potential energy.
-        friction: Lost in friction and gears.
-        copper: Lost in the windings whose resistance and torque constant are known.
-        with_regeneration: Drawn from a supply that takes braking energy back.
-        without_regeneration: Drawn if each drive burns its braking energy.
-        peak_power: The most that is drawn at one moment, with regeneration.
-        peak_regenerated_power: The most that is fed back at one moment.
-        copper_known: Whether copper loss is known, and so counted, for every drive.
-    """
-
-    mechanical: float
-    friction: float
-    copper: float
-    with_regeneration: float
-    without_regeneration: float
-    peak_power: float
-    peak_regenerated_power: float
-    copper_known: bool
 
 
 @dataclass(frozen=True)

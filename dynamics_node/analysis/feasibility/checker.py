@@ -6,21 +6,19 @@ from collections.abc import Iterable
 import numpy as np
 
 from dynamics_node.analysis.energy import Totals
+from dynamics_node.analysis.feasibility.peaks import Gauge, Reading, Watch
+from dynamics_node.analysis.feasibility.verdict import LIMITS, JointSummary, Verdict
 from dynamics_node.analysis.findings import Findings
 from dynamics_node.analysis.gauges import known_limits, motor_stop_probes, probes
 from dynamics_node.analysis.heat import Heat, pause_effort
 from dynamics_node.analysis.peaks import observe
 from dynamics_node.analysis.sampling import at_rest, sweep
 from dynamics_node.analysis.steps import Steps
-from dynamics_node.analysis.verdict import LIMITS, JointSummary, Verdict
-from dynamics_node.analysis.watch import Gauge, Reading, Watch
 from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
-
-__all__ = ["LIMITS", "SINGLE_PASS", "Verdict", "check", "curve_of"]
 
 # For a motion that runs once, heat counts by temperature and not by a repeated cycle.
 SINGLE_PASS = tuple(kind for kind in LIMITS if kind != "continuous_effort")

@@ -1,0 +1,24 @@
+"""Whether the drives can carry a motion: the check, the peaks that it tracks, and its verdict.
+
+What is particular to one kind of limit belongs in :mod:`dynamics_node.motion.limits`.
+"""
+
+from dynamics_node.analysis.feasibility.checker import SINGLE_PASS, check, curve_of
+from dynamics_node.analysis.feasibility.verdict import (
+    LIMITS,
+    JointSummary,
+    Margin,
+    Verdict,
+    Violation,
+)
+
+__all__ = [
+    "LIMITS",
+    "SINGLE_PASS",
+    "JointSummary",
+    "Margin",
+    "Verdict",
+    "Violation",
+    "check",
+    "curve_of",
+]
