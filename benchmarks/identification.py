@@ -82,14 +82,15 @@ def recordings(scratch: Path, quick: bool) -> bool:
         start = time.process_time()
         run("identify", urdf, train, "--output", scratch / name)
         seconds = time.process_time() - start
-        no_friction = {"actuators.all": {"viscous_friction": 0, "coulomb_friction": 0}}
-        rigid = Robot.from_urdf(urdf, no_friction)
-        unseen = read_recording(validation, rigid.joints)
-        models = rigid, written(scratch / name)
-        before, after = (published_error(model, unseen, cutoff, dropped) for model in models)
-        rows.append((name, before, after, after / before, target, seconds))
-    print(table(("set", "rigid URDF [N m]", "identified", "ratio", "target", "CPU [s]"), rows))
-    return all(row[2] <= row[4] for row in rows)
+        # A URDF says little about friction, so the fair baseline has that fitted too.
+        run("identify", urdf, train, "--fit", "friction", "--output", scratch / f"{name}_friction")
+        given = Robot.from_urdf(urdf)
+        unseen = read_recording(validation, given.joints)
+        models = given, written(scratch / f"{name}_friction"), written(scratch / name)
+        errors = [published_error(model, unseen, cutoff, dropped) for model in models]
+        rows.append((name, *errors, target, seconds))
+    print(table(("set", "URDF [N m]", "friction fitted", "all fitted", "target", "CPU [s]"), rows))
+    return all(row[3] <= row[4] for row in rows)
 
 
 def robots(_: Path, quick: bool) -> bool:

@@ -10,6 +10,7 @@ from dynamics_node.analysis.feasibility import check
 from dynamics_node.arrays import Array
 from dynamics_node.errors import require
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters import Parameters
 from dynamics_node.report.page import Page
 from dynamics_node.report.rehearsal import Table, effort_figure, error_figure, units
 from dynamics_node.simulation.demo_plans import Plans
@@ -17,6 +18,7 @@ from dynamics_node.simulation.tracking import Tracking
 
 LAWS = {"computed_torque": "computed torque", "joint_impedance": "PD plus gravity"}
 
+_ONE_SIDED = ("kp", "kd", "stiffness", "damping", "observer.cancel_disturbances")
 _SAMPLES = 400
 # The limits that can be drawn, best first: a name, and a unit on a turning and a sliding joint.
 _DRAWN = {
@@ -48,11 +50,11 @@ class Story:
 
     @property
     def summary(self) -> str:
-        """The result in a sentence."""
+        """The result, and on what terms the laws were compared."""
         ours, theirs = (1e3 * run.overall_error for run in self.runs.values())
         return (
             f"Computed torque tracked within {ours:.2f} {units(self.robot)[0]} RMS, against "
-            f"{theirs:.2f} for PD plus gravity, both at {self.robot.parameters.bandwidth:g} rad/s."
+            f"{theirs:.2f} for PD plus gravity. {comparison_terms(self.robot.parameters)}"
         )
 
     @property
@@ -62,6 +64,15 @@ class Story:
         rows = zip(self.robot.joints, errors.tolist(), strict=True)
         header = [f"RMS error [{units(self.robot)[0]}]", *self.runs]
         return header, [[name, *(round(x, 3) for x in row)] for name, row in rows]
+
+
+def comparison_terms(parameters: Parameters) -> str:
+    """Say what the two laws share, or which parameters act on only one of them."""
+    one_sided = [name for name in _ONE_SIDED if name in parameters.changed_values()]
+    if one_sided:
+        return f"This is not like for like: the laws do not share {', '.join(one_sided)}."
+    integral = "with" if parameters.integral or any(parameters.ki or ()) else "without"
+    return f"Both ran at {parameters.bandwidth:g} rad/s, {integral} an integral term."
 
 
 def demo_page(story: Story, overview: Any, warnings: Sequence[str]) -> Page:

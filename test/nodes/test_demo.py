@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from dynamics_node.files.recordings import read_recording
+from dynamics_node.parameters import Parameters
+from dynamics_node.report.demo import comparison_terms
 from support.cli import dynamics
 from support.robots import CONFIG
 from support.ros import PATIENCE, executable
@@ -91,6 +93,19 @@ def test_no_process_outlives_it(start_demo, number, status):
         time.sleep(0.05)
     assert not any(map(alive, nodes))
     assert "Traceback" not in demo.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"bandwidth": 30}, "Both ran at 30 rad/s, without an integral term."),
+        ({"integral": True}, "Both ran at 20 rad/s, with an integral term."),
+        ({"stiffness": 50, "kp": 900}, "not like for like: the laws do not share kp, stiffness."),
+        ({"observer.cancel_disturbances": True}, "do not share observer.cancel_disturbances."),
+    ],
+)
+def test_it_says_whether_the_laws_are_compared_like_for_like(changes, words):
+    assert words in comparison_terms(Parameters().updated(changes))
 
 
 def test_what_cannot_run_is_said_before_any_node_starts(tmp_path):

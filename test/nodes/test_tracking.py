@@ -69,12 +69,14 @@ def test_an_exact_model_tracks_within_a_twentieth_of_a_milliradian(name):
     assert tracking_error(name) < 0.05
 
 
-def test_computed_torque_beats_pd_plus_gravity_fivefold_on_a_heavier_plant():
+def test_computed_torque_beats_pd_plus_gravity_with_and_without_an_integral():
     plant = {"mass_scale": 1.1, "delay": 2}
     # The textbook gains for this very move; our defaults must suit every pose, and can be softer.
     robot = shared_robot("ur5e", actuators={"all": {"armature": ARMATURE}})
     inertia = robot.mass_matrix(UR5E_START).diagonal()
     gains = {"stiffness": (40**2 * inertia).tolist(), "damping": (80 * inertia).tolist()}
     pd = tracking_error("ur5e", **plant, mode="joint_impedance", **gains)
-    assert tracking_error("ur5e", **plant, integral=True) <= pd / 5
     assert tracking_error("ur5e", **plant) <= pd / 2
+    pid = tracking_error("ur5e", **plant, mode="joint_impedance", **gains, integral=True)
+    assert pid < pd
+    assert tracking_error("ur5e", **plant, integral=True) <= min(pid / 3, pd / 5)
