@@ -8,7 +8,8 @@ from dynamics_node.analysis.feasibility.peaks import Reading
 from dynamics_node.analysis.feasibility.verdict import Margin, Violation
 from dynamics_node.analysis.gauges import TICK
 from dynamics_node.arrays import Array
-from dynamics_node.model.robot import Robot, Terms
+from dynamics_node.model.dynamics import Terms
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 
 TERMS = ("inertial", "coriolis", "gravity", "friction")

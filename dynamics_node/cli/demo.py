@@ -14,8 +14,8 @@ from dynamics_node.cli.simulate import load_plant
 from dynamics_node.errors import InputError, NoSolutionError, require
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import write_trajectory
+from dynamics_node.model.description.sources import read_urdf
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.sources import read_urdf
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
 from dynamics_node.report.demo import LAWS, Story, demo_page, overview_figure

@@ -19,9 +19,9 @@ from dynamics_node.cli.validate import add_recording_arguments, load_runs
 from dynamics_node.errors import InputError
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
+from dynamics_node.model.description.sources import locate
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.sources import locate
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.file import read_sections

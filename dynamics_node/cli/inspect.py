@@ -15,7 +15,7 @@ from dynamics_node.cli.common import (
 )
 from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.errors import ModelError
-from dynamics_node.model.doubts import sample_poses
+from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 
 # A heading, and under it each column's key in the JSON and title in the text.

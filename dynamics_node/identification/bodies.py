@@ -13,11 +13,11 @@ import pinocchio as pin
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.model.doubts import sample_poses
+from dynamics_node.model.description.markup import number, numbers, parse_xml
+from dynamics_node.model.description.urdf import INERTIA_ATTRIBUTES
 from dynamics_node.model.loads import Payload, inertia_tensor
-from dynamics_node.model.markup import number, numbers, parse_xml
+from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.urdf import INERTIA_ATTRIBUTES
 
 _MINOR_SHARE = 0.05  # of a rigid group's mass; lighter links keep their values, if possible ones
 

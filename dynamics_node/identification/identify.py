@@ -17,8 +17,8 @@ from dynamics_node.identification.payload import found_payload, payload_estimato
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort, rms
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
+from dynamics_node.model.description.urdf import parse_urdf
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.urdf import parse_urdf
 
 FITS = ("all", "friction", "payload", "torque-constants")
 

@@ -8,8 +8,8 @@ from html import unescape
 import numpy as np
 import pinocchio as pin
 
+from dynamics_node.model.description.urdf import INERTIA_ATTRIBUTES
 from dynamics_node.model.loads import Payload, inertia_tensor
-from dynamics_node.model.urdf import INERTIA_ATTRIBUTES
 
 _TOKEN = re.compile(
     r"""(?sx) <!--.*?--> | <\?.*?\?> | <!\[CDATA\[.*?\]\]>

@@ -1,1 +1,5 @@
-"""URDF and parameters in, a Robot out: dynamics, kinematics, drives and payload."""
+"""A description and parameters in, a Robot out: its dynamics, kinematics, drives and payload.
+
+``robot.py`` builds, copies and changes a robot. Its methods come from ``kinematics.py``,
+``dynamics.py`` and ``driver.py``, which check their arguments and call ``tree.py`` and ``drives/``.
+"""

@@ -1,25 +1,35 @@
-"""Each commanded joint's drive data: the parameters, over MoveIt's limits, over the URDF."""
+"""Each commanded joint's drive data: parameters, over MoveIt's limits, over the description."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dynamics_node.arrays import Array, frozen
-from dynamics_node.errors import ParameterError
-from dynamics_node.model.sources import locate
-from dynamics_node.model.urdf import Description
-from dynamics_node.parameters.declaration import build, flatten
-from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
-from dynamics_node.text import parse_yaml, read_text
+import numpy as np
+from numpy.typing import ArrayLike
 
-# A flag of MoveIt's file -> its keys and ours.
-_MOVEIT_KEYS = {
-    "has_position_limits": {"min_position": "min_position", "max_position": "max_position"},
-    "has_velocity_limits": {"max_velocity": "max_velocity"},
-    "has_acceleration_limits": {"max_acceleration": "max_acceleration"},
-    "has_effort_limits": {"max_effort": "peak_effort"},
+from dynamics_node.arrays import Array, frozen
+from dynamics_node.errors import InputError, ParameterError, suggestion
+from dynamics_node.model.description.limits_file import LimitsFile
+from dynamics_node.model.description.urdf import Description
+from dynamics_node.parameters.declaration import flatten
+from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
+
+Columns = dict[str, list[Any]]  # by name of an ``actuators`` parameter: its value for each joint
+Edits = Mapping[str, Mapping[str, Any]]  # by joint: values in place of the stated parameters
+
+# An attribute of Limits -> its parameter.
+_LIMITS = {
+    "lower": "min_position",
+    "upper": "max_position",
+    "velocity": "max_velocity",
+    "acceleration": "max_acceleration",
+    "peak_effort": "peak_effort",
+    "continuous_effort": "continuous_effort",
+    "effort_rate": "max_effort_rate",
 }
+_ROTOR = {"armature", "rotor_inertia"}  # two ways to say the same thing
+_CURVE = {"curve_velocities", "curve_efforts"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +44,31 @@ class Limits:
     continuous_effort: Array
     effort_rate: Array
 
+    def __post_init__(self) -> None:
+        vars(self).update({kind: frozen(values) for kind, values in vars(self).items()})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(vars(self).values())  # or a pickle's arrays would be writable
+
     @classmethod
     def of(cls, actuators: Sequence[ActuatorParameters]) -> "Limits":
         """Collect the limits of resolved actuators."""
-        return cls(
-            lower=column(actuators, "min_position", -math.inf),
-            upper=column(actuators, "max_position", math.inf),
-            velocity=column(actuators, "max_velocity", math.inf),
-            acceleration=column(actuators, "max_acceleration", math.inf),
-            peak_effort=column(actuators, "peak_effort", math.inf),
-            continuous_effort=column(actuators, "continuous_effort", math.inf),
-            effort_rate=column(actuators, "max_effort_rate", math.inf),
-        )
+        unset = dict.fromkeys(_LIMITS, math.inf) | {"lower": -math.inf}
+        return cls(**{kind: column(actuators, _LIMITS[kind], unset[kind]) for kind in _LIMITS})
+
+    def updated(self, changes: Mapping[str, ArrayLike]) -> "Limits":
+        """Return these limits with ``changes``: one value for all joints, or shape (n,)."""
+        arrays, count = {kind: frozen(values) for kind, values in changes.items()}, len(self.lower)
+        for kind, values in arrays.items():
+            if kind not in _LIMITS:
+                raise InputError(f"There is no limit '{kind}'. {suggestion(kind, _LIMITS)}")
+            if values.shape not in ((), (count,)) or np.isnan(values).any():
+                raise InputError(f"The limit '{kind}' is {values}. Give one number, or {count}.")
+        return replace(self, **{kind: np.full(count, values) for kind, values in arrays.items()})
+
+    def columns(self) -> Columns:
+        """Return the parameters that would give these limits."""
+        return {name: getattr(self, kind).tolist() for kind, name in _LIMITS.items()}
 
 
 def column(actuators: Sequence[ActuatorParameters], name: str, default: float) -> Array:
@@ -55,25 +78,42 @@ def column(actuators: Sequence[ActuatorParameters], name: str, default: float) -
 
 
 def resolve_actuators(
-    description: Description, joints: tuple[str, ...], parameters: ModelParameters
-) -> tuple[ActuatorParameters, ...]:
-    """Return the data in force for each of ``joints``."""
-    moveit = _moveit_limits(parameters.joint_limits_file, joints)
-    resolved = []
+    description: Description, joints: tuple[str, ...], parameters: ModelParameters, file: LimitsFile
+) -> dict[str, ActuatorParameters]:
+    """Return the data that is stated for each of ``joints``."""
+    moveit, resolved = file.limits(joints), {}
     for name in joints:
         shared, own = (flatten(parameters.actuators.get(key)) for key in (ALL_JOINTS, name))
-        if own.keys() & {"armature", "rotor_inertia"}:  # two ways to say the same thing
-            shared.pop("armature", None)
-            shared.pop("rotor_inertia", None)
-        given = ActuatorParameters(**(shared | own))
-        defaults = _urdf_defaults(description, name, given.encoder_offset or 0.0)
-        actuator = replace(given, **(defaults | moveit.get(name, {}) | shared | own))
-        _check(name, actuator)
-        resolved.append(actuator)
-    return tuple(resolved)
+        given = _overridden(shared, own)
+        defaults = _described(description, name, given.get("encoder_offset", 0.0))
+        resolved[name] = ActuatorParameters(**_overridden(defaults | moveit.get(name, {}), given))
+        _check(name, resolved[name])
+    return resolved
 
 
-def _urdf_defaults(description: Description, name: str, encoder_offset: float) -> dict[str, Any]:
+def kept_edits(
+    joints: Sequence[str], stated: Columns, now: Columns, named: set[str], new: ModelParameters
+) -> Edits:
+    """Return the values that differ from those stated, unless one of ``named`` replaces them."""
+    edits: dict[str, dict[str, Any]] = {joint: {} for joint in joints}
+    for key, values in now.items():
+        keys = next((group for group in (_ROTOR, _CURVE) if key in group), {key})
+        for joint, before, value in zip(joints, stated[key], values, strict=True):
+            if repr(value) == repr(before):  # as text, NaN equals NaN
+                continue
+            has_own = keys & flatten(new.actuators.get(joint)).keys()
+            owners = [joint] if has_own else [joint, ALL_JOINTS]
+            if not any(f"actuators.{owner}.{x}" in named for owner in owners for x in keys):
+                edits[joint] |= {key: value} | ({"rotor_inertia": None} if keys is _ROTOR else {})
+    return edits
+
+
+def _overridden(values: Mapping[str, Any], by: dict[str, Any]) -> dict[str, Any]:
+    dropped = _ROTOR if _ROTOR & by.keys() else ()
+    return {key: value for key, value in values.items() if key not in dropped} | by
+
+
+def _described(description: Description, name: str, encoder_offset: float) -> dict[str, Any]:
     joint = description.joints[name]
     values = {
         "viscous_friction": joint.damping,
@@ -88,38 +128,6 @@ def _urdf_defaults(description: Description, name: str, encoder_offset: float) -
             values["viscous_friction"] += other.mimic.multiplier**2 * other.damping
             values["coulomb_friction"] += abs(other.mimic.multiplier) * other.friction
     return {key: value for key, value in values.items() if math.isfinite(value)}
-
-
-def _moveit_limits(address: str, joints: tuple[str, ...]) -> dict[str, dict[str, Any]]:
-    if not address:
-        return {}
-    document = parse_yaml(read_text(locate(address)), address)
-    table = document.get("joint_limits") if isinstance(document, Mapping) else None
-    if not isinstance(table, Mapping) or not table.keys() & joints:
-        raise ParameterError(
-            f"{address} has no 'joint_limits:' for any of the joints {', '.join(joints)}. "
-            "Give this robot's joint_limits.yaml as joint_limits_file."
-        )
-    limits = {}
-    for name in table.keys() & joints:
-        entry = table[name] if isinstance(table[name], Mapping) else {}
-        for flag, keys in _MOVEIT_KEYS.items():
-            if entry.get(flag) and all(entry.get(key) is None for key in keys):
-                raise ParameterError(
-                    f"{address}, joint '{name}': {flag} is set, but {' and '.join(keys)} "
-                    "has no value. Give it, or set the flag to false."
-                )
-        values = {
-            ours: entry.get(theirs)
-            for flag, keys in _MOVEIT_KEYS.items()
-            if entry.get(flag)
-            for theirs, ours in keys.items()
-        }
-        try:
-            limits[name] = flatten(build(ActuatorParameters, values))
-        except ParameterError as error:
-            raise ParameterError(f"{address}, joint '{name}': {error}") from error
-    return limits
 
 
 def _check(name: str, actuator: ActuatorParameters) -> None:

@@ -1,5 +1,6 @@
 """A robot whose root link is free: a humanoid, a quadruped, an arm in orbit."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +30,7 @@ class FloatingRobot:
     - ``a``, shape (6 + n,): the time derivative of ``v``.
 
     The ``gravity`` parameter, Jacobians and wrenches without ``expressed_in`` use world axes too.
-    Use one FloatingRobot per thread.
+    Give each thread its own :meth:`copy`.
 
     Attributes:
         fixed: The same robot with its base held, for parameters, limits, drives and warnings. Its
@@ -39,11 +40,11 @@ class FloatingRobot:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self.fixed = robot.with_payload(robot.payload)
-        self.fixed.body.offset = robot.body.offset.copy()
+        self.fixed = robot.copy()
         self.joints = robot.joints
         self._model = _freed(self.fixed.body.model)
         self._data = self._model.createData()
+        self._rotors = robot.drives.reflected_inertia()
         self.mass = float(pin.computeTotalMass(self._model))
         if self.mass <= 0:
             raise ModelError("The robot has no mass, so it cannot float. Add <inertial> to links.")
@@ -55,8 +56,16 @@ class FloatingRobot:
         """Load a robot as :meth:`Robot.from_urdf` does, and free its root link."""
         return cls(Robot.from_urdf(urdf, params, node))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.fixed,)
+    def copy(self) -> "FloatingRobot":
+        """Return an independent robot in the same state. Like a pickle, it reads no file."""
+        return copy.copy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_data": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)  # the model never changes, so copies may share it
+        self.fixed, self._data = self.fixed.copy(), self._model.createData()
 
     def inverse_dynamics(
         self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Sequence[Wrench] = ()
@@ -94,6 +103,7 @@ class FloatingRobot:
         """Return M(q), shape (6 + n, 6 + n), with rotor inertia."""
         position, spread = self._place(q)
         mass: Array = spread.T @ pin.crba(self._model, self._data, position) @ spread
+        mass[6:, 6:] += self._rotors
         return mass
 
     def bias(self, q: ArrayLike, v: ArrayLike, wrenches: Sequence[Wrench] = ()) -> Array:
@@ -172,6 +182,5 @@ def _freed(held: Any) -> Any:
     for frame in list(held.frames)[1:]:
         joint = frame.parentJoint + _BASE
         model.addFrame(pin.Frame(frame.name, joint, frame.parentFrame, frame.placement, frame.type))
-    model.armature = np.concatenate([np.zeros(6), held.armature])
     model.gravity = held.gravity
     return model

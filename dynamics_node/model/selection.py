@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from dynamics_node.errors import ModelError, ParameterError, suggestion
-from dynamics_node.model.urdf import Description
+from dynamics_node.model.description.urdf import Description
 from dynamics_node.parameters.model import ALL_JOINTS, ModelParameters
 
 _TOOL_NAMES = ("tcp", "tool0", "tool_frame", "end_effector_link", "ee_link", "tool_link", "tool")

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import SubElement, tostring
 
-from dynamics_node.model.markup import parse_xml
+from dynamics_node.model.description.markup import parse_xml
 from dynamics_node.model.robot import Robot
 from dynamics_node.simulation.plant import initial_positions
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError, ParameterError
-from dynamics_node.model.rigid_body import RigidBody
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters.root import per_joint
 from dynamics_node.simulation.springs import Springs, implicit_weight
 
@@ -34,7 +34,7 @@ class Mechanism:
         contact_force: What the wall pushed with in the last step [N].
     """
 
-    def __init__(self, robot: Robot, body: RigidBody, pose: Array, step: float) -> None:
+    def __init__(self, robot: Robot, body: RigidBodyTree, pose: Array, step: float) -> None:
         from scipy.linalg.lapack import dgesv  # a quarter of the overhead of numpy.linalg.solve
 
         self._solve = dgesv

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.loads import Payload, Wrench
-from dynamics_node.model.rigid_body import RigidBody
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters.root import per_joint
 from dynamics_node.simulation.mechanism import Mechanism
 from dynamics_node.simulation.sensors import Sensors
@@ -46,7 +46,7 @@ class Plant:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self.robot = robot = robot.with_payload(robot.payload)
+        self.robot = robot = robot.copy()
         parameters = robot.parameters
         self._settings = settings = parameters.simulation
         self.period = 1 / settings.rate
@@ -188,7 +188,7 @@ class Plant:
         effort = -self.robot.terms(pose, 0 * pose, 0 * pose, wrenches).external
         return effort if self.disturbance is None else effort + self.disturbance
 
-    def _true_body(self) -> RigidBody:
+    def _true_body(self) -> RigidBodyTree:
         robot, scale = self.robot, self._settings.mass_scale
         body = robot.with_payload(Payload()).body
         for index, link in enumerate(body.model.inertias):

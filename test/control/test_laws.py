@@ -10,7 +10,7 @@ from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.control.laws.joint_space import LAWS
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import ModelError
-from dynamics_node.model.doubts import sample_poses
+from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.motion.curve import Point
 from support.mujoco_robot import MujocoRobot
 from support.rig import Rig

@@ -9,7 +9,8 @@ from dynamics_node.analysis.feasibility.verdict import Verdict
 from dynamics_node.analysis.heat import Heat
 from dynamics_node.analysis.sampling import sweep
 from dynamics_node.arrays import Array, Indices
-from dynamics_node.model.robot import Robot, Terms
+from dynamics_node.model.dynamics import Terms
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 
 _COLUMNS = 400  # spans of time in which the extremes are kept; about one for each pixel

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.model.doubts import sample_poses
 from dynamics_node.model.loads import Payload
+from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import Numbers
 from dynamics_node.parameters.root import Parameters, per_joint

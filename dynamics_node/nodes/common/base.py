@@ -22,9 +22,9 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from dynamics_node.errors import DynamicsError, ParameterError
+from dynamics_node.model.description.sources import read_urdf
+from dynamics_node.model.description.urdf import Description, parse_urdf
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.sources import read_urdf
-from dynamics_node.model.urdf import Description, parse_urdf
 from dynamics_node.nodes.common.ros_parameters import (
     declare_parameters,
     plain_values,

@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, frozen
 from dynamics_node.errors import InputError, suggestion
+from dynamics_node.model.description.urdf import Description, Mimic
+from dynamics_node.model.drives import Drives
 from dynamics_node.model.loads import Payload, inertia_tensor
-from dynamics_node.model.urdf import Description, Mimic
 from dynamics_node.parameters.model import ModelParameters
 
 _ROOT_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
 
 
-class RigidBody:
+class RigidBodyTree:
     """Links, carried bodies and rotor inertia: everything but drive losses.
 
     It has one workspace, so use one per thread. Every result is a new array.
@@ -40,8 +41,7 @@ class RigidBody:
         description: Description,
         joints: tuple[str, ...],
         parameters: ModelParameters,
-        armature: Array,
-        encoder_offset: Array,
+        drives: Drives,
     ) -> None:
         follows = {
             name: joint.mimic or Mimic(name, 1.0, 0.0)
@@ -60,31 +60,42 @@ class RigidBody:
         spread = np.array(
             [[row.multiplier * (row.leader == name) for name in leaders] for row in rows]
         )
-        self.selection: Array = np.ascontiguousarray(spread[:, : len(joints)])
+        self.selection = frozen(np.ascontiguousarray(spread[:, : len(joints)]))
         self._measured_selection = spread[:, len(joints) :]
-        self._rest_offset = np.array([row.offset for row in rows]) - self.selection @ encoder_offset
-        self.offset: Array = self._rest_offset
+        offsets = np.array([row.offset for row in rows])
+        self._rest_offset = offsets - self.selection @ drives.encoder_offset
+        self.offset: Array = self._rest_offset.copy()
         self._identity = np.array_equal(self.selection, np.eye(len(joints)))
         self._shifted = bool(self._rest_offset.any())
-        rotors = np.zeros(self.model.nv)
-        for name, inertia in zip(joints, armature, strict=True):
-            rotors[self.model.joints[self.model.getJointId(name)].idx_v] = inertia
-        self.model.armature = rotors
+        # Pinocchio takes the diagonal of the rotors' inertia. The rest is added to its results.
+        rotors, armature = drives.reflected_inertia(), np.zeros(self.model.nv)
+        own = [self.model.joints[self.model.getJointId(name)].idx_v for name in joints]
+        armature[own] = rotors.diagonal()
+        self.model.armature = armature
+        np.fill_diagonal(rotors, 0.0)
+        self._coupling = rotors if rotors.any() else None
         self.data = self.model.createData()
         self._pool: Any = None
 
-    def carrying(self, bodies: Iterable[Payload]) -> "RigidBody":
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"data": None, "_pool": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Give a copy or a pickle its own model and workspace."""
+        for name, value in state.items():
+            setattr(self, name, value)
+        self.model, self.offset = self.model.copy(), self.offset.copy()
+        self.data = self.model.createData()
+
+    def carrying(self, bodies: Iterable[Payload]) -> "RigidBodyTree":
         """Return a copy that also carries ``bodies``, each of which names its frame."""
         loaded = copy.copy(self)
-        loaded.model = self.model.copy()
         for body in bodies:
             frame = self.model.frames[self.frame_id(body.frame)]
             if body.mass > 0:
                 tensor = inertia_tensor(body.inertia)
                 inertia = pin.Inertia(body.mass, np.array(body.center_of_mass), tensor)
                 loaded.model.inertias[frame.parentJoint] += frame.placement.act(inertia)
-        loaded.data = loaded.model.createData()
-        loaded._pool = None
         return loaded
 
     def set_measured(self, positions: Array) -> None:
@@ -114,19 +125,24 @@ class RigidBody:
 
     def effort(self, q: Array, v: Array, a: Array) -> Array:
         """Return M a + C v + g for one sample (n,) or a batch (samples, n)."""
-        q, v, a = self.full_position(q), self.full_rate(v), self.full_rate(a)
-        if q.ndim == 1:
-            return self.project(pin.rnea(self.model, self.data, q, v, a))
+        full = self.full_position(q), self.full_rate(v), self.full_rate(a)
+        effort = pin.rnea(self.model, self.data, *full) if q.ndim == 1 else self._rnea_batch(*full)
+        if self._coupling is None:
+            return self.project(effort)
+        coupled: Array = self.project(effort) + a.dot(self._coupling)
+        return coupled
+
+    def _rnea_batch(self, q: Array, v: Array, a: Array) -> Array:
         # Pinocchio built without OpenMP has no batch call, and its binding takes a matrix of one
         # row or column for a vector.
         if not hasattr(pin, "rneaInParallel") or min(q.shape) < 2:
             rows = [pin.rnea(self.model, self.data, *row) for row in zip(q, v, a, strict=True)]
-            return self.project(np.array(rows).reshape(q.shape))
+            return np.array(rows).reshape(q.shape)
         if self._pool is None:
             self._pool = pin.ModelPool(self.model, 1)
         full = np.empty(q.shape)
         pin.rneaInParallel(1, self._pool, q.T, v.T, a.T, full.T)
-        return self.project(full)
+        return full
 
     def gravity(self, q: Array) -> Array:
         """Return g(q) for one sample or a batch."""
@@ -138,7 +154,8 @@ class RigidBody:
 
     def mass_matrix(self, q: Array) -> Array:
         """Return M(q), shape (n, n), with rotor inertia."""
-        return self._project_matrix(pin.crba(self.model, self.data, self.full_position(q)))
+        mass = self._project_matrix(pin.crba(self.model, self.data, self.full_position(q)))
+        return mass if self._coupling is None else mass + self._coupling
 
     def coriolis_matrix(self, q: Array, v: Array) -> Array:
         """Return the C(q, v) for which dM/dt - 2 C is skew-symmetric, shape (n, n)."""

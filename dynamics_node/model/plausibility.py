@@ -1,11 +1,10 @@
-"""What is suspect about a model that loads."""
+"""Warnings about a model that loads but is implausible."""
 
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.actuators import Limits
-from dynamics_node.model.rigid_body import RigidBody
-from dynamics_node.model.urdf import Description
+from dynamics_node.model.dynamics import Dynamics
 from dynamics_node.parameters.model import ModelParameters
 
 
@@ -19,14 +18,9 @@ def sample_poses(limits: Limits, count: int = 32) -> Array:
     return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
 
 
-def doubts(
-    description: Description,
-    parameters: ModelParameters,
-    joints: tuple[str, ...],
-    limits: Limits,
-    body: RigidBody,
-) -> list[str]:
+def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits) -> list[str]:
     """Return a sentence for each thing that a user should look at before trusting the model."""
+    description, joints, body = robot.description, robot.joints, robot.body
     found = list(description.warnings)
     poses = sample_poses(limits)
     bounded = np.array([description.joints[name].kind != "continuous" for name in joints])

@@ -13,8 +13,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from dynamics_node.errors import ModelError, suggestion
+from dynamics_node.model.description.markup import number, numbers, parse_xml
 from dynamics_node.model.loads import inertia_problem, inertia_tensor
-from dynamics_node.model.markup import number, numbers, parse_xml
 from dynamics_node.sizes import MAX_JOINTS, check_size
 
 INERTIA_ATTRIBUTES = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")

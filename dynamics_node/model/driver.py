@@ -1,0 +1,65 @@
+"""Efforts as the robot's driver takes and reports them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dynamics_node.arrays import Array
+from dynamics_node.errors import ParameterError
+from dynamics_node.model.dynamics import Dynamics
+from dynamics_node.model.tree import RigidBodyTree
+from dynamics_node.parameters import Parameters
+
+
+class DriverEfforts(Dynamics):
+    """The part of :class:`~dynamics_node.model.robot.Robot` that knows the driver's conventions."""
+
+    parameters: Parameters
+    _unloaded: RigidBodyTree  # with the tool, without the payload
+
+    def compensated_effort(self, q: Array, v: Array) -> Array:
+        """Return what the robot's own controller adds, by ``hardware_compensation``; unchecked."""
+        adds = self.parameters.hardware_compensation
+        effort = self.drives.losses(v) if adds.friction else np.zeros(q.shape)
+        if adds.payload:
+            effort += self.body.gravity(q)
+        if adds.gravity != adds.payload:
+            unloaded = self._unloaded.gravity(q)
+            effort += unloaded if adds.gravity else -unloaded
+        return effort
+
+    def effort_from_measurement(self, measured: Array) -> Array:
+        """Return joint efforts for measured ``effort``, by its sign and ``effort_source``.
+
+        Raises:
+            ParameterError: If they hold current and a torque constant is missing.
+        """
+        if self.parameters.effort_source != "current":
+            return measured * self.drives.measurement_sign
+        per_ampere = self._effort_per_ampere("effort_source: current")
+        return measured * self.drives.measurement_sign * per_ampere
+
+    def effort_per_command(self) -> Array:
+        """Return the joint effort that a command of 1 gives, by ``sign`` and ``command_type``."""
+        if self.parameters.command_type != "current":
+            return self.drives.sign
+        return self.drives.sign * self._effort_per_ampere("command_type: current")
+
+    def _effort_per_ampere(self, purpose: str) -> Array:
+        """Return joint effort per motor current [N m/A], or say what ``purpose`` lacks."""
+        unknown = np.flatnonzero(np.isnan(self.drives.effort_per_ampere))
+        if unknown.size:
+            name = self.joints[unknown[0]]
+            raise ParameterError(
+                f"'{purpose}' needs actuators.{name}.torque_constant, and gear_ratio if geared."
+            )
+        return self.drives.effort_per_ampere
+
+    def measurable_effort(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+        """Return what :meth:`effort_from_measurement` should give for this motion.
+
+        A joint sensor sits after the gearbox, so it sees neither drive losses nor rotor inertia.
+        """
+        if self.parameters.effort_source != "joint_sensor":
+            return self.inverse_dynamics(q, v, a)
+        q, v, a = self._checked(q=q, v=v, a=a)
+        return self.drives.load(self.body.effort(q, v, a), a)

@@ -1,0 +1,24 @@
+"""What the motors give, lose and bear. Nothing else knows of rotor inertia or coupling.
+
+Another way to connect drives and joints is a subclass of :class:`Drives` in a file of its own,
+listed in ``KINDS``.
+"""
+
+from collections.abc import Mapping
+
+from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.drives.base import Drives
+from dynamics_node.model.drives.independent import IndependentDrives
+from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+
+__all__ = ["Drives", "make_drives"]
+
+KINDS: list[type[Drives]] = [IndependentDrives]  # the first that applies is taken
+
+
+def make_drives(
+    actuators: Mapping[str, ActuatorParameters], description: Description, params: ModelParameters
+) -> Drives:
+    """Return the drives of a robot; ``actuators`` has the data of each, by joint."""
+    kind = next(kind for kind in KINDS if kind.applies(description, params))
+    return kind(actuators, description, params)

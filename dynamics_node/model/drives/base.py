@@ -1,0 +1,240 @@
+"""The drives' interface, and the laws of one drive: losses, current, heat and effort at speed."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask, frozen
+from dynamics_node.errors import ModelError
+from dynamics_node.model.actuators import Columns, column
+from dynamics_node.model.description.urdf import Description
+from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+
+
+class Drives(ABC):
+    """The n drives of the commanded joints. A subclass says how they are connected to the joints.
+
+    That is a constant matrix T: the gears' outputs turn at T v, and give the joints T^T times their
+    efforts. Methods take joint values, shape (n,) or (samples, n), unless they say otherwise.
+
+    Attributes are read-only arrays with an entry for each drive, named like the ``actuators``
+    parameters. Motor, thermal and brake data that nobody set are NaN, and so is every result that
+    needs them.
+    """
+
+    def __init__(
+        self, by_joint: Mapping[str, ActuatorParameters], _: Description, params: ModelParameters
+    ) -> None:
+        actuators = list(by_joint.values())
+        self.viscous_friction = column(actuators, "viscous_friction", 0.0)
+        self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
+        self.friction_velocity = column(actuators, "friction_velocity", 0.01)
+        self.stribeck_friction = column(actuators, "stribeck_friction", 0.0)
+        self.stribeck_velocity = column(actuators, "stribeck_velocity", 0.1)
+        self.load_friction = column(actuators, "load_friction", 0.0)
+        self.effort_offset = column(actuators, "effort_offset", 0.0)
+        self.encoder_offset = column(actuators, "encoder_offset", 0.0)
+        self.sign = column(actuators, "sign", 1.0)
+        self.measurement_sign = frozen(
+            [item.measurement_sign or item.sign or 1 for item in actuators]
+        )
+        self.gear_ratio = column(actuators, "gear_ratio", 1.0)
+        reflected = column(actuators, "rotor_inertia", 0.0) * self.gear_ratio**2
+        self.armature = frozen(column(actuators, "armature", 0.0) + reflected)
+        self.efficiency = column(actuators, "efficiency", 1.0)
+        self.backdrive_efficiency = frozen(
+            [item.backdrive_efficiency or item.efficiency or 1.0 for item in actuators]
+        )
+        self.torque_constant = column(actuators, "torque_constant", math.nan)
+        self.resistance = column(actuators, "resistance", math.nan)
+        self.supply_voltage = column(actuators, "supply_voltage", math.nan)
+        self.thermal_resistance = column(actuators, "thermal_resistance", math.nan)
+        self.thermal_time_constant = column(actuators, "thermal_time_constant", math.nan)
+        self.max_temperature = column(actuators, "max_temperature", math.nan)
+        self.brake_torque = column(actuators, "brake_torque", math.nan)
+        self.ambient_temperature = params.ambient_temperature
+        self.effort_per_ampere = frozen(self.torque_constant * self.gear_ratio)
+        heating = self.torque_constant * self.resistance * self.thermal_resistance
+        self.has_thermal_model: Mask = np.isfinite(heating * self.thermal_time_constant)
+        # Torque-speed curves by drive: speeds, and the most effort at each.
+        self.curves = {
+            index: (frozen(item.curve_velocities), frozen(item.curve_efforts))
+            for index, item in enumerate(actuators)
+            if item.curve_velocities and item.curve_efforts
+        }
+        self._driving_loss = 1 / self.efficiency - 1 + self.load_friction
+        self._backdriven_loss = 1 - self.backdrive_efficiency + self.load_friction
+        self.depends_on_load = bool(self._driving_loss.any() or self._backdriven_loss.any())
+        self._has_stribeck = bool(self.stribeck_friction.any())
+        self._has_dry_friction = self._has_stribeck or bool(self.coulomb_friction.any())
+        self._has_offset = bool(self.effort_offset.any())
+
+    @classmethod
+    def applies(cls, _description: Description, _parameters: ModelParameters, /) -> bool:
+        """Tell whether the robot has drives of this kind."""
+        return True
+
+    @abstractmethod
+    def drive_velocity(self, v: Array) -> Array:
+        """Return T v: how fast each gear's output turns. Accelerations map likewise."""
+
+    @abstractmethod
+    def drive_effort(self, effort: Array) -> Array:
+        """Return T^-T effort: what each drive gives for these joint efforts."""
+
+    @abstractmethod
+    def joint_effort(self, effort: Array) -> Array:
+        """Return T^T effort: what the joints get when the drives give ``effort``."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Keep the arrays of a copy or a pickle read-only, so that copies may share them."""
+        for name, value in state.items():
+            if isinstance(value, np.ndarray) and value.flags.writeable:
+                value = value.copy()
+                value.flags.writeable = False
+            setattr(self, name, value)
+        self.curves = {index: (frozen(v), frozen(x)) for index, (v, x) in self.curves.items()}
+
+    def columns(self) -> Columns:
+        """Return the parameters that would give these drives."""
+        names = [field.name for field in fields(ActuatorParameters) if hasattr(self, field.name)]
+        curves = [self.curves.get(index, ((), ())) for index in range(len(self.sign))]
+        return {name: getattr(self, name).tolist() for name in names} | {
+            "curve_velocities": [tuple(map(float, speeds)) for speeds, _ in curves],
+            "curve_efforts": [tuple(map(float, efforts)) for _, efforts in curves],
+        }
+
+    def derated(self, scale: float) -> "Drives":
+        """Return drives whose voltage, curves and heat allow ``scale`` times the effort."""
+        other, ambient = copy.copy(self), self.ambient_temperature
+        other.supply_voltage = frozen(scale * self.supply_voltage)
+        other.curves = {index: (v, frozen(scale * x)) for index, (v, x) in self.curves.items()}
+        other.max_temperature = frozen(ambient + scale**2 * (self.max_temperature - ambient))
+        return other
+
+    def reflected_inertia(self) -> Array:
+        """Return the rotors' part of the mass matrix, T^T diag(armature) T, shape (n, n)."""
+        return self.joint_effort(self.armature * self.drive_velocity(np.eye(len(self.armature))))
+
+    def effort(self, rigid: Array, v: Array, a: Array) -> Array:
+        """Return what the motors give, where links and rotors without losses take ``rigid``."""
+        return rigid + self.losses(v, self.load(rigid, a) if self.depends_on_load else None)
+
+    def load(self, rigid: Array, a: Array) -> Array:
+        """Return the part of ``rigid`` that the gears pass to the links: all but the rotors'."""
+        return rigid - self.joint_effort(self.armature * self.drive_velocity(a))
+
+    def losses(self, v: Array, load: Array | None = None) -> Array:
+        """Return what the motors must add to the links' effort; without ``load``, at no load."""
+        load = None if load is None else self.drive_effort(load)
+        return self.joint_effort(self.drive_losses(self.drive_velocity(v), load))
+
+    def drive_losses(self, v: Array, load: Array | None = None) -> Array:
+        """Return each drive's losses, for its own velocity and the load that its gear passes on.
+
+        losses = viscous v + offset + (coulomb + stribeck exp(-(v/v_s)^2) + k |load|) tanh(v/v_f)
+
+        with k = load_friction + (1 / efficiency - 1) while the motor drives the load, and
+        k = load_friction + (1 - backdrive_efficiency) while the load drives the motor.
+        """
+        losses = self.viscous_friction * v
+        if self._has_offset:
+            losses += self.effort_offset
+        if self._has_dry_friction:
+            dry = self.coulomb_friction
+            if self._has_stribeck:
+                dry = dry + self.stribeck_friction * np.exp(-((v / self.stribeck_velocity) ** 2))
+            losses += dry * np.tanh(v / self.friction_velocity)
+        if self.depends_on_load and load is not None:
+            losses += self._loss_ratio(v, load) * load
+        return losses
+
+    def load_loss_ratio(self, v: Array, load: Array) -> Array:
+        """Return each drive's load-dependent losses over its load, whose sign alone matters."""
+        return self._loss_ratio(self.drive_velocity(v), self.drive_effort(load))
+
+    def load_losses(self, ratio: Array, load: Array) -> Array:
+        """Return the joints' load-dependent losses at a given :meth:`load_loss_ratio`."""
+        return self.joint_effort(ratio * self.drive_effort(load))
+
+    def acceleration_under_load(
+        self, mass: Array, bias: Array, v: Array, net: Array, guess: Array
+    ) -> Array:
+        """Solve ``mass a + load-dependent losses = net`` for one state, starting from ``guess``.
+
+        Raises:
+            ModelError: If no acceleration fits.
+        """
+        # These losses are linear once each load's sign is known. Changing one wrong sign at a
+        # time, lowest index first, cannot cycle as changing all at once can.
+        links = mass - self.reflected_inertia()
+        ratio = self.load_loss_ratio(v, links @ guess + bias)
+        for _ in range(10 * len(v)):
+            matrix = mass + self.load_losses(ratio, links.T).T
+            a = np.linalg.solve(matrix, net - self.load_losses(ratio, bias)).astype(np.float64)
+            load = links @ a + bias
+            found = self.load_loss_ratio(v, load)
+            wrong = np.flatnonzero(np.abs((found - ratio) * self.drive_effort(load)) > 1e-11)
+            if not wrong.size:
+                return a
+            ratio[wrong[0]] = found[wrong[0]]
+        raise ModelError(
+            "The gears wedge in this state, so no acceleration fits the efforts. Check efficiency "
+            "and load_friction, and set the drives' armature."
+        )
+
+    def _loss_ratio(self, v: Array, load: Array) -> Array:
+        ratio = np.where(load * v > 0, self._driving_loss, -self._backdriven_loss)
+        result: Array = ratio * np.abs(np.tanh(v / self.friction_velocity))
+        return result
+
+    def reversal_step(self, load: Array) -> Array:
+        """Return by how much dry friction changes when a drive turns round under ``load``."""
+        by_load = (self._driving_loss + self._backdriven_loss) * np.abs(self.drive_effort(load))
+        result: Array = 2 * (self.coulomb_friction + self.stribeck_friction) + by_load
+        return result
+
+    def motor_torque(self, effort: Array) -> Array:
+        """Return the torque at the motor's shaft [N m]; gear losses are part of ``effort``."""
+        return self.drive_effort(effort) / self.gear_ratio
+
+    def current(self, effort: Array) -> Array:
+        """Return the motor current [A]."""
+        return self.drive_effort(effort) / self.effort_per_ampere
+
+    def copper_loss(self, effort: Array) -> Array:
+        """Return R i^2 [W]."""
+        return self.resistance * self.current(effort) ** 2
+
+    def steady_temperature(self, effort: Array) -> Array:
+        """Return the winding temperature [deg C] that this effort ends at, if held for ever."""
+        return self.ambient_temperature + self.thermal_resistance * self.copper_loss(effort)
+
+    def temperature_after(self, temperature: Array, effort: Array, duration: float) -> Array:
+        """Return the winding temperature [deg C] after holding ``effort`` for ``duration`` [s]."""
+        steady = self.steady_temperature(effort)
+        result: Array = steady + (temperature - steady) * np.exp(
+            -duration / self.thermal_time_constant
+        )
+        return result
+
+    def effort_range_at(self, v: Array) -> tuple[Array, Array]:
+        """Return each drive's least and most effort that supply voltage and curve allow at ``v``.
+
+        The voltage bounds |R i + k_t N v|. A curve bounds |effort| at |v|, braking too. Both are
+        infinite for a drive with neither; ``peak_effort`` is a limit of its own.
+        """
+        v, per_volt = self.drive_velocity(v), self.effort_per_ampere / self.resistance
+        back_emf = self.effort_per_ampere * v
+        least = np.fmax(per_volt * (-self.supply_voltage - back_emf), -np.inf)
+        most = np.fmin(per_volt * (self.supply_voltage - back_emf), np.inf)
+        for index, (speeds, efforts) in self.curves.items():
+            bound = np.interp(np.abs(v[..., index]), speeds, efforts, right=0.0)
+            least[..., index] = np.maximum(least[..., index], -bound)
+            most[..., index] = np.minimum(most[..., index], bound)
+        return least, most

@@ -1,0 +1,159 @@
+"""A robot's inverse and forward dynamics, with checked arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dynamics_node.arrays import Array, checked
+from dynamics_node.errors import InputError, ModelError
+from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.drives import Drives
+from dynamics_node.model.kinematics import Kinematics
+from dynamics_node.model.loads import Wrench
+
+_BLOCK = 2048  # samples at a time, so that a batch's temporaries stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The parts of an effort [N m or N], each of shape (n,) or (samples, n)."""
+
+    inertial: Array  # M a, with rotor inertia
+    coriolis: Array  # C v
+    gravity: Array  # g
+    friction: Array  # all drive losses
+    external: Array  # -J^T wrench
+
+    @property
+    def total(self) -> Array:
+        """The effort that the drives must give."""
+        return self.inertial + self.coriolis + self.gravity + self.friction + self.external
+
+
+class Dynamics(Kinematics):
+    """The part of :class:`~dynamics_node.model.robot.Robot` that relates motion and effort."""
+
+    description: Description
+    drives: Drives
+
+    def inverse_dynamics(
+        self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Sequence[Wrench] = ()
+    ) -> Array:
+        """Return the efforts that give the accelerations ``a``; shape (n,) or (samples, n).
+
+        This is the total at the drives, whatever part of it the hardware adds by itself.
+        """
+        q, v, a = self._checked(q=q, v=v, a=a)
+        if q.ndim == 1:
+            return self.effort(q, v, a, wrenches)
+        effort = np.empty(q.shape)
+        for start in range(0, len(q), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            effort[rows] = self.effort(q[rows], v[rows], a[rows], wrenches)
+        return effort
+
+    def effort(self, q: Array, v: Array, a: Array, wrenches: Sequence[Wrench] = ()) -> Array:
+        """Return :meth:`inverse_dynamics` for arrays of one shape, unchecked, for inner loops."""
+        effort = self.body.effort(q, v, a)
+        if wrenches:
+            effort += self._external(q, wrenches)
+        return self.drives.effort(effort, v, a)
+
+    def terms(
+        self, q: ArrayLike, v: ArrayLike, a: ArrayLike, wrenches: Sequence[Wrench] = ()
+    ) -> Terms:
+        """Return the inverse dynamics with each term apart."""
+        q, v, a = self._checked(q=q, v=v, a=a)
+        gravity = self.body.gravity(q)
+        bias = self.body.effort(q, v, np.zeros_like(q))
+        rigid = self.body.effort(q, v, a)
+        external = self._external(q, wrenches)
+        friction = self.drives.losses(v, self.drives.load(rigid + external, a))
+        return Terms(rigid - bias, bias - gravity, gravity, friction, external)
+
+    def forward_dynamics(
+        self, q: ArrayLike, v: ArrayLike, tau: ArrayLike, wrenches: Sequence[Wrench] = ()
+    ) -> Array:
+        """Return the accelerations that the total efforts ``tau`` give; (n,) or (samples, n).
+
+        Raises:
+            ModelError: If a joint moves no mass.
+        """
+        q, v, tau = self._checked(q=q, v=v, tau=tau)
+        if q.ndim == 1:
+            return self._acceleration(q, v, tau, wrenches)
+        rows = [self._acceleration(*row, wrenches) for row in zip(q, v, tau, strict=True)]
+        return np.array(rows).reshape(q.shape)
+
+    def gravity_effort(self, q: ArrayLike) -> Array:
+        """Return g(q), which holds the robot still; shape (n,) or (samples, n)."""
+        return self.body.gravity(*self._checked(q=q))
+
+    def mass_matrix(self, q: ArrayLike) -> Array:
+        """Return M(q), shape (n, n), with rotor inertia."""
+        return self.body.mass_matrix(self._single("q", q))
+
+    def coriolis_matrix(self, q: ArrayLike, v: ArrayLike) -> Array:
+        """Return the C(q, v) for which dM/dt - 2 C is skew-symmetric, shape (n, n)."""
+        return self.body.coriolis_matrix(self._single("q", q), self._single("v", v))
+
+    def solve_acceleration(self, mass: Array, bias: Array, v: Array, tau: Array) -> Array:
+        """Solve ``mass a + bias + losses(v, load) = tau`` for ``a``; unchecked."""
+        net = tau - bias - self.drives.losses(v)
+        a = self._solve(mass, net)
+        if self.drives.depends_on_load:
+            return self.drives.acceleration_under_load(mass, bias, v, net, a)
+        return a
+
+    def require_inertia(self, mass_matrix: Array) -> None:
+        """Raise :class:`ModelError` naming the joint if ``mass_matrix`` is singular."""
+        self._solve(mass_matrix, np.zeros(len(mass_matrix)))
+
+    def _solve(self, mass_matrix: Array, effort: Array) -> Array:
+        """Solve by Cholesky; NumPy's two calls for that take four times as long."""
+        from scipy.linalg.lapack import dposv  # slow to import, and inverse dynamics needs none
+
+        acceleration: Array
+        factor, acceleration, failed = dposv(mass_matrix, effort)
+        pivots = factor.diagonal().tolist()
+        if not failed and min(pivots) > 1e-7 * max(pivots):
+            return acceleration
+        name = self.joints[int(np.abs(np.linalg.eigh(mass_matrix)[1][:, 0]).argmax())]
+        raise ModelError(
+            f"Joint '{name}' moves no inertia, so its acceleration is undefined. Add an <inertial> "
+            f"to link '{self.description.joints[name].child}', set actuators.{name}.armature, or "
+            "leave it out of 'joints'."
+        )
+
+    def _acceleration(self, q: Array, v: Array, tau: Array, wrenches: Sequence[Wrench]) -> Array:
+        bias = self.body.effort(q, v, np.zeros_like(q))
+        if wrenches:
+            bias += self._external(q, wrenches)
+        return self.solve_acceleration(self.body.mass_matrix(q), bias, v, tau)
+
+    def _external(self, q: Array, wrenches: Sequence[Wrench]) -> Array:
+        """Return -J^T wrench, summed over the wrenches."""
+        effort = np.zeros(q.shape)
+        for wrench in wrenches:
+            for pose, row in zip(np.atleast_2d(q), np.atleast_2d(effort), strict=True):
+                vectors = np.array([wrench.force, wrench.torque])
+                if wrench.expressed_in:
+                    vectors = vectors @ self.body.frame_pose(pose, wrench.expressed_in)[:3, :3].T
+                jacobian = self.body.frame_jacobian(pose, wrench.frame or self.tool_frame)
+                row -= vectors.ravel() @ jacobian
+        return effort
+
+    def _checked(self, **arguments: ArrayLike) -> list[Array]:
+        """Check arrays, and repeat single samples to the length of a batch beside them."""
+        width = len(self.joints)
+        arrays = [checked(name, values, width, batch=True) for name, values in arguments.items()]
+        batches = {array.shape for array in arrays if array.ndim == 2}
+        if len(batches) > 1:
+            counts = ", ".join(f"{n} {x.shape}" for n, x in zip(arguments, arrays, strict=True))
+            raise InputError(f"The arrays differ in their number of samples: {counts}.")
+        if not batches:
+            return arrays
+        samples = batches.pop()[0]
+        return [array if array.ndim == 2 else np.tile(array, (samples, 1)) for array in arrays]
