@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from dynamics_node.files.names import respelled
+from dynamics_node.files.names import match_names
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import read_trajectory
-from dynamics_node.files.units import unit_doubts
+from dynamics_node.files.units import unit_warnings
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
@@ -36,10 +36,10 @@ def load_trajectory(
     Without ``fill`` it has just the joints that the file names, in the file's order.
     """
     read = read_trajectory(arguments.trajectory, arguments.topic, known=robot.description.joints)
-    names = respelled(read.joint_names, robot.description.joints)
+    names = match_names(read.joint_names, robot.description.joints)
     named = replace(read, joint_names=names)
     whole = named.for_robot(robot)
-    doubts = unit_doubts(robot, whole.times, whole.positions, whole.velocities)
+    doubts = unit_warnings(robot, whole.times, whole.positions, whole.velocities)
     trajectory = whole if fill else named
     return replace(trajectory, notes=(*trajectory.notes, *doubts))
 
@@ -47,5 +47,5 @@ def load_trajectory(
 def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:
     """Return the recording of the robot's joints. The caller prints its ``notes``."""
     recording = read_recording(path, robot.joints, getattr(arguments, "topic", ""))
-    doubts = unit_doubts(robot, recording.times, recording.positions, recording.velocities)
+    doubts = unit_warnings(robot, recording.times, recording.positions, recording.velocities)
     return replace(recording, notes=(*recording.notes, *doubts))

@@ -21,7 +21,7 @@ _OUTPUTS = {
     ".db3": "bag",
     "": "bag",
 }
-_FOREIGN = {
+_UNSUPPORTED = {
     b"#ROSBAG V": "a ROS 1 bag. Convert it with rosbags-convert",
     b"PK\x03\x04": "a spreadsheet or a zip archive. Save it as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "a spreadsheet. Save it as CSV",
@@ -39,7 +39,7 @@ def input_format(path: Path) -> str:
         raise InputError(f"{path} is not a regular file. Save its content to a file first.")
     with path.open("rb") as file:
         head = file.read(2**16)
-    for magic, problem in _FOREIGN.items():
+    for magic, problem in _UNSUPPORTED.items():
         if head.startswith(magic):
             raise InputError(f"{path} is {problem}.")
     text = head.decode(detect_encoding(head), errors="replace")

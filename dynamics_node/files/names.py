@@ -7,17 +7,21 @@ from collections.abc import Collection, Iterable, Sequence
 from dynamics_node.errors import InputError
 
 
-def loosely(name: str) -> str:
+def normalised(name: str) -> str:
     """Return ``name`` without what spreadsheets and people change: letter case and separators."""
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def respelled(names: Sequence[str], joints: Collection[str]) -> tuple[str, ...]:
+def match_names(names: Sequence[str], joints: Collection[str]) -> tuple[str, ...]:
     """Return ``names``, each spelt as in ``joints`` if it can mean only one of them."""
-    unclaimed = [joint for joint in joints if joint not in names]
-    rivals = Counter(map(loosely, [*unclaimed, *(name for name in names if name not in joints)]))
-    spelling = {loosely(joint): joint for joint in unclaimed if rivals[loosely(joint)] == 2}
-    return tuple(name if name in joints else spelling.get(loosely(name), name) for name in names)
+    unmatched = [joint for joint in joints if joint not in names]
+    spellings = Counter(
+        map(normalised, [*unmatched, *(name for name in names if name not in joints)])
+    )
+    spelling = {
+        normalised(joint): joint for joint in unmatched if spellings[normalised(joint)] == 2
+    }
+    return tuple(name if name in joints else spelling.get(normalised(name), name) for name in names)
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

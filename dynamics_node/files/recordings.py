@@ -20,8 +20,8 @@ from dynamics_node.files.messages.motion import (
     samples_from_states,
     write_message,
 )
-from dynamics_node.files.repair.samples import Piece, Samples
-from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, tidy
+from dynamics_node.files.repair.samples import RowGroup, Samples
+from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.text import PathLike
@@ -78,19 +78,19 @@ def recording_from_documents(
 ) -> Recording:
     """Return the states in parsed YAML or JSON."""
     if (message := find_trajectory(documents, source)) is not None:
-        return tidy(samples_from_points(message, source, joints))[0]
-    return tidy(*samples_from_states(documents, source, joints))[0]
+        return repair_states(samples_from_points(message, source, joints))[0]
+    return repair_states(*samples_from_states(documents, source, joints))[0]
 
 
 def _from_trajectory(
     trajectory: Trajectory, source: str, joints: Sequence[str] | None
 ) -> Recording:
     rows = np.arange(len(trajectory.times))
-    piece = Piece(rows, trajectory.joint_names, _present(trajectory, STATE_FIELDS))
+    group = RowGroup(rows, trajectory.joint_names, _present(trajectory, STATE_FIELDS))
     samples = Samples(source, joints)
-    samples.add(trajectory.times, None, [piece])
+    samples.add(trajectory.times, None, [group])
     note = "It holds no joint states, so the points of its trajectory are taken as such."
-    return tidy(samples, [*trajectory.notes, note])[0]
+    return repair_states(samples, [*trajectory.notes, note])[0]
 
 
 def _present(owner: object, fields: Iterable[str]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from dynamics_node.files.messages.motion import (
     trajectory_from_message,
     write_message,
 )
-from dynamics_node.files.names import listed, respelled
+from dynamics_node.files.names import listed, match_names
 from dynamics_node.files.recordings import recording_from_documents
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
@@ -76,7 +76,7 @@ def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
 
 
 def _from_recording(recording: Recording, known: Collection[str]) -> Trajectory:
-    names = respelled(recording.joint_names, known)
+    names = match_names(recording.joint_names, known)
     keep = [index for index, name in enumerate(names) if name in known] or list(range(len(names)))
     positions = recording.positions[:, keep]
     velocities, efforts = (

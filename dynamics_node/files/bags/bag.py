@@ -15,7 +15,7 @@ from typing import Any
 
 from dynamics_node.errors import DynamicsError, InputError, require
 from dynamics_node.files.bags.message_types import CONTROLLER_STATE, typestore
-from dynamics_node.files.bags.salvage import (
+from dynamics_node.files.bags.recovery import (
     Entry,
     Topic,
     apply_journal,
@@ -144,8 +144,10 @@ class Bag:
         named = _named_files(metadata)
         missing = [name for name in named if name not in present]
         if named and not missing:
-            if strays := present.keys() - named:
-                self._note(f"Skipped {listed(sorted(strays))}, which metadata.yaml does not name.")
+            if unlisted := present.keys() - named:
+                self._note(
+                    f"Skipped {listed(sorted(unlisted))}, which metadata.yaml does not name."
+                )
             return [present[name] for name in named]
         if missing:
             self._note(

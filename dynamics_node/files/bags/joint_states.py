@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import STATE_FIELDS
 
 _BLOCK = 4096  # messages
@@ -27,11 +27,11 @@ class _Layout(NamedTuple):
     order: str
     names: tuple[str, ...]
     offsets: tuple[tuple[str, int], ...]  # of the arrays that have one number for each name
-    skeleton: str  # a struct format that skips stamp, numbers and padding
+    fixed_format: str  # a struct format that skips stamp, numbers and padding
     expected: tuple[Any, ...]
 
 
-class StateLog:
+class JointStateCollector:
     """Takes the serialised messages of one topic, of which ``expected`` are to come."""
 
     def __init__(
@@ -57,20 +57,20 @@ class StateLog:
         self._messages.append(data)
         if len(self._messages) == _BLOCK:
             self.finish()
-            self._samples.check_room(self._expected * self._samples.count / self._taken)
+            self._samples.check_capacity(self._expected * self._samples.count / self._taken)
 
     def finish(self) -> Samples:
         """Decode what is waiting, and return all that has been taken."""
-        stamps, pieces = decode_states(self._messages)
-        self._samples.add(stamps, np.array(self._times, dtype=np.int64), pieces)
+        stamps, row_groups = decode_states(self._messages)
+        self._samples.add(stamps, np.array(self._times, dtype=np.int64), row_groups)
         self._taken += len(stamps)
-        self._malformed += len(stamps) - sum(len(piece.rows) for piece in pieces)
+        self._malformed += len(stamps) - sum(len(group.rows) for group in row_groups)
         self._times, self._messages = [], []
         return self._samples
 
 
-def decode_states(messages: Sequence[bytes]) -> tuple[NDArray[np.int64], list[Piece]]:
-    """Return the stamps [ns] and the values. A malformed message is in none of the pieces."""
+def decode_states(messages: Sequence[bytes]) -> tuple[NDArray[np.int64], list[RowGroup]]:
+    """Return the stamps [ns] and the values. A malformed message is in none of the row_groups."""
     groups: dict[_Layout, list[int]] = defaultdict(list)
     by_size: dict[int, tuple[Any, tuple[Any, ...], list[int]]] = {}
     for row, data in enumerate(messages):
@@ -78,19 +78,19 @@ def decode_states(messages: Sequence[bytes]) -> tuple[NDArray[np.int64], list[Pi
         if known is None or known[0](data) != known[1]:
             if (layout := _layout(data)) is None:
                 continue
-            known = struct.Struct(layout.skeleton).unpack_from, layout.expected, groups[layout]
+            known = struct.Struct(layout.fixed_format).unpack_from, layout.expected, groups[layout]
             by_size[len(data)] = known
         known[2].append(row)
     stamps = np.zeros(len(messages), dtype=np.int64)
-    pieces = []
+    row_groups = []
     for layout, rows in groups.items():
         block = b"".join([messages[row] for row in rows])
         seconds = _column(block, layout, "i4", _START, 1).astype(np.int64)
         stamps[rows] = (seconds * 10**9 + _column(block, layout, "u4", _START + 4, 1))[:, 0]
         width = len(layout.names)
         tables = {field: _column(block, layout, "f8", at, width) for field, at in layout.offsets}
-        pieces.append(Piece(np.array(rows), layout.names, tables))
-    return stamps, pieces
+        row_groups.append(RowGroup(np.array(rows), layout.names, tables))
+    return stamps, row_groups
 
 
 def _column(block: bytes, layout: _Layout, kind: str, offset: int, width: int) -> NDArray[Any]:
@@ -104,19 +104,19 @@ def _layout(data: bytes) -> _Layout | None:
     if (order := _BYTE_ORDERS.get(data[:2])) is None:
         return None
     at = _START + 8
-    skeleton = [f"{order}2s10x"]
+    fixed_format = [f"{order}2s10x"]
 
     def count() -> int:
         nonlocal at
         padding = -at % 4
-        skeleton.append(f"{padding}xI")
+        fixed_format.append(f"{padding}xI")
         at += padding + 4
         return int(struct.unpack_from(f"{order}I", data, at - 4)[0])
 
     def text() -> str:
         nonlocal at
         length = count()
-        skeleton.append(f"{length}s")
+        fixed_format.append(f"{length}s")
         at += length
         return data[at - length : at].rstrip(b"\0").decode(errors="replace")
 
@@ -127,13 +127,13 @@ def _layout(data: bytes) -> _Layout | None:
         for field in STATE_FIELDS:
             length = count()
             skipped = (_START - at) % 8 + 8 * length if length else 0
-            skeleton.append(f"{skipped}x")
+            fixed_format.append(f"{skipped}x")
             at += skipped
             if length == len(names):
                 offsets.append((field, at - 8 * length))
-        expected = struct.unpack_from("".join(skeleton), data)
+        expected = struct.unpack_from("".join(fixed_format), data)
     except struct.error:
         return None
     if not names or len(set(names)) < len(names) or "positions" not in dict(offsets):
         return None
-    return _Layout(len(data), order, names, tuple(offsets), "".join(skeleton), expected)
+    return _Layout(len(data), order, names, tuple(offsets), "".join(fixed_format), expected)

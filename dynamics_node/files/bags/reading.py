@@ -10,11 +10,11 @@ import numpy as np
 
 from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.files.bags.bag import Bag
-from dynamics_node.files.bags.controller_log import ControllerLog, controller_nodes
-from dynamics_node.files.bags.joint_states import StateLog, decode_states
+from dynamics_node.files.bags.controller import ControllerCollector, controller_nodes
+from dynamics_node.files.bags.joint_states import JointStateCollector, decode_states
 from dynamics_node.files.bags.message_types import JOINT_STATE, JOINT_TRAJECTORY
-from dynamics_node.files.names import listed, loosely, only_topic, topics_named
-from dynamics_node.files.repair.states import tidy
+from dynamics_node.files.names import listed, normalised, only_topic, topics_named
+from dynamics_node.files.repair.states import repair_states
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_BAG_RECORD_BYTES, check_size
@@ -82,15 +82,15 @@ def recording_from_bag(bag: Bag, topics: Sequence[str], joints: Sequence[str] | 
     if joints and len(topics) > 1:
         topics = [name for name in topics if _names_any(bag, name, joints)] or topics
     name = only_topic(topics, "joint states", bag.source)
-    states = StateLog(bag.source, name, joints, bag.counts[name])
-    controller = ControllerLog(bag, name, joints)
+    states = JointStateCollector(bag.source, name, joints, bag.counts[name])
+    controller = ControllerCollector(bag, name, joints)
     for topic, time, data in bag.entries(name, *controller.topics):
         if topic.name == name:
             states.add(time, data)
         else:
             controller.add(topic, time, data)
     samples = states.finish()
-    return controller.added_to(*tidy(samples, [*bag.notes, *states.notes]))
+    return controller.added_to(*repair_states(samples, [*bag.notes, *states.notes]))
 
 
 def _split_number(topic: str) -> tuple[str, int | None]:
@@ -99,6 +99,6 @@ def _split_number(topic: str) -> tuple[str, int | None]:
 
 
 def _names_any(bag: Bag, topic: str, joints: Sequence[str]) -> bool:
-    pieces = decode_states([data for _, _, data in islice(bag.entries(topic), 1000)])[1]
-    named = {loosely(name) for piece in pieces for name in piece.names}
-    return not named.isdisjoint(map(loosely, joints))
+    groups = decode_states([data for _, _, data in islice(bag.entries(topic), 1000)])[1]
+    named = {normalised(name) for group in groups for name in group.names}
+    return not named.isdisjoint(map(normalised, joints))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dynamics_node.errors import InputError
-from dynamics_node.files.names import listed, loosely, only_topic, respelled, topics_named
+from dynamics_node.files.names import listed, match_names, normalised, only_topic, topics_named
 
 # Our name of a table -> the word that ends its columns' names.
 WORDS = {
@@ -93,10 +93,14 @@ def recognise(cells: Sequence[str]) -> list[Column]:
             if stamp := stamps.get(index):
                 field = "stamp" if stamp[2] in (None, "/sec") else "nanosec"
                 columns.append(Column(index, field, topic=stamp[1]))
-            elif (time := _TIME.fullmatch(name)) and loosely(time[2] or "s") in _SECONDS:
+            elif (time := _TIME.fullmatch(name)) and normalised(time[2] or "s") in _SECONDS:
                 columns.append(Column(index, "time", unit=unit or time[2] or ""))
             elif (found := pattern.fullmatch(name)) and found[2].lower() in _FIELDS:
-                owner = _owner(found[1], topics) if "/" in name[found.end(1) :] else (found[1], "")
+                owner = (
+                    _joint_and_topic(found[1], topics)
+                    if "/" in name[found.end(1) :]
+                    else (found[1], "")
+                )
                 columns.append(Column(index, _FIELDS[found[2].lower()], *owner, unit))
         if any(column.field == "positions" for column in columns):
             return columns
@@ -105,7 +109,7 @@ def recognise(cells: Sequence[str]) -> list[Column]:
 
 def is_unit_row(cells: Sequence[str]) -> bool:
     """Tell whether a row holds units, such as "s, rad, rad/s", and no numbers."""
-    units = [loosely(cell.strip("[]()")) for cell in cells]
+    units = [normalised(cell.strip("[]()")) for cell in cells]
     known = any(unit in table for unit in units for table in _UNITS.values())
     return (known or (set(units) == {""} and "-" in cells)) and not any(
         re.match(r"[+.,]?\d", unit) for unit in units
@@ -129,7 +133,7 @@ def interpret(
     chosen: dict[tuple[str, str], Column] = {}
     # Of several clocks, the one that is called "time" counts.
     clocks = [item for item in known if item.field == "time"]
-    plain = [item for item in clocks if loosely(cells[item.cell]) == "time"]
+    plain = [item for item in clocks if normalised(cells[item.cell]) == "time"]
     for column in known:
         if column.field == "time":
             if plain and column not in plain:
@@ -137,11 +141,11 @@ def interpret(
         elif column.topic != topic:
             continue
         elif column.joint and column.joint not in names:
-            column = column._replace(joint=respelled([column.joint], names)[0])
-        if (rival := chosen.setdefault((column.field, column.joint), column)) is not column:
+            column = column._replace(joint=match_names([column.joint], names)[0])
+        if (earlier := chosen.setdefault((column.field, column.joint), column)) is not column:
             raise InputError(
-                f"{source} has both '{cells[rival.cell]}' and '{cells[column.cell]}' (columns "
-                f"{rival.cell + 1} and {column.cell + 1}). Remove one."
+                f"{source} has both '{cells[earlier.cell]}' and '{cells[column.cell]}' (columns "
+                f"{earlier.cell + 1} and {column.cell + 1}). Remove one."
             )
     columns = tuple(item for item in chosen.values() if item.joint in ("", *names))
     divisors = tuple(_divisor(column, cells, units, source) for column in columns)
@@ -155,7 +159,7 @@ def interpret(
     return Header(columns, divisors, names, topic, tuple(notes))
 
 
-def _owner(name: str, topics: Sequence[str]) -> tuple[str, str]:
+def _joint_and_topic(name: str, topics: Sequence[str]) -> tuple[str, str]:
     """Split PlotJuggler's /topic/joint, either of which may hold slashes, into joint and topic."""
     for topic in topics:
         if name.startswith(f"{topic}/"):
@@ -171,8 +175,8 @@ def _choose_topic(known: Sequence[Column], joints: Sequence[str], topic: str, so
     if topics == [""] or ("" in topics and not topic):
         return ""
     topics = topics_named(topics, topic, source)
-    asked = set(map(loosely, joints))
-    fitting = {column.topic for column in positions if loosely(column.joint) in asked}
+    asked = set(map(normalised, joints))
+    fitting = {column.topic for column in positions if normalised(column.joint) in asked}
     return only_topic([name for name in topics if name in fitting] or topics, "positions", source)
 
 
@@ -180,11 +184,11 @@ def _divisor(column: Column, cells: Sequence[str], units: Sequence[str], source:
     below = units[column.cell].strip("[]()") if column.cell < len(units) else ""
     unit = column.unit or below
     table = _UNITS.get(column.field)
-    if table is None or not loosely(unit):
+    if table is None or not normalised(unit):
         return 1.0
-    if loosely(unit) not in table:
+    if normalised(unit) not in table:
         raise InputError(
             f"{source}: column '{cells[column.cell]}' has the unit '{unit}'. "
             f"Use one of {', '.join(table)}."
         )
-    return table[loosely(unit)]
+    return table[normalised(unit)]

@@ -11,8 +11,8 @@ from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.files.csv.columns import WORDS
 from dynamics_node.files.csv.table import Table
 from dynamics_node.files.names import listed
-from dynamics_node.files.repair.samples import Piece, Samples
-from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, tidy
+from dynamics_node.files.repair.samples import RowGroup, Samples
+from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_DURATION, MAX_POINTS, MAX_RECORDED_VALUES, check_size
@@ -47,16 +47,16 @@ def trajectory_from_table(table: Table, path: Path) -> Trajectory:
         names = ("",) if field == "time" else header.joints
         absent = [name for name in names if name not in found]
         columns = [found[name] for name in names if name in found]
-        holes = np.argwhere(~np.isfinite(values[:, columns]))
-        if field == "efforts" and (absent or holes.size):
+        missing = np.argwhere(~np.isfinite(values[:, columns]))
+        if field == "efforts" and (absent or missing.size):
             notes.append("Left out the efforts, as some are missing.")
         elif absent:
             raise TrajectoryError(
                 f"{path} has no {WORDS[field]} column for {listed(absent)}. Give {field} for "
                 "every joint, or for none."
             )
-        elif holes.size:
-            row, column = holes[0]
+        elif missing.size:
+            row, column = missing[0]
             raise TrajectoryError(
                 f"{path}, line {numbers[row]}, has no finite number under "
                 f"'{table.title(columns[column])}'. Fill it in."
@@ -85,8 +85,8 @@ def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None)
     lines = 0
     for _, values in table.blocks():
         rows = np.arange(len(values))
-        pieces = [
-            Piece(rows, tuple(found), {field: values[:, list(found.values())]})
+        groups = [
+            RowGroup(rows, tuple(found), {field: values[:, list(found.values())]})
             for field, found in fields.items()
         ]
         values[~(np.abs(values) < _LATEST)] = np.nan
@@ -96,13 +96,13 @@ def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None)
         received = None if stamp is None or time is None else values[:, time]
         if received is not None and np.isnan(received).any():
             raise InputError(f"{path} has a row without its '{table.title(time or 0)}'. Remove it.")
-        samples.add(stamps, received, pieces)
+        samples.add(stamps, received, groups)
         if not lines and not header.topic:  # most of PlotJuggler's rows may be other topics'
-            samples.check_room(lines := table.count_lines())
+            samples.check_capacity(lines := table.count_lines())
     notes = list(header.notes)
     if table.cut_off:
         notes.append(f"Skipped line {table.cut_off}, the last, which is cut off.")
-    return tidy(samples, notes)[0]
+    return repair_states(samples, notes)[0]
 
 
 def write_csv(
@@ -118,13 +118,13 @@ def write_csv(
         for start in range(0, len(times), _BLOCK):
             rows = slice(start, start + _BLOCK)
             parts = [
-                values[rows] if own is times else _spread(own, values, times[rows])
+                values[rows] if own is times else _on_times(own, values, times[rows])
                 for own, values in tables.values()
             ]
             file.write(_lines(np.column_stack([times[rows], *parts]).tolist()))
 
 
-def _spread(own: Array, values: Array, times: Array) -> Array:
+def _on_times(own: Array, values: Array, times: Array) -> Array:
     rows = slice(own.searchsorted(times[0]), own.searchsorted(times[-1], side="right"))
     block = np.full((len(times), values.shape[1]), np.nan)
     block[times.searchsorted(own[rows])] = values[rows]

@@ -12,13 +12,13 @@ from typing import Any
 import yaml
 
 from dynamics_node.errors import InputError
-from dynamics_node.files.names import loosely
+from dynamics_node.files.names import normalised
 from dynamics_node.text import read_text
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_NESTING = 50
 # Code fences, comments in JSON, and what a terminal shows around `ros2 topic echo`'s messages.
-_CHATTER = re.compile(
+_SURROUNDING_TEXT = re.compile(
     r"(?m)^(```.*|[ \t]*//.*|\^C.*|(\S+@\S+)?\$ .*|WARNING: .*|\[(WARN|INFO)\] .*"
     r"|A message was lost!!!|\ttotal count.*?(?=---$|$))"
 )
@@ -30,7 +30,7 @@ class _ContentError(Exception):
 
 def read_documents(path: Path) -> list[Any]:
     """Return the file's documents. Keys come back in lower case, without separators."""
-    text = _CHATTER.sub("", read_text(path))
+    text = _SURROUNDING_TEXT.sub("", read_text(path))
     json_error = None
     try:
         if text.lstrip().startswith(("{", "[")):
@@ -59,7 +59,7 @@ def _mapping(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
             raise _ContentError("has a key that is not text. Check its brackets and colons")
         if key == "<<" and isinstance(value, dict):
             merged = value
-        elif mapping.setdefault(loosely(key), value) is not value:
+        elif mapping.setdefault(normalised(key), value) is not value:
             raise _ContentError(
                 f"has the key '{key:.80}' twice in one place. Keep one; messages are separated by "
                 "a line '---'"

@@ -12,7 +12,7 @@ import yaml
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.files.names import listed
-from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import (
     MAX_JOINTS,
@@ -73,12 +73,12 @@ def trajectory_from_message(message: Message, source: str) -> Trajectory:
 def samples_from_points(message: Message, source: str, joints: Sequence[str] | None) -> Samples:
     """Return a JointTrajectory's points as recorded states, which may have holes."""
     names, times, points, _ = _points(message, source)
-    pieces = [
-        _piece(row, names, dict(zip(FIELDS, point, strict=True)), f"{source}, point {row},")
+    groups = [
+        _row_group(row, names, dict(zip(FIELDS, point, strict=True)), f"{source}, point {row},")
         for row, point in enumerate(points)
     ]
     samples = Samples(source, joints)
-    samples.add(np.array(times, dtype=np.float64), None, pieces)
+    samples.add(np.array(times, dtype=np.float64), None, groups)
     return samples
 
 
@@ -95,7 +95,7 @@ def samples_from_states(
             f"{source} holds neither a JointTrajectory ('joint_names' and 'points') nor JointState "
             "messages ('name' and 'position'). Is it the right file?"
         )
-    stamps, pieces, notes = [], [], []
+    stamps, groups, notes = [], [], []
     for row, message in enumerate(documents):
         place = f"{source}, message {row},"
         try:
@@ -103,15 +103,15 @@ def samples_from_states(
                 raise InputError(f"{place} is no JointState. Remove it.")
             names = _names(message.get("name"), "name", place)
             lists = {f: _numbers(message.get(key), key, place) for f, key in _STATE_KEYS.items()}
-            piece = _piece(row, names, lists, place)
+            group = _row_group(row, names, lists, place)
             stamps.append(_nanoseconds(message.get("header", {}).get("stamp"), "stamp", place))
-            pieces.append(piece)
+            groups.append(group)
         except InputError:
             if not 0 < row == len(documents) - 1:
                 raise
             notes.append("Skipped the last message, which is cut off.")
     samples = Samples(source, joints)
-    samples.add(np.array(stamps, dtype=np.int64), None, pieces)
+    samples.add(np.array(stamps, dtype=np.int64), None, groups)
     return samples, notes
 
 
@@ -193,16 +193,16 @@ def _points(
     return names, times, points, [f"Ignored keys: {listed(ignored)}."] if ignored else []
 
 
-def _piece(
+def _row_group(
     row: int, names: tuple[str, ...], lists: Mapping[str, Sequence[float]], place: str
-) -> Piece:
+) -> RowGroup:
     for field, values in lists.items():
         if len(values) != len(names) and (values or field == "positions"):
             raise InputError(
                 f"{place} has {len(values)} {field} for {len(names)} joints. Give one for each."
             )
     tables = {field: np.array([lists[field]]) for field in _STATE_KEYS if lists[field]}
-    return Piece(np.array([row]), names, tables)
+    return RowGroup(np.array([row]), names, tables)
 
 
 def _entries(value: Any, key: str, place: str) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynamics_node.arrays import Array, Indices
-from dynamics_node.files.names import respelled
+from dynamics_node.files.names import match_names
 from dynamics_node.sizes import MAX_JOINTS, MAX_RECORDED_VALUES, check_size
 
 Stamps = NDArray[Any]  # whole nanoseconds, or seconds as floats
@@ -15,7 +15,7 @@ Stamps = NDArray[Any]  # whole nanoseconds, or seconds as floats
 _LARGEST_VALUE = 1e9  # beyond any robot, so a driver's mark for "unknown"
 
 
-class Piece(NamedTuple):
+class RowGroup(NamedTuple):
     """Some rows of a block that name the same joints; each table has shape (rows, names)."""
 
     rows: Indices
@@ -44,17 +44,17 @@ class Samples:
         self._clocks = (bytearray(), bytearray())
         self._clock_type = np.dtype(np.float64)
 
-    def add(self, stamps: Stamps, received: Stamps | None, pieces: Sequence[Piece]) -> None:
+    def add(self, stamps: Stamps, received: Stamps | None, groups: Sequence[RowGroup]) -> None:
         """Append a block of rows. Those that name none of the kept joints are left out."""
-        places = [self._place(piece.names) for piece in pieces]
+        places = [self._place(group.names) for group in groups]
         used = np.zeros(len(stamps), dtype=bool)
         blocks = {field: self._blank(len(stamps)) for field in self._tables}
-        for piece, (theirs, ours) in zip(pieces, places, strict=True):
-            used[piece.rows] |= bool(ours)
-            for field, table in piece.tables.items():
+        for group, (theirs, ours) in zip(groups, places, strict=True):
+            used[group.rows] |= bool(ours)
+            for field, table in group.tables.items():
                 if field not in blocks:
                     blocks[field] = self._blank(len(stamps))
-                blocks[field][piece.rows[:, None], ours] = table[:, theirs]
+                blocks[field][group.rows[:, None], ours] = table[:, theirs]
         for field, block in blocks.items():
             known = np.abs(block) <= _LARGEST_VALUE
             block[~known] = np.nan
@@ -66,9 +66,9 @@ class Samples:
         for buffer, clock in zip(self._clocks, (stamps, received), strict=True):
             buffer += b"" if clock is None else clock[used].tobytes()
         self.count += int(used.sum())
-        self.check_room(self.count)
+        self.check_capacity(self.count)
 
-    def check_room(self, rows: float) -> None:
+    def check_capacity(self, rows: float) -> None:
         """Refuse the source if that many rows like those so far would be too many."""
         values = rows * (2 + len(self.names) * len(self._tables))
         cure = "Split it, or read fewer joints."
@@ -101,14 +101,14 @@ class Samples:
                 check_size(self.source, len(self.seen), MAX_JOINTS, "joints", "Name those to read.")
                 self._widen(list(self.seen))
             order = {name: index for index, name in enumerate(self.names)}
-            spelt = names if self._open else respelled(names, order)
+            spelt = names if self._open else match_names(names, order)
             theirs = [index for index, name in enumerate(spelt) if name in order]
             self._columns[names] = theirs, [order[spelt[index]] for index in theirs]
         return self._columns[names]
 
     def _widen(self, names: list[str]) -> None:
         width, self.names = len(self.names), names
-        self.check_room(self.count)
+        self.check_capacity(self.count)
         for field, table in self.tables(list(self._tables)).items():
             wider = self._blank(self.count)
             wider[:, :width] = table

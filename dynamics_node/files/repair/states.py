@@ -7,31 +7,31 @@ import numpy as np
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
 from dynamics_node.files.names import listed
-from dynamics_node.files.repair.clock import Clock, rising
 from dynamics_node.files.repair.samples import Samples, Stamps
+from dynamics_node.files.repair.time_axis import TimeAxis, rising
 from dynamics_node.motion.recording import GAP, Recording, Series
 
 STATE_FIELDS = ("positions", "velocities", "efforts")
 SERIES_FIELDS = ("commands", "references", "saturated")
 
 _BLOCK = 2**16  # rows
-_LEAP = 0.3  # [rad or m] between two messages, which no robot makes
+_MAX_JUMP = 0.3  # [rad or m] between two messages, which no robot makes
 
 
-def tidy(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recording, Clock]:
+def repair_states(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recording, TimeAxis]:
     """Return the recording that ``samples`` hold, and the clock for placing other signals on it."""
     tables = samples.tables(STATE_FIELDS)
     has = _require_positions(samples, tables)
     stamps, received = samples.clocks()
     arrival = np.arange(samples.count, dtype=np.float64) if received is None else received
-    if received is not None and (zeros := _foreign_zeros(tables["positions"], has)).size:
+    if received is not None and (zeros := _second_publisher_rows(tables["positions"], has)).size:
         has[zeros] = False
         cause = "Is a second publisher, such as joint_state_publisher, running?"
         notes = [*notes, f"Skipped {len(zeros):,} states of zeros amid the real ones. {cause}"]
-    lead, apart = _leading_rows(has)
+    lead, apart = _state_rows(has)
     pick = slice(None) if lead.all() else lead
     changed = _changes(tables["positions"], np.flatnonzero(lead))
-    clock = Clock(
+    clock = TimeAxis(
         stamps[pick], arrival[pick], changed, samples.source, received=received is not None
     )
     notes = [*notes, *clock.notes]
@@ -75,7 +75,7 @@ def tidy(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recording, Clock]
     return recording, clock
 
 
-def series(table: Array, stamps: Stamps, arrival: Stamps, clock: Clock) -> Series:
+def series(table: Array, stamps: Stamps, arrival: Stamps, clock: TimeAxis) -> Series:
     """Return the rows of ``table`` that hold anything, on the clock. The table is used up."""
     times = clock.place(stamps, arrival)
     times[np.isnan(table).all(axis=1)] = np.nan
@@ -98,17 +98,17 @@ def _require_positions(samples: Samples, tables: Mapping[str, Array]) -> Mask:
     return has
 
 
-def _foreign_zeros(positions: Array, has: Mask) -> Indices:
-    """Return the rows of zeros, if the robot seems to leap to and from them again and again."""
+def _second_publisher_rows(positions: Array, has: Mask) -> Indices:
+    """Return the rows of zeros, if the robot seems to jump to and from them again and again."""
     zero = (positions == 0).all(axis=1)
     edges = np.flatnonzero(np.diff(zero))[:_BLOCK]
     real = np.where(zero[edges], edges + 1, edges)
-    leaps = (np.abs(positions[real]) > _LEAP).any(axis=1)
-    others = has[~zero].any(axis=0).all() if leaps.sum() >= 10 else False
+    jumps = (np.abs(positions[real]) > _MAX_JUMP).any(axis=1)
+    others = has[~zero].any(axis=0).all() if jumps.sum() >= 10 else False
     return np.flatnonzero(zero) if others else edges[:0]
 
 
-def _leading_rows(has: Mask) -> tuple[Mask, bool]:
+def _state_rows(has: Mask) -> tuple[Mask, bool]:
     """Return the rows that become states, and whether some joints come in rows of their own."""
     whole = np.asarray(has.all(axis=1))
     counts = has.sum(axis=0)
@@ -116,8 +116,8 @@ def _leading_rows(has: Mask) -> tuple[Mask, bool]:
         return whole, False
     # The arm leads, even if the gripper reports more often.
     widths = has.sum(axis=1, dtype=np.int32)
-    company = [round(float(widths[column].mean())) for column in has.T]
-    lead = max(range(len(counts)), key=lambda joint: (company[joint], counts[joint]))
+    mean_width = [round(float(widths[column].mean())) for column in has.T]
+    lead = max(range(len(counts)), key=lambda joint: (mean_width[joint], counts[joint]))
     return has[:, lead].copy(), True
 
 
@@ -138,14 +138,14 @@ def _interpolate(
     place = np.interp(np.nan_to_num(wanted), times, np.arange(len(times)))
     before, after = np.floor(place).astype(np.intp), np.ceil(place).astype(np.intp)
     reach = GAP * np.median(np.diff(times)) if len(times) > 1 else 0.0
-    unheard = np.maximum(np.abs(wanted - times[before]), np.abs(wanted - times[after])) > reach
+    in_gap = np.maximum(np.abs(wanted - times[before]), np.abs(wanted - times[after])) > reach
     for field, table in tables.items():
         first = table[own[before], joint]
         step = table[own[after], joint] - first
         if field == "positions":
             step[np.abs(step) > np.pi] = 0.0  # a continuous joint wraps around
         else:
-            step[unheard] = np.nan
+            step[in_gap] = np.nan
         table[lead, joint] = first + (place - before) * step
 
 

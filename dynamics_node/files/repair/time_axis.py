@@ -12,7 +12,7 @@ _SAME_CLOCK = 1.0  # [s]; a stamp that is further off comes from another clock
 _LOOK_AHEAD = 10  # rows; time that has not caught up by then was reset, not merely late
 
 
-class Clock:
+class TimeAxis:
     """Seconds since the first state: by header stamp, or by receipt where the stamps are useless.
 
     Args:
@@ -38,7 +38,7 @@ class Clock:
         self._origin = stamps[missing.argmin()]
         times = _seconds(stamps, self._origin)
         times[missing] = np.nan
-        resets, stuck, erratic = _faults(times, changed)
+        resets, stuck, erratic = _stamp_faults(times, changed)
         frozen = len(times) > 1 and not np.nanmax(times, initial=0) > np.nanmin(times, initial=0)
         useless = frozen or erratic or stuck > 0.1 * len(times) or missing.mean() > 0.9
         self._stamped = not (useless and received and self._arrival[-1] > 0)
@@ -117,7 +117,7 @@ def _unstamped(stamps: Stamps) -> Mask:
     return np.isnan(stamps)
 
 
-def _faults(times: Array, changed: Mask) -> tuple[Indices, int, bool]:
+def _stamp_faults(times: Array, changed: Mask) -> tuple[Indices, int, bool]:
     """Return the rows after resets, how often time stands as joints move, and if it is erratic."""
     rows = np.flatnonzero(np.isfinite(times))
     if len(rows) < len(times):

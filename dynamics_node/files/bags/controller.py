@@ -10,13 +10,13 @@ import numpy as np
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
 from dynamics_node.files.bags.bag import Bag
-from dynamics_node.files.bags.joint_states import StateLog
+from dynamics_node.files.bags.joint_states import JointStateCollector
 from dynamics_node.files.bags.message_types import CONTROLLER_STATE, JOINT_STATE, STRING
-from dynamics_node.files.bags.salvage import Topic
+from dynamics_node.files.bags.recovery import Topic
 from dynamics_node.files.names import listed
-from dynamics_node.files.repair.clock import Clock
-from dynamics_node.files.repair.samples import Piece, Samples
+from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import compacted, series
+from dynamics_node.files.repair.time_axis import TimeAxis
 from dynamics_node.motion.recording import Recording, Series
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.file import parse_parameters
@@ -41,7 +41,7 @@ def controller_nodes(bag: Bag) -> list[str]:
     )
 
 
-class ControllerLog:
+class ControllerCollector:
     """Takes the messages of the controller that belongs to the joint states on ``states``.
 
     Attributes:
@@ -59,9 +59,9 @@ class ControllerLog:
             if name != states
         ]
         effort = f"{node}/effort"
-        self._efforts = StateLog(bag.source, effort, joints, bag.counts[effort])
+        self._efforts = JointStateCollector(bag.source, effort, joints, bag.counts[effort])
         self._saturated = Samples(bag.source, joints)
-        self._pieces: list[Piece] = []
+        self._groups: list[RowGroup] = []
         self._stamps, self._received = array("q"), array("q")
         self._compute_times, self._idle = array("d"), array("b")
         self._fault = ""
@@ -83,7 +83,7 @@ class ControllerLog:
             note = f"Skipped messages on {topic.name} that are damaged or lack their definition."
             self._notes[note] = None
 
-    def added_to(self, recording: Recording, clock: Clock) -> Recording:
+    def added_to(self, recording: Recording, clock: TimeAxis) -> Recording:
         """Return ``recording``, whose clock is ``clock``, with all that has been taken."""
         self._flush()
         times = clock.place(np.array(self._stamps), np.array(self._received))
@@ -130,17 +130,17 @@ class ControllerLog:
         self._stamps.append(stamp.sec * 10**9 + stamp.nanosec)
         self._received.append(nanoseconds)
         tables = {"saturated": np.array([flags], float)} if len(flags) == len(names) else {}
-        self._pieces.append(Piece(np.array([len(self._pieces)]), names, tables))
-        if len(self._pieces) == 1024:
+        self._groups.append(RowGroup(np.array([len(self._groups)]), names, tables))
+        if len(self._groups) == 1024:
             self._flush()
 
     def _flush(self) -> None:
-        start = len(self._stamps) - len(self._pieces)
+        start = len(self._stamps) - len(self._groups)
         stamps, received = np.array(self._stamps[start:]), np.array(self._received[start:])
-        self._saturated.add(stamps, received, self._pieces)
-        self._pieces = []
+        self._saturated.add(stamps, received, self._groups)
+        self._groups = []
 
-    def _parsed(self, clock: Clock) -> tuple[tuple[float, Parameters], ...]:
+    def _parsed(self, clock: TimeAxis) -> tuple[tuple[float, Parameters], ...]:
         received = np.array([time for time, _ in self._configurations], dtype=np.int64)
         held = {}
         for time, (_, text) in zip(clock.place(None, received), self._configurations, strict=True):
@@ -151,7 +151,7 @@ class ControllerLog:
         return tuple(held.items())
 
 
-def _series(samples: Samples, recording: Recording, clock: Clock) -> dict[str, Series]:
+def _series(samples: Samples, recording: Recording, clock: TimeAxis) -> dict[str, Series]:
     """Return the samples' tables on the clock, with the recording's columns."""
     stamps, received = samples.clocks()
     if received is None:
