@@ -1,6 +1,7 @@
 """Package metadata, shared by colcon and pip. pip comes through build_support/wheel_backend.py."""
 
 import os
+import runpy
 import shlex
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ PACKAGE = "dynamics_node"
 NODES = ("torque_controller", "dynamics_server", "dynamics_simulator", "feedforward_relay")
 ROOT = Path(__file__).resolve().parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml").getroot()
+LIBRARIES = runpy.run_path(str(ROOT / PACKAGE / "dependencies.py"))["LIBRARIES"]
+CEILINGS = {"numpy": ",<3", "pin": ",<5"}
 ROS_WHEELS_EXIST = (
     'sys_platform == "linux" and platform_machine == "x86_64" and python_version < "3.14"'
     ' and implementation_name == "cpython"'
@@ -80,18 +83,7 @@ setup(
     },
     data_files=data_files,
     install_requires=[
-        "beautifulsoup4>=4.12",
-        "lxml>=5.2",
-        "matplotlib>=3.6",
-        "mcap>=1.2",
-        "numpy>=1.26,<3",
-        "pandas>=2.1",
-        "pin>=4.1,<5",
-        "proxsuite>=0.7",
-        "PyYAML>=6",
-        "rosbags>=0.10.11",
-        "scipy>=1.11",
-        "xacro>=2.1",
+        f"{name}>={floor}{CEILINGS.get(name, '')}" for name, floor, _ in LIBRARIES.values()
     ],
     extras_require={
         "standalone": [f"{wheel}; {ROS_WHEELS_EXIST}" for wheel in requirements("standalone")],

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any, ClassVar
 
+from dynamics_node.dependencies import unmet
+
 
 class DynamicsError(Exception):
     """Base of every error that a user can act on. ``code`` is its value in ErrorCode.msg."""
@@ -55,7 +57,7 @@ class TooLargeError(InputError):
 
 
 class MissingDependencyError(DynamicsError):
-    """An optional package is needed and not installed."""
+    """A package that is needed is missing or too old."""
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
@@ -67,12 +69,14 @@ def suggestion(name: str, valid: Iterable[str]) -> str:
     return f"Valid names: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else ''}."
 
 
-def require(module: str, purpose: str, *, package: str = "") -> Any:
-    """Import an optional module, or say how to install it (``package`` is its name for pip)."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        package = package or module.partition(".")[0]
-        raise MissingDependencyError(
-            f"{purpose} needs {package} ({error}). Install it with: pip install {package}"
-        ) from error
+def require(module: str, purpose: str) -> Any:
+    """Import a module for ``purpose``, such as "A report"; refuse one that is missing or old."""
+    if problem := unmet([module]):
+        raise MissingDependencyError(f"{purpose} needs {problem}")
+    return import_module(module)
+
+
+def require_core() -> None:
+    """Refuse to go on if a library that every computation needs is missing or too old."""
+    if problem := unmet(["numpy", "scipy", "pinocchio", "lxml", "yaml"]):
+        raise MissingDependencyError(f"dynamics_node needs {problem}")

@@ -16,7 +16,7 @@ from dynamics_node.cli.common import (
     warn,
 )
 from dynamics_node.cli.validate import add_recording_arguments, load_runs
-from dynamics_node.errors import InputError
+from dynamics_node.errors import InputError, require
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.model.description.sources import locate
@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Fit, and write the model. A fit that is no better is a warning, with status 0."""
     robot = load_robot(arguments)
     _protect(arguments, robot)
+    if arguments.output:  # better now than after the fit
+        require("matplotlib", f"The {_REPORT} of --output")
     progress("Reading...")
     runs, dropped = [], {}
     if arguments.loaded:

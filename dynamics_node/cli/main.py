@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from dynamics_node.errors import DynamicsError, NoSolutionError
+from dynamics_node.errors import DynamicsError, NoSolutionError, require, require_core
 
 VERBS = {
     "demo": "run the nodes on a simulated arm, and write a bag and a report",
@@ -46,12 +46,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for verb, summary in VERBS.items():
-        verb_parser = verbs.add_parser(verb, help=summary, description=f"{summary.capitalize()}.")
-        if words[:1] == [verb]:  # only the chosen verb pays for its imports
-            module = import_module(f"dynamics_node.cli.{verb}")
-            module.add_arguments(verb_parser)
-    arguments = parser.parse_args(words)
+        verbs.add_parser(verb, help=summary, description=f"{summary.capitalize()}.")
+    arguments = argparse.Namespace(json="--json" in words)
     try:
+        if words and words[0] in VERBS:  # only the chosen verb pays for its imports
+            require_core()
+            module = import_module(f"dynamics_node.cli.{words[0]}")
+            module.add_arguments(verbs.choices[words[0]])
+        arguments = parser.parse_args(words)
+        if getattr(arguments, "report", None):  # better now than after the work
+            require("matplotlib", "A report")
         return int(module.run(arguments))
     except DynamicsError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -3,3 +3,7 @@
 ``robot.py`` builds, copies and changes a robot. Its methods come from ``kinematics.py``,
 ``dynamics.py`` and ``driver.py``, which check their arguments and call ``tree.py`` and ``drives/``.
 """
+
+from dynamics_node.errors import require_core
+
+require_core()

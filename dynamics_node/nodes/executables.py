@@ -4,16 +4,15 @@ import os
 import sys
 from importlib import import_module
 
-from dynamics_node.errors import DynamicsError, MissingDependencyError
+from dynamics_node.dependencies import CREATE_VENV, is_system_python, pip_command
+from dynamics_node.errors import DynamicsError, MissingDependencyError, require_core
 
 
 def require_ros() -> None:
     """Raise :class:`MissingDependencyError` unless the nodes can run here."""
+    standalone = CREATE_VENV if is_system_python() else pip_command("install", ".[standalone]")
     cures = {
-        "rclpy": (
-            "Source your ROS 2 installation; or, without one, run in the checkout: "
-            'pip install ".[standalone]"'
-        ),
+        "rclpy": f"Source your ROS 2; or, without one, run in the checkout: {standalone}",
         "dynamics_node_interfaces.srv": (
             "colcon does not look for packages inside a package, so name them: colcon build "
             "--base-paths . src/dynamics_node/interfaces; then source install/setup.bash"
@@ -31,6 +30,7 @@ def _run(name: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
+        require_core()
         require_ros()
         import_module(f"dynamics_node.nodes.{name}.node").main()
     except DynamicsError as error:
