@@ -17,7 +17,6 @@ LIBRARIES = {
     "matplotlib": ("matplotlib", "3.6", "python3-matplotlib"),
     "mcap": ("mcap", "1.2", ""),
     "numpy": ("numpy", "1.26", "python3-numpy"),
-    "pandas": ("pandas", "2.1", "python3-pandas"),
     "pinocchio": ("pin", "4.1", "ros-{}-pinocchio"),
     "proxsuite": ("proxsuite", "0.7", "ros-{}-proxsuite"),
     "rosbags": ("rosbags", "0.10.11", ""),
