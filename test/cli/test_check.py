@@ -1,7 +1,6 @@
 """``dynamics check``."""
 
 import json
-from importlib import metadata
 
 import pytest
 
@@ -10,6 +9,7 @@ from dynamics_node.files.trajectories import read_trajectory, write_trajectory
 from support.cli import dynamics
 from support.moves import WEIGHT, hold, move
 from support.robots import CONFIG, DEMO_HOME, own_robot, shared
+from support.stand_ins import example_urdf
 
 LINK = CONFIG / "one_link.urdf"
 
@@ -91,11 +91,7 @@ def test_names_stay_text_in_a_report_without_any_limit(saved, tmp_path):
 
 def test_the_real_ur10_bag(saved):
     bag = shared("recordings/ur10_bags/validation")
-    try:
-        files = metadata.files("example-robot-data")
-    except metadata.PackageNotFoundError:
-        pytest.skip("example-robot-data is not installed")
-    urdf = next(file.locate() for file in files if file.name == "ur10_robot.urdf")
+    urdf = example_urdf("ur10_robot.urdf")
     document = dynamics("check", urdf, bag, "--json").json
     assert document["duration"] == pytest.approx(27.52)
     # Its velocities start 0.7 rad/s off its positions, which the quintics must make up in 8 ms.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from dynamics_node import Robot
+from support.stand_ins import STAND_INS, stand_in
 
 ROOT = Path(__file__).resolve().parents[2]
 CONFIG = ROOT / "config"
@@ -18,11 +19,17 @@ DEMO_HOME = np.array([0.0, 0.3, 1.3, 0.0, 1.0, 0.0])
 
 
 def shared(relative):
-    """Return a file of the third-party data, such as "robots/ur5e.urdf", or skip the test."""
+    """Return a file of the third-party data, such as "robots/ur5e.urdf".
+
+    Where it is absent, return the robot's stand-in, or skip the test if there is none.
+    """
     path = SHARED / relative
-    if not path.exists():
-        pytest.skip(f"third-party data {relative} is absent; see DYNAMICS_NODE_TEST_DATA")
-    return path
+    if path.exists():
+        return path
+    if path.suffix == ".urdf" and path.stem in STAND_INS:
+        return stand_in(path.stem)
+    folder = Path(relative).parts[0]
+    pytest.skip(f"needs third-party {folder}; DYNAMICS_NODE_TEST_DATA names their folder")
 
 
 def own_robot(name, **changes):
@@ -32,7 +39,7 @@ def own_robot(name, **changes):
 
 
 def shared_robot(name, **params):
-    """Return a vendor's robot, such as "ur5e", or skip the test."""
+    """Return a vendor's robot, such as "ur5e", or its stand-in."""
     return Robot.from_urdf(shared(f"robots/{name}.urdf"), params)
 
 

@@ -1,0 +1,22 @@
+"""Ends every run by saying what it left out, and why."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from support.robots import SHARED
+
+
+def pytest_terminal_summary(terminalreporter):
+    files_by_reason = defaultdict(list)
+    for report in terminalreporter.stats.get("skipped", []):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        files_by_reason[reason].append(Path(report.fspath).name)
+    lines = [
+        f"{len(files)} skipped in {', '.join(sorted(set(files)))}: {reason}"
+        for reason, files in sorted(files_by_reason.items())
+    ]
+    if not (SHARED / "robots").is_dir():
+        lines.append("The vendors' robots are absent, so robots of example-robot-data stand in.")
+    if lines:
+        terminalreporter.section("not tested here")
+        terminalreporter.line("\n".join(lines))
