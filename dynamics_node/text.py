@@ -1,13 +1,15 @@
 """Text and YAML as people save them, read tolerantly and written without losing any."""
 
-import codecs
+import io
+import json
+import logging
 import math
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import yaml
 
@@ -16,32 +18,34 @@ from dynamics_node.sizes import MAX_TEXT_BYTES, check_size
 
 PathLike = str | os.PathLike[str]
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_MAX_NESTING = 100
 _TUPLE = "tag:yaml.org,2002:python/tuple"
 _TAGS = (None, "!degrees", "tag:yaml.org,2002:str", _TUPLE)
 
+# Beautiful Soup would print a warning about replaced characters for an empty file.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
-def detect_encoding(head: bytes) -> str:
-    """Return the encoding of a file that starts with ``head``."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    if head[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if head[0:4:2] == b"\0\0":
-        return "utf-16-be"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+
+def _decoded(data: bytes) -> Any:
+    """Return Beautiful Soup's reading of ``data``: by byte order mark, or the first that fits."""
+    from bs4.dammit import UnicodeDammit
+
+    # The first is UTF-8, or UTF-16 without a mark, which Beautiful Soup cannot tell. The last
+    # fits any bytes, so the result does not depend on whether chardet is installed.
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "mac-roman"])
+
+
+@contextmanager
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """Open a text file of any size, in the encoding of its first 64 KiB."""
+    with path.open("rb") as raw:
+        head = raw.read(2**16)
+        size = len(head) // 4 * 4
+        while size and head[size - 1] > 127:  # do not end inside a character
+            size -= 4
+        sample = _decoded(head[:size])
+        raw.seek(size - len(sample.markup))  # past the byte order mark
+        with io.TextIOWrapper(raw, sample.original_encoding, "replace", newline) as file:
+            yield file
 
 
 def read_text(path: PathLike) -> str:
@@ -53,33 +57,40 @@ def read_text(path: PathLike) -> str:
             data = file.read(MAX_TEXT_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    text = data.decode(detect_encoding(data), errors="replace")
+    text: str = _decoded(data).unicode_markup
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Is it the right file?")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads numbers as ROS does, and refuses a key that has two different values."""
+    """Reads as ROS does: no aliases or tags, and no key with two different values."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if isinstance(event, yaml.AliasEvent):
+            problem = "ROS 2 does not read aliases; write the value out"
+        elif event.tag not in _TAGS:
+            problem = "ROS 2 does not read this tag; write the plain value"
+        else:
+            return super().compose_node(parent, index)
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:  # noqa: ARG002
         mapping: dict[Any, Any] = {}
-        for key_node, value_node in node.value:
-            key = str(key_node.value)
-            value = self.construct_object(value_node, deep=True)
-            mapping = _merged(mapping, key, value, key_node.start_mark)
+        for key, value in node.value:
+            _merge(mapping, str(key.value), self.construct_object(value, deep=True), key.start_mark)
         return mapping
 
 
-def _merged(mapping: dict[Any, Any], key: str, value: Any, mark: Any) -> dict[Any, Any]:
+def _merge(mapping: dict[Any, Any], key: str, value: Any, mark: Any) -> None:
     known = mapping.setdefault(key, value)
     if known is not value and isinstance(known, dict) and isinstance(value, dict):
         for inner_key, inner_value in value.items():
-            _merged(known, inner_key, inner_value, mark)
+            _merge(known, inner_key, inner_value, mark)
     elif known is not value and known != value:
         problem = f"'{key}' is given twice with different values; keep one"
         raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
-    return mapping
 
 
 # YAML 1.1 takes 1e-3 for text; ROS and people do not.
@@ -95,34 +106,23 @@ _Loader.add_constructor(_TUPLE, _Loader.yaml_constructors["tag:yaml.org,2002:seq
 def parse_yaml(text: str, source: str) -> Any:
     """Parse one small YAML document, such as a parameter file. All keys come back as text."""
     try:
-        _check_structure(text)
         documents = [item for item in yaml.load_all(text, _Loader) if item is not None]
-    except (yaml.YAMLError, ValueError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or " ".join(str(error).split())
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         cure = " Replace its tabs and no-break spaces." if re.search("[\t\xa0]", text) else ""
-        raise InputError(f"{source}{place} is not valid YAML: {problem}.{cure}") from error
+        raise InputError(describe_yaml_error(error, source) + cure) from error
     if len(documents) > 1:
         raise InputError(f"{source} holds {len(documents)} YAML documents; keep one.")
     return documents[0] if documents else None
 
 
-def _check_structure(text: str) -> None:
-    """Refuse aliases and tags, as ROS does, and nesting that would exhaust the stack."""
-    depth = 0
-    for event in yaml.parse(text, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent):
-            problem = "ROS 2 does not read aliases; write the value out"
-        elif getattr(event, "tag", None) not in _TAGS:
-            problem = "ROS 2 does not read this tag; write the plain value"
-        elif depth > _MAX_NESTING:
-            problem = "it is nested too deeply"
-        else:
-            continue
-        raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
+def describe_yaml_error(error: Exception, source: str) -> str:
+    """Return one sentence with the line and the cause of what PyYAML raised."""
+    if isinstance(error, RecursionError):
+        return f"{source} is nested too deeply to be read."
+    mark = getattr(error, "problem_mark", None)
+    place = f", line {mark.line + 1}," if mark else ""
+    problem = getattr(error, "problem", None) or " ".join(str(error).split())
+    return f"{source}{place} is not valid YAML: {problem}."
 
 
 @contextmanager

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from dynamics_node.errors import InputError, TooLargeError
-from dynamics_node.text import PathLike, detect_encoding
+from dynamics_node.text import PathLike, open_text
 
 MCAP = b"\x89MCAP0\r\n"
 SQLITE = b"SQLite format 3\0"
 ZSTD = b"\x28\xb5\x2f\xfd"
 
-_OUTPUTS = {
+OutputFormat = Literal["csv", "yaml", "json", "bag"]
+
+_OUTPUTS: dict[str, OutputFormat] = {
     ".csv": "csv",
     ".yaml": "yaml",
     ".yml": "yaml",
@@ -31,19 +34,27 @@ _UNSUPPORTED = {
 _MESSAGE_KEY = re.compile(r"""(?im)(^|[{,])[\s-]*["']?(joint_?names|points|position)["']?\s*:""")
 
 
-def input_format(path: Path) -> str:
-    """Return "bag", "document" (YAML or JSON) or "csv"."""
+def first_bytes(path: Path) -> bytes:
+    """Return enough of a file's start to tell a binary format."""
+    with path.open("rb") as file:
+        return file.read(32)
+
+
+def input_format(path: Path) -> Literal["bag", "document", "csv"]:
+    """Return the format of a file or folder; a document is YAML or JSON."""
     if path.is_dir():
         return "bag"
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file. Save its content to a file first.")
-    with path.open("rb") as file:
-        head = file.read(2**16)
+    head = first_bytes(path)
     for magic, problem in _UNSUPPORTED.items():
         if head.startswith(magic):
             raise InputError(f"{path} is {problem}.")
-    text = head.decode(detect_encoding(head), errors="replace")
-    if head.startswith((MCAP, SQLITE, ZSTD)) or "rosbag2_bagfile_information:" in text:
+    if head.startswith((MCAP, SQLITE, ZSTD)):
+        return "bag"
+    with open_text(path, newline="") as file:
+        text = file.read(2**16)
+    if "rosbag2_bagfile_information:" in text:
         return "bag"
     if not text.strip():
         raise InputError(f"{path} is empty. Is it the right file?")
@@ -53,8 +64,8 @@ def input_format(path: Path) -> str:
     return "document" if named or _MESSAGE_KEY.search(text) else "csv"
 
 
-def output_format(path: PathLike) -> str:
-    """Return "csv", "yaml", "json" or "bag". Call it early to refuse a path before long work."""
+def output_format(path: PathLike) -> OutputFormat:
+    """Return the format of the extension. Call it early to refuse a path before long work."""
     kind = _OUTPUTS.get(Path(path).suffix.lower())
     if kind is None:
         raise InputError(

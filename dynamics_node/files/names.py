@@ -15,12 +15,8 @@ def normalised(name: str) -> str:
 def match_names(names: Sequence[str], joints: Collection[str]) -> tuple[str, ...]:
     """Return ``names``, each spelt as in ``joints`` if it can mean only one of them."""
     unmatched = [joint for joint in joints if joint not in names]
-    spellings = Counter(
-        map(normalised, [*unmatched, *(name for name in names if name not in joints)])
-    )
-    spelling = {
-        normalised(joint): joint for joint in unmatched if spellings[normalised(joint)] == 2
-    }
+    counts = Counter(map(normalised, [*unmatched, *(name for name in names if name not in joints)]))
+    spelling = {normalised(joint): joint for joint in unmatched if counts[normalised(joint)] == 2}
     return tuple(name if name in joints else spelling.get(normalised(name), name) for name in names)
 
 

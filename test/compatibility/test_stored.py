@@ -60,7 +60,6 @@ def test_a_bag_gives_all_that_it_holds():
     assert recording.notes == ()
 
 
-@pytest.mark.xfail(reason="rclpy leaves spare bytes after a message, and the reader refuses them")
 def test_a_bag_gives_its_plan():
     plan = read_trajectory(STORED / "plan.csv")
     assert_array_equal(read_trajectory(STORED / "bag").positions, plan.positions)

@@ -180,3 +180,56 @@ def test_the_writer_embeds_definitions_and_survives_an_interrupt(tmp_path):
         record()
     with BagWriter(tmp_path / "other") as bag, pytest.raises(InputError, match="'definitions'"):
         bag.add_topic("/state", bags.CONTROLLER_STATE)
+
+
+def from_rclpy(message):
+    from rclpy.serialization import serialize_message
+
+    package = type(message).__module__.partition(".")[0]
+    return f"{package}/msg/{type(message).__name__}", serialize_message(message)
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("name", ["a", "abcde"])  # both alignments
+@pytest.mark.parametrize("given", [[], ["velocities"], ["effort"], ["velocities", "effort"]])
+def test_a_plan_from_rclpy_is_read_despite_its_spare_bytes(tmp_path, name, given):
+    messages = pytest.importorskip("trajectory_msgs.msg")
+    plan = messages.JointTrajectory(joint_names=[name])
+    for second in range(20):
+        point = messages.JointTrajectoryPoint(
+            **{key: [second / 2] for key in ["positions", *given]}
+        )
+        point.time_from_start.sec = second
+        plan.points.append(point)
+    read = read_trajectory(write_bag(tmp_path / "bag", [("/plan", EPOCH, from_rclpy(plan))]))
+    assert_array_equal(read.times, np.arange(20))
+    assert_array_equal(read.positions[:, 0], np.arange(20) / 2)
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("name", ["a", "abcde"])
+def test_states_from_rclpy_are_read_despite_their_spare_bytes(tmp_path, name):
+    ours = pytest.importorskip("dynamics_node_interfaces.msg")
+    from sensor_msgs.msg import JointState
+
+    messages = []
+    for step in range(3):
+        state = JointState(name=[name], position=[step / 2])
+        status = ours.ControllerState(joint_names=[name], saturated=[True], compute_time=1e-4)
+        for topic, message in (("/joint_states", state), ("/torque_controller/state", status)):
+            message.header.stamp.sec = step
+            messages.append((topic, step * 10**9, from_rclpy(message)))
+    read = read_recording(write_bag(tmp_path / "bag", messages))
+    assert read.notes == ()
+    assert read.positions[:, 0].tolist() == [0, 0.5, 1]
+    assert read.compute_times.values[:, 0].tolist() == [1e-4] * 3
+
+
+def test_a_plan_that_is_cut_off_or_miscounted_stays_damaged(tmp_path):
+    kind, data = joint_trajectory("a", range(9), np.zeros((9, 1)))
+    count = data.index((9).to_bytes(4, "little"))
+    miscounted = data[:count] + b"\2" + data[count + 1 :]
+    for index, damaged in enumerate([miscounted, *(data[:-cut] for cut in range(1, 40))]):
+        folder = write_bag(tmp_path / str(index), [("/plan", EPOCH, (kind, damaged))])
+        with pytest.raises(InputError, match="damaged message on /plan"):
+            read_trajectory(folder)

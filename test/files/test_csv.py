@@ -183,3 +183,17 @@ def test_size_limits_refuse_before_the_rows_are_parsed(tmp_path, monkeypatch):
             read(path)
     with pytest.raises(TooLargeError, match="A line of"):
         read_recording(saved(tmp_path, "1," * 2**20))
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_file_keeps_its_names_wherever_the_sample_of_its_encoding_ends(
+    tmp_path, encoding, shift
+):
+    rows = "".join(f"{row},1.5,{'€' * 2000}\n" for row in range(40))
+    text = f"time,épaule.position,remark\n{' ' * shift}{rows}"
+    read = read_trajectory(saved(tmp_path, text.encode(encoding)))
+    assert read.joint_names == ("épaule",)
+    assert_array_equal(read.times, np.arange(40))

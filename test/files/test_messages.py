@@ -62,7 +62,13 @@ SAME = {
     "a terminal": f"me@arm:~$ ros2 topic echo /t\nWARNING: topic [/t] is not published\n{ECHO}^C",
     "PowerShell": ECHO.replace("\n", "\r\n").encode("utf-16"),
     "ROS 1": ECHO.replace("nanosec", "nsecs").replace(" sec:", " secs:"),
+    "UTF-16 without a mark": ECHO.encode("utf-16-be"),
+    "a comment in Shift JIS": f"# 肘を曲げる。\n{ECHO}".encode("shift_jis"),
     "by hand": SHORT,
+    "an anchor set again": SHORT.replace("*none", "&none []"),
+    "a merge key": SHORT.replace("- {pos", "- &first {pos").replace(
+        "velocities: *none", "<<: *first"
+    ),
     "JSON": json.dumps(MESSAGE),
     "JSON with a comment": "// planned\n" + json.dumps(MESSAGE, indent=2).replace("[]\n", "[],\n"),
     "an action's goal": json.dumps({"trajectory": MESSAGE}),
@@ -100,6 +106,8 @@ def test_a_variant_gives_the_same_trajectory(tmp_path, kind):
         (SHORT + "- {positions: [0, 0]}", "point 2, has no time_from_start"),
         (SHORT.replace("joint_names", "joints"), "no list of names as 'joint_names'"),
         ("points: " + "[" * 10**5, "nested too deeply|nesting depth"),
+        ("points:\n" + "- " * 10**5, "nested too deeply"),
+        (SHORT.replace("*none", "*other"), "line 4, .*undefined alias 'other'"),
         ("position: [1]", "neither a JointTrajectory"),
     ],
     ids=lambda value: value[:20],

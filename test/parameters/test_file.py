@@ -1,6 +1,8 @@
 """The parameter file, and MoveIt's joint_limits.yaml beside it."""
 
 import math
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -55,6 +57,7 @@ def test_one_gain_serves_all_joints():
         ("payload: {mass: 1, mass: 2}", "'mass' is given twice"),
         ("tool: &t {mass: 1}\n    payload: *t", "aliases"),
         ("bandwidth: !!int", "tag"),
+        pytest.param("kp: " + "[" * 900, "nested too deeply|nesting depth", id="nesting"),
         ("bandwidth: 5\n\tmode: assist", "line 4.*tabs"),
         (f"format_version: {FORMAT_VERSION + 1}\n    newer_thing: 1", "Upgrade dynamics_node"),
     ],
@@ -146,3 +149,15 @@ def test_lists_as_launch_ros_writes_them_and_a_foreign_namespace(tmp_path):
     ours = {"/**": {"ros__parameters": {"joints": ("a", "b")}}}
     path.write_text(yaml.dump(ours | {"/camera/**": {"ros__parameters": {"fps": 30}}}))
     assert load_parameters(path).joints == ("a", "b")
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_gives_the_defaults_and_prints_nothing(tmp_path, content):
+    (tmp_path / "arm.yaml").write_bytes(content)
+    code = (
+        "from dynamics_node.parameters import *; assert load_parameters('arm.yaml') == Parameters()"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True
+    )
+    assert run.stderr == b""

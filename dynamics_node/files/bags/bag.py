@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dynamics_node.errors import DynamicsError, InputError, require
-from dynamics_node.files.bags.message_types import CONTROLLER_STATE, typestore
+from dynamics_node.files.bags.message_types import CONTROLLER_STATE, deserialize, typestore
 from dynamics_node.files.bags.recovery import (
     Entry,
     Topic,
@@ -24,7 +24,7 @@ from dynamics_node.files.bags.recovery import (
     scan_mcap,
     scan_sqlite,
 )
-from dynamics_node.files.formats import MCAP, SQLITE, ZSTD
+from dynamics_node.files.formats import MCAP, SQLITE, ZSTD, first_bytes
 from dynamics_node.files.messages.documents import read_documents
 from dynamics_node.files.names import listed
 from dynamics_node.sizes import MAX_BAG_RECORD_BYTES
@@ -121,33 +121,32 @@ class Bag:
         if topic in self._undefined:
             return None
         try:
-            return typestore(*own).deserialize_cdr(data, topic.type_name)
+            return deserialize(typestore(*own), data, topic.type_name)
         except MemoryError:
             raise
-        except Exception as error:  # noqa: BLE001
-            if isinstance(error, InputError):
-                self._undefined.add(topic)
+        except InputError:
+            self._undefined.add(topic)
+            return None
+        except Exception:  # noqa: BLE001 (a damaged message makes rosbags raise all sorts)
             return None
 
     def _files(self, path: Path) -> list[Path]:
-        if path.is_file() and _head(path).startswith((MCAP, SQLITE, ZSTD)):
+        if path.is_file() and first_bytes(path).startswith((MCAP, SQLITE, ZSTD)):
             return [path]
         folder, metadata = (path, path / "metadata.yaml") if path.is_dir() else (path.parent, path)
         present = {
             file.name: file
             for file in sorted(folder.iterdir(), key=_in_natural_order)
             if file.is_file()
-            and (_STORAGE_NAME.search(file.name) or _head(file).startswith((MCAP, SQLITE)))
+            and (_STORAGE_NAME.search(file.name) or first_bytes(file).startswith((MCAP, SQLITE)))
         }
         if not present:
             raise InputError(f"{folder} holds no .mcap or .db3 file. Give a bag's own folder.")
         named = _named_files(metadata)
         missing = [name for name in named if name not in present]
         if named and not missing:
-            if unlisted := present.keys() - named:
-                self._note(
-                    f"Skipped {listed(sorted(unlisted))}, which metadata.yaml does not name."
-                )
+            if others := sorted(present.keys() - named):
+                self._note(f"Skipped {listed(others)}, which metadata.yaml does not name.")
             return [present[name] for name in named]
         if missing:
             self._note(
@@ -162,7 +161,7 @@ class Bag:
     def _prepared(self, file: Path, stem: Path) -> Path | None:
         """Return the file unpacked, under a plain name that tells rosbags its format."""
         content = file.resolve()
-        if _head(file).startswith(ZSTD):
+        if first_bytes(file).startswith(ZSTD):
             content = stem
             room = shutil.disk_usage(stem.parent).free / 2
             with file.open("rb") as packed, content.open("wb") as target:
@@ -173,7 +172,7 @@ class Bag:
                             f"{stem.parent.parent}. Set TMPDIR to a larger disk."
                         )
                     self._note(_damage(file.name))
-        head = _head(content)
+        head = first_bytes(content)
         if not head.startswith((MCAP, SQLITE)):
             self._note(f"Skipped {file.name}, which is {'not a bag' if head else 'empty'}.")
             return None
@@ -202,11 +201,6 @@ def _topic_of(connection: Any) -> Topic:
 
 def _damage(name: str) -> str:
     return f"{name} is cut off or damaged; skipped whatever came after that point."
-
-
-def _head(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return stream.read(len(SQLITE))
 
 
 def _in_natural_order(file: Path) -> list[Any]:

@@ -70,7 +70,7 @@ class JointStateCollector:
 
 
 def decode_states(messages: Sequence[bytes]) -> tuple[NDArray[np.int64], list[RowGroup]]:
-    """Return the stamps [ns] and the values. A malformed message is in none of the row_groups."""
+    """Return the stamps [ns] and the values. A malformed message is in none of the groups."""
     groups: dict[_Layout, list[int]] = defaultdict(list)
     by_size: dict[int, tuple[Any, tuple[Any, ...], list[int]]] = {}
     for row, data in enumerate(messages):

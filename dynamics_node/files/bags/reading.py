@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Any
-
-import numpy as np
 
 from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.files.bags.bag import Bag
 from dynamics_node.files.bags.controller import ControllerCollector, controller_nodes
 from dynamics_node.files.bags.joint_states import JointStateCollector, decode_states
 from dynamics_node.files.bags.message_types import JOINT_STATE, JOINT_TRAJECTORY
+from dynamics_node.files.messages.motion import trajectory_from_points
 from dynamics_node.files.names import listed, normalised, only_topic, topics_named
 from dynamics_node.files.repair.states import repair_states
 from dynamics_node.motion.recording import Recording
@@ -62,19 +60,15 @@ def trajectory_from_bag(bag: Bag, topics: Sequence[str], topic: str) -> Trajecto
     points = message.points
     times = [(p.time_from_start.sec * 10**9 + p.time_from_start.nanosec) / 10**9 for p in points]
     lists = [[p.positions, p.velocities, p.accelerations, p.effort] for p in points]
-    notes = []
+    notes = bag.notes
     choose = f"Choose another with --topic {name}:N."
     if number is None and len(different) > 1:
         notes.append(f"Read the last of the {count} trajectories on {name}. {choose}")
-    if not all(np.isfinite(point[3]).all() for point in lists):
-        lists = [[*point[:3], []] for point in lists]
-        notes.append("Left out the efforts, as some are missing.")
     try:
-        trajectory = Trajectory.from_points(message.joint_names, times, lists)
+        source = f"{bag.source}, {name}"
+        return trajectory_from_points(message.joint_names, times, lists, notes, source)
     except TrajectoryError as error:
-        hint = f" {choose}" if count > 1 else ""
-        raise TrajectoryError(f"{bag.source}, {name}: {error}{hint}") from error
-    return replace(trajectory, notes=(*bag.notes, *notes))
+        raise TrajectoryError(f"{error} {choose}" if count > 1 else str(error)) from error
 
 
 def recording_from_bag(bag: Bag, topics: Sequence[str], joints: Sequence[str] | None) -> Recording:

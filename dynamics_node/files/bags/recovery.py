@@ -1,7 +1,8 @@
 """Reading what is left of a bag's file that was cut off or never closed.
 
 rosbags needs the index at the end of a file, which a killed recorder does not write. These scans
-go from the start, and raise where the damage begins.
+go from the start, and raise where the damage begins. The mcap package cannot do this: it takes a
+chunk whole or not at all, and a short bag has only one.
 """
 
 import io

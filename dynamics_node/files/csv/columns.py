@@ -96,12 +96,9 @@ def recognise(cells: Sequence[str]) -> list[Column]:
             elif (time := _TIME.fullmatch(name)) and normalised(time[2] or "s") in _SECONDS:
                 columns.append(Column(index, "time", unit=unit or time[2] or ""))
             elif (found := pattern.fullmatch(name)) and found[2].lower() in _FIELDS:
-                owner = (
-                    _joint_and_topic(found[1], topics)
-                    if "/" in name[found.end(1) :]
-                    else (found[1], "")
-                )
-                columns.append(Column(index, _FIELDS[found[2].lower()], *owner, unit))
+                is_path = "/" in name[found.end(1) :]
+                joint, topic = _joint_and_topic(found[1], topics) if is_path else (found[1], "")
+                columns.append(Column(index, _FIELDS[found[2].lower()], joint, topic, unit))
         if any(column.field == "positions" for column in columns):
             return columns
     return []

@@ -1,7 +1,6 @@
 """Numbers from a CSV file as people save it, a block at a time."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import InputError
 from dynamics_node.files.csv.columns import interpret, is_unit_row, missing_header_hint, recognise
 from dynamics_node.sizes import MAX_CSV_BYTES, MAX_LINE_LENGTH, check_size
-from dynamics_node.text import detect_encoding
+from dynamics_node.text import open_text
 
 _DELIMITERS = ",;\t| "
 _BLOCK = 2**20  # characters
@@ -65,7 +64,7 @@ class Table:
         """Yield line numbers, and SI values of shape (rows, columns) with NaN for empty cells."""
         lines, first = self._lines[self._start :], self._start + 1
         while True:
-            numbers, values = self._plain(lines) or self._untidy(lines, first)
+            numbers, values = self._parse_numeric(lines) or self._parse_rows(lines, first)
             if len(values):
                 yield numbers + first, values / self.header.divisors
             first += len(lines)
@@ -92,7 +91,10 @@ class Table:
         return text.removesuffix("\n").split("\n") if text else []
 
     def _find_header(self) -> tuple[str, int]:
-        """Return the delimiter and the line that name the most columns."""
+        """Return the delimiter and the line that name the most columns.
+
+        The meaning of the columns decides, as csv.Sniffer is misled by titles and decimal commas.
+        """
         best, found = 0.0, ("", 0)
         for index, line in enumerate(self._lines[:_TITLE_LINES]):
             if "pos" not in line.lower():
@@ -118,7 +120,7 @@ class Table:
         except csv.Error:
             return []
 
-    def _plain(self, lines: list[str]) -> tuple[Indices, Array] | None:
+    def _parse_numeric(self, lines: list[str]) -> tuple[Indices, Array] | None:
         """Parse lines of only numbers and empty cells at NumPy's speed; else return None."""
         text = "\n".join(lines)
         marks = [mark for mark in ".," if mark != self._delimiter and mark in text]
@@ -138,7 +140,8 @@ class Table:
             return None
         return np.arange(len(lines)), values[:, self._used]
 
-    def _untidy(self, lines: list[str], first: int) -> tuple[Indices, Array]:
+    def _parse_rows(self, lines: list[str], first: int) -> tuple[Indices, Array]:
+        """Parse lines cell by cell, so that a message can name the line, counted from ``first``."""
         numbers, rows = [], []
         reader = self._reader(lines)
         start = 0
@@ -210,11 +213,8 @@ class Table:
 def open_table(path: Path, joints: Sequence[str], topic: str) -> Iterator[Table]:
     """Open a CSV file; ``joints`` and ``topic`` choose among the topics of PlotJuggler's."""
     check_size(str(path), path.stat().st_size, MAX_CSV_BYTES, "bytes", "Split it.")
-    with path.open("rb") as raw:
-        encoding = detect_encoding(raw.read(2**16))
-        raw.seek(0)
-        with io.TextIOWrapper(raw, encoding, errors="replace") as file:
-            yield Table(file, path, joints, topic)
+    with open_text(path) as file:
+        yield Table(file, path, joints, topic)
 
 
 def _unquoted(cell: str) -> str:

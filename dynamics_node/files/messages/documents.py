@@ -5,7 +5,7 @@ YAML's scalars stay text: whoever reads them knows whether "010" or "on" is a nu
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,9 @@ import yaml
 
 from dynamics_node.errors import InputError
 from dynamics_node.files.names import normalised
-from dynamics_node.text import read_text
+from dynamics_node.text import describe_yaml_error, read_text
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_MAX_NESTING = 50
+_BaseLoader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # Code fences, comments in JSON, and what a terminal shows around `ros2 topic echo`'s messages.
 _SURROUNDING_TEXT = re.compile(
     r"(?m)^(```.*|[ \t]*//.*|\^C.*|(\S+@\S+)?\$ .*|WARNING: .*|\[(WARN|INFO)\] .*"
@@ -24,8 +23,33 @@ _SURROUNDING_TEXT = re.compile(
 )
 
 
-class _ContentError(Exception):
-    """The text is well formed, but does not say one thing."""
+class _PlainLoader(_BaseLoader, yaml.composer.Composer):  # type: ignore[misc]
+    """PyYAML's composer, made to keep values in place of its nodes.
+
+    With the nodes, a long trajectory takes five times the time and memory.
+    """
+
+    def __init__(self, text: str) -> None:
+        _BaseLoader.__init__(self, text)
+        self.anchors = {}
+
+    def documents(self) -> Iterator[Any]:
+        while event := self.get_event():
+            if isinstance(event, yaml.DocumentStartEvent):
+                yield self.compose_node(None, None)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        if isinstance(event, yaml.ScalarEvent) and not event.anchor:
+            return self.get_event().value
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again
+        return super().compose_node(parent, index).value
+
+    def compose_mapping_node(self, anchor: Any) -> Any:
+        node = super().compose_mapping_node(anchor)
+        node.value = _mapping(node.value)
+        return node
 
 
 def read_documents(path: Path) -> list[Any]:
@@ -38,17 +62,18 @@ def read_documents(path: Path) -> list[Any]:
                 return [json.loads(text, object_pairs_hook=_mapping)]
             except (ValueError, RecursionError) as error:
                 json_error = error  # YAML takes trailing commas and bare keys
-        return _parse_yaml(text)
-    except _ContentError as error:
+        return [document for document in _PlainLoader(text).documents() if document]
+    except _BadKeyError as error:
         raise InputError(f"{path} {error}.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
+        problem = describe_yaml_error(error, str(path))
         if isinstance(json_error, json.JSONDecodeError) and path.suffix.lower() == ".json":
-            problem = f", line {json_error.lineno}, is not valid JSON: {json_error.msg}"
-        else:
-            mark = getattr(error, "problem_mark", None)
-            reason = getattr(error, "problem", None) or " ".join(str(error).split())
-            problem = f"{f', line {mark.line + 1},' if mark else ''} is not valid YAML: {reason}"
-        raise InputError(f"{path}{problem}. Is it complete?") from error
+            problem = f"{path}, line {json_error.lineno}, is not valid JSON: {json_error.msg}."
+        raise InputError(f"{problem} Is it the right file, and complete?") from error
+
+
+class _BadKeyError(Exception):
+    """The text is well formed, but a key is repeated or is not text."""
 
 
 def _mapping(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
@@ -56,43 +81,12 @@ def _mapping(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for key, value in pairs:
         if not isinstance(key, str):
-            raise _ContentError("has a key that is not text. Check its brackets and colons")
+            raise _BadKeyError("has a key that is not text. Check its brackets and colons")
         if key == "<<" and isinstance(value, dict):
             merged = value
         elif mapping.setdefault(normalised(key), value) is not value:
-            raise _ContentError(
+            raise _BadKeyError(
                 f"has the key '{key:.80}' twice in one place. Keep one; messages are separated by "
                 "a line '---'"
             )
     return merged | mapping
-
-
-def _parse_yaml(text: str) -> list[Any]:
-    """Build from the parser's events, as PyYAML's own tree takes ten times the time and memory."""
-    items: list[Any] = []
-    outer: list[tuple[list[Any], str | None]] = []
-    anchors: dict[str | None, Any] = {}
-    for event in yaml.parse(text, _LOADER):
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            value, anchor = event.value, event.anchor
-        elif isinstance(event, yaml.CollectionStartEvent):
-            if len(outer) > _MAX_NESTING:
-                raise _ContentError("is nested too deeply. Is it the right file")
-            outer.append((items, event.anchor))
-            items = []
-            continue
-        elif isinstance(event, yaml.CollectionEndEvent):
-            is_list = isinstance(event, yaml.SequenceEndEvent)
-            value = items if is_list else _mapping(zip(items[::2], items[1::2], strict=True))
-            items, anchor = outer.pop()
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in anchors:
-                raise _ContentError(f"uses the unknown alias *{event.anchor}. Write the value out")
-            value, anchor = anchors[event.anchor], None
-        else:
-            continue
-        items.append(value)
-        if anchor:
-            anchors[anchor] = value
-    return [document for document in items if document]

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ Message = Mapping[str, Any]
 
 # Our name of a table -> its name in JointTrajectoryPoint, and in JointState.
 POINT_KEYS = dict(zip(FIELDS, ("positions", "velocities", "accelerations", "effort"), strict=True))
+_POINT_FIELDS = (*POINT_KEYS.values(), "time_from_start")
 _STATE_KEYS = {"positions": "position", "velocities": "velocity", "efforts": "effort"}
 
 _NANOSECONDS = {"sec": 10**9, "secs": 10**9, "nanosec": 1, "nsec": 1, "nsecs": 1}
@@ -60,10 +62,16 @@ def find_trajectory(documents: Sequence[Any], source: str) -> Message | None:
 
 def trajectory_from_message(message: Message, source: str) -> Trajectory:
     """Return the trajectory; its header is ignored."""
-    names, times, points, notes = _points(message, source)
+    return trajectory_from_points(*_points(message, source), source)
+
+
+def trajectory_from_points(
+    names: Sequence[str], times: Sequence[float], points: list[Any], notes: list[str], source: str
+) -> Trajectory:
+    """Return the trajectory whose points each are the four lists of a JointTrajectoryPoint."""
     if not all(math.isfinite(value) for point in points for value in point[3]):
         points = [[*point[:3], []] for point in points]
-        notes.append("Left out the efforts, as some are missing.")
+        notes = [*notes, "Left out the efforts, as some are missing."]
     try:
         return replace(Trajectory.from_points(names, times, points), notes=tuple(notes))
     except TrajectoryError as error:
@@ -180,8 +188,8 @@ def _points(
         if not isinstance(entry, dict):
             raise TrajectoryError(f"{place} has no 'positions:'. Give each point its positions.")
         for key in sorted(entry.keys() - valid - ignored.keys()):
-            hint = suggestion(key, [*POINT_KEYS.values(), "time_from_start"])
-            if key in ("t", "time") or hint.startswith("Did"):
+            if key in ("t", "time") or get_close_matches(key, _POINT_FIELDS):
+                hint = suggestion(key, _POINT_FIELDS)
                 raise TrajectoryError(f"{place} has the unknown key '{key}'. {hint}")
             ignored[key] = None
         if ("timefromstart" in entry) < (index > 1 and times[-1] > 0):
