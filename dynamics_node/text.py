@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import yaml
 
-from dynamics_node.errors import InputError
+from dynamics_node.errors import InputError, TooLargeError
 from dynamics_node.sizes import MAX_TEXT_BYTES, check_size
 
 PathLike = str | os.PathLike[str]
@@ -48,15 +48,25 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
             yield file
 
 
-def read_text(path: PathLike) -> str:
-    """Return a file's text with Unix line ends, whatever its encoding."""
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Yield the path, and turn the system's failures to read it into the user's errors."""
     try:
-        with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            check_size(str(path), size, MAX_TEXT_BYTES, "bytes", "Is it the right file?")
-            data = file.read(MAX_TEXT_BYTES)
+        yield Path(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except MemoryError as error:
+        raise TooLargeError(
+            f"{path} does not fit in the memory that is free. Split it, or read fewer joints."
+        ) from error
+
+
+def read_text(path: PathLike) -> str:
+    """Return a file's text with Unix line ends, whatever its encoding."""
+    with reading(path), Path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        check_size(str(path), size, MAX_TEXT_BYTES, "bytes", "Is it the right file?")
+        data = file.read(MAX_TEXT_BYTES)
     text: str = _decoded(data).unicode_markup
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Is it the right file?")
@@ -116,13 +126,22 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def describe_yaml_error(error: Exception, source: str) -> str:
-    """Return one sentence with the line and the cause of what PyYAML raised."""
+    """Return a message with the line and the cause of what PyYAML raised."""
     if isinstance(error, RecursionError):
-        return f"{source} is nested too deeply to be read."
+        return f"{source} is nested too deeply. Is it the right file?"
     mark = getattr(error, "problem_mark", None)
     place = f", line {mark.line + 1}," if mark else ""
     problem = getattr(error, "problem", None) or " ".join(str(error).split())
     return f"{source}{place} is not valid YAML: {problem}."
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn the system's failures to write ``path`` into the user's errors."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 
 
 @contextmanager
@@ -132,15 +151,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
     scratch = target.with_name(f".{os.getpid()}.{target.name}")
-    try:
+    with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 
 
 def write_text(path: PathLike, text: str) -> None:

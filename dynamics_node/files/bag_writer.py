@@ -1,13 +1,12 @@
 """Writing a rosbag2 as Jazzy does: a folder with an MCAP file and its metadata."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from dynamics_node.errors import InputError, require
 from dynamics_node.files.bags.message_types import typestore
-from dynamics_node.text import PathLike
+from dynamics_node.text import PathLike, writing
 
 _PURPOSE = "Writing a bag"
 
@@ -34,7 +33,7 @@ class BagWriter:
 
     def __enter__(self) -> "BagWriter":
         rosbag2 = require("rosbags.rosbag2", _PURPOSE)
-        with self._writing():
+        with writing(self._path):
             try:
                 plugin = rosbag2.StoragePlugin[self._storage]
                 self._writer = rosbag2.Writer(self._path, version=9, storage_plugin=plugin)
@@ -47,7 +46,7 @@ class BagWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._writing():
+        with writing(self._path):
             self._writer.close()
 
     def add_topic(self, topic: str, type_name: str, *, latched: bool = False) -> None:
@@ -70,17 +69,8 @@ class BagWriter:
         """Add one message, as CDR bytes, with the time at which it was received."""
         if topic not in self._connections:
             raise InputError(f"The bag has no topic {topic}. Call add_topic first.")
-        with self._writing():
+        with writing(self._path):
             self._writer.write(self._connections[topic], nanoseconds, data)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {self._path}: {error.strerror}. Choose another path."
-            ) from error
 
 
 def _quality_of_service(latched: bool) -> Any:

@@ -1,12 +1,10 @@
 """Telling a file's format: by its content when reading, by its extension when writing."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from dynamics_node.errors import InputError, TooLargeError
+from dynamics_node.errors import InputError
 from dynamics_node.text import PathLike, open_text
 
 MCAP = b"\x89MCAP0\r\n"
@@ -75,16 +73,3 @@ def output_format(path: PathLike) -> OutputFormat:
     if kind == "bag" and Path(path).exists():
         raise InputError(f"{path} exists, and a bag never overwrites. Choose another path.")
     return kind
-
-
-@contextmanager
-def reading(path: PathLike) -> Iterator[Path]:
-    """Yield the path, and turn the system's failures to read it into the user's errors."""
-    try:
-        yield Path(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except MemoryError as error:
-        raise TooLargeError(
-            f"{path} does not fit in the memory that is free. Split it, or read fewer joints."
-        ) from error

@@ -12,7 +12,7 @@ from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, 
 from dynamics_node.files.bags.writing import write_recording_bag
 from dynamics_node.files.csv.motion import recording_from_table, write_csv
 from dynamics_node.files.csv.table import open_table
-from dynamics_node.files.formats import input_format, output_format, reading
+from dynamics_node.files.formats import input_format, output_format
 from dynamics_node.files.messages.documents import read_documents
 from dynamics_node.files.messages.motion import (
     find_trajectory,
@@ -24,7 +24,7 @@ from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.text import PathLike
+from dynamics_node.text import PathLike, reading
 
 
 def read_recording(

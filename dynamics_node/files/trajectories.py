@@ -10,7 +10,7 @@ from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, 
 from dynamics_node.files.bags.writing import write_trajectory_bag
 from dynamics_node.files.csv.motion import recording_from_table, trajectory_from_table, write_csv
 from dynamics_node.files.csv.table import open_table
-from dynamics_node.files.formats import input_format, output_format, reading
+from dynamics_node.files.formats import input_format, output_format
 from dynamics_node.files.messages.documents import read_documents
 from dynamics_node.files.messages.motion import (
     find_trajectory,
@@ -22,7 +22,7 @@ from dynamics_node.files.recordings import recording_from_documents
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size
-from dynamics_node.text import PathLike
+from dynamics_node.text import PathLike, reading
 
 
 def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] = ()) -> Trajectory:

@@ -69,7 +69,7 @@ def read_documents(path: Path) -> list[Any]:
         problem = describe_yaml_error(error, str(path))
         if isinstance(json_error, json.JSONDecodeError) and path.suffix.lower() == ".json":
             problem = f"{path}, line {json_error.lineno}, is not valid JSON: {json_error.msg}."
-        raise InputError(f"{problem} Is it the right file, and complete?") from error
+        raise InputError(f"{problem} Is it complete?") from error
 
 
 class _BadKeyError(Exception):

@@ -28,22 +28,22 @@ def repair_states(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recordin
         has[zeros] = False
         cause = "Is a second publisher, such as joint_state_publisher, running?"
         notes = [*notes, f"Skipped {len(zeros):,} states of zeros amid the real ones. {cause}"]
-    lead, apart = _state_rows(has)
-    pick = slice(None) if lead.all() else lead
-    changed = _changes(tables["positions"], np.flatnonzero(lead))
+    kept, apart = _state_rows(has)
+    pick = slice(None) if kept.all() else kept
+    changed = _changes(tables["positions"], np.flatnonzero(kept))
     clock = TimeAxis(
         stamps[pick], arrival[pick], changed, samples.source, received=received is not None
     )
     notes = [*notes, *clock.notes]
     if apart:
-        slower = np.flatnonzero(~has[lead].all(axis=0))
+        slower = np.flatnonzero(~has[kept].all(axis=0))
         for joint in slower:
             own = np.flatnonzero(has[:, joint])
             times = clock.place(stamps[own], arrival[own])
-            _interpolate(tables, int(joint), own, times, lead, clock.times)
+            _interpolate(tables, int(joint), own, times, kept, clock.times)
         names = listed(samples.names[joint] for joint in slower)
         notes.append(f"Interpolated joints that were recorded apart from the others: {names}.")
-    elif dropped := int((has.any(axis=1) & ~lead).sum()):
+    elif dropped := int((has.any(axis=1) & ~kept).sum()):
         notes.append(f"Skipped {dropped:,} state(s) that lack a position.")
     others = {
         field: series(table, stamps, arrival, clock)
@@ -55,7 +55,7 @@ def repair_states(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recordin
         notes.append(f"Skipped {dropped:,} state(s) whose time repeats or is missing.")
     if (order[1:] < order[:-1]).any():
         notes.append("Sorted states that were out of order by their time.")
-    rows = order if lead.all() else np.flatnonzero(lead)[order]
+    rows = order if kept.all() else np.flatnonzero(kept)[order]
     tables = {field: compacted(table, rows) for field, table in tables.items()}
     times = (
         clock.times if np.array_equal(order, np.arange(len(clock.times))) else clock.times[order]
@@ -114,11 +114,11 @@ def _state_rows(has: Mask) -> tuple[Mask, bool]:
     counts = has.sum(axis=0)
     if 2 * whole.sum() > counts.max():
         return whole, False
-    # The arm leads, even if the gripper reports more often.
+    # The arm sets the times, even if the gripper reports more often.
     widths = has.sum(axis=1, dtype=np.int32)
     mean_width = [round(float(widths[column].mean())) for column in has.T]
-    lead = max(range(len(counts)), key=lambda joint: (mean_width[joint], counts[joint]))
-    return has[:, lead].copy(), True
+    arm_joint = max(range(len(counts)), key=lambda joint: (mean_width[joint], counts[joint]))
+    return has[:, arm_joint].copy(), True
 
 
 def _changes(positions: Array, rows: Indices) -> Mask:
@@ -130,9 +130,9 @@ def _changes(positions: Array, rows: Indices) -> Mask:
 
 
 def _interpolate(
-    tables: Mapping[str, Array], joint: int, own: Indices, times: Array, lead: Mask, wanted: Array
+    tables: Mapping[str, Array], joint: int, own: Indices, times: Array, kept: Mask, wanted: Array
 ) -> None:
-    """Fill one joint's column in the ``lead`` rows from its ``own`` rows at their ``times``."""
+    """Fill one joint's column in the ``kept`` rows from its ``own`` rows at their ``times``."""
     order = rising(times)
     own, times = own[order], times[order]
     place = np.interp(np.nan_to_num(wanted), times, np.arange(len(times)))
@@ -146,7 +146,7 @@ def _interpolate(
             step[np.abs(step) > np.pi] = 0.0  # a continuous joint wraps around
         else:
             step[in_gap] = np.nan
-        table[lead, joint] = first + (place - before) * step
+        table[kept, joint] = first + (place - before) * step
 
 
 def compacted(table: Array, rows: Indices) -> Array:
