@@ -43,7 +43,7 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
         while size and head[size - 1] > 127:  # do not end inside a character
             size -= 4
         sample = _decoded(head[:size])
-        raw.seek(size - len(sample.markup))  # past the byte order mark
+        raw.seek(size - len(sample.detector.markup))  # past the byte order mark
         with io.TextIOWrapper(raw, sample.original_encoding, "replace", newline) as file:
             yield file
 
@@ -67,7 +67,7 @@ def read_text(path: PathLike) -> str:
         size = os.fstat(file.fileno()).st_size
         check_size(str(path), size, MAX_TEXT_BYTES, "bytes", "Is it the right file?")
         data = file.read(MAX_TEXT_BYTES)
-    text: str = _decoded(data).unicode_markup
+    text: str = _decoded(data).unicode_markup or ""  # None for an empty file in bs4 4.12
     if "\0" in text:
         raise InputError(f"{path} is not a text file. Is it the right file?")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
