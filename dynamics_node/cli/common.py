@@ -46,7 +46,7 @@ def load_robot(arguments: argparse.Namespace, node: str = "") -> Robot:
     parameters = Parameters()
     if arguments.params:
         parameters = load_parameters(arguments.params, node or arguments.node)
-    return Robot.from_urdf(arguments.urdf, parameters.updated(parse_settings(arguments.set)))
+    return Robot.from_file(arguments.urdf, parameters.updated(parse_settings(arguments.set)))
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from dynamics_node.cli.simulate import load_plant
 from dynamics_node.errors import InputError, NoSolutionError, require
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import write_trajectory
-from dynamics_node.model.description.sources import read_urdf
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
@@ -89,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     progress("[1/5] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
     with running_demo(folder / "params.yaml", folder / "logs", progress) as demo:
-        demo.connect(read_urdf(model.parameters.urdf, model.parameters.xacro_arguments))
+        demo.connect(model.description.xml)
         try:
             refusal, approval = _check(demo, plans)
             starts = [_track(demo, plans, mode, step) for step, mode in enumerate(LAWS, 3)]

@@ -19,7 +19,7 @@ from dynamics_node.cli.validate import add_recording_arguments, load_runs
 from dynamics_node.errors import InputError, require
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
-from dynamics_node.model.description.sources import locate
+from dynamics_node.model.description import locate
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import load_parameters
@@ -154,7 +154,7 @@ def _parameter_file(
     if section := next(filter(is_simulator, sections), None):
         parameters = load_parameters(arguments.params, section)
         urdf = sections[section].get("urdf") or _absolute(arguments.urdf)
-        plant = Robot.from_urdf(urdf, parameters.updated({"urdf": urdf}))
+        plant = Robot.from_file(urdf, parameters.updated({"urdf": urdf}))
     return parameter_text(sections, changes, _URDF, plant)
 
 

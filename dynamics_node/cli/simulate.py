@@ -123,7 +123,7 @@ def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
         if parameters != Parameters():  # else the file describes the robot to the controller alone
             changes = {"joints": robot.joints} | parse_settings(arguments.set)
             if parameters.urdf not in ("", robot.parameters.urdf):  # its section names its own
-                return Robot.from_urdf(parameters.urdf, parameters.updated(changes))
+                return Robot.from_file(parameters.urdf, parameters.updated(changes))
             return Robot(robot.description, parameters.updated(changes))
     return robot
 

@@ -13,9 +13,8 @@ import pinocchio as pin
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.model.description.markup import number, numbers, parse_xml
-from dynamics_node.model.description.urdf import INERTIA_ATTRIBUTES
-from dynamics_node.model.loads import Payload, inertia_tensor
+from dynamics_node.model.description.base import Link
+from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 
@@ -32,10 +31,10 @@ def _symmetric_basis() -> Array:
 BASIS = _symmetric_basis()  # orthonormal; its last element changes the mass alone
 
 
-def pseudo_inertia(mass: float, center: Array, tensor: Array) -> Array:
-    """Return J for a mass, its centre, and the inertia tensor about that centre."""
-    point = np.append(center, 1.0)
-    pseudo: Array = mass * np.outer(point, point)
+def pseudo_inertia(link: Link) -> Array:
+    """Return J of a link."""
+    point, tensor = np.append(link.center_of_mass, 1.0), inertia_tensor(link.inertia)
+    pseudo: Array = link.mass * np.outer(point, point)
     pseudo[:3, :3] += np.trace(tensor) / 2 * np.eye(3) - tensor
     return pseudo
 
@@ -46,7 +45,7 @@ def as_payload(pseudo: Array, frame: str) -> Payload:
     center = pseudo[:3, 3] / mass
     spread = pseudo[:3, :3] - mass * np.outer(center, center)
     tensor = np.trace(spread) * np.eye(3) - spread
-    return Payload(mass, tuple(center), tuple(tensor[np.triu_indices(3)]), frame)
+    return Payload(mass, tuple(center), inertia_entries(tensor), frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,12 +123,10 @@ def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
     Links that fixed or locked joints join are unknowns each, so that each stays a real body. A
     group with no mass at all gets a body on its first link, which may vary by ``typical_mass``.
     """
-    elements = parse_xml(robot.description.skeleton, "The URDF").findall("link")
     groups: dict[int, dict[str, Array]] = defaultdict(dict)
-    for element in elements:
-        name = element.attrib["name"]
+    for name, link in robot.description.links.items():
         if joint := _frame(robot, name).parentJoint:
-            groups[joint][name] = _link_pseudo_inertia(element.find("inertial"))
+            groups[joint][name] = pseudo_inertia(link)
     masses = {key: sum(J[3, 3] for J in links.values()) for key, links in groups.items()}
     usual = float(np.mean(list(masses.values())))
     size = reach(robot)
@@ -146,17 +143,6 @@ def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
             child = robot.description.joints[robot.body.model.names[joint]].child
             bodies.append(Body.near(child, links[child], usual or typical_mass, 0.2 * size))
     return bodies
-
-
-def _link_pseudo_inertia(inertial: Any) -> Array:
-    if inertial is None:
-        return np.zeros((4, 4))
-    center, angles = (
-        np.array(numbers(inertial.find("origin"), key, "", 3)) for key in ("xyz", "rpy")
-    )
-    turn = pin.rpy.rpyToMatrix(angles)
-    own = inertia_tensor([number(inertial.find("inertia"), key, "") for key in INERTIA_ATTRIBUTES])
-    return pseudo_inertia(number(inertial.find("mass"), "value", ""), center, turn @ own @ turn.T)
 
 
 def _frame(robot: Robot, link: str) -> Any:

@@ -12,12 +12,11 @@ from dynamics_node.identification.bodies import Body, as_payload, link_bodies, r
 from dynamics_node.identification.causes import likely_causes
 from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
-from dynamics_node.identification.markup import with_values
 from dynamics_node.identification.payload import found_payload, payload_estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort, rms
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
-from dynamics_node.model.description.urdf import parse_urdf
+from dynamics_node.model.description import parse_description, with_values
 from dynamics_node.model.robot import Robot
 
 FITS = ("all", "friction", "payload", "torque-constants")
@@ -226,7 +225,7 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
                 "friction": values["coulomb_friction"],
             }
     xml = with_values(robot.description.xml, links, dynamics)
-    return Robot(parse_urdf(xml, "The identified URDF"), robot.parameters.updated(changes))
+    return Robot(parse_description(xml, "The identified URDF"), robot.parameters.updated(changes))
 
 
 def _drive_values(robot: Robot, estimate: Estimate, joint: int) -> dict[str, float]:

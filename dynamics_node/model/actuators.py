@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array, frozen
 from dynamics_node.errors import InputError, ParameterError, suggestion
+from dynamics_node.model.description import Description
 from dynamics_node.model.description.limits_file import LimitsFile
-from dynamics_node.model.description.urdf import Description
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
 
@@ -127,7 +127,7 @@ def _described(description: Description, name: str, encoder_offset: float) -> di
         if other.mimic and other.mimic.leader == name:
             values["viscous_friction"] += other.mimic.multiplier**2 * other.damping
             values["coulomb_friction"] += abs(other.mimic.multiplier) * other.friction
-    return {key: value for key, value in values.items() if math.isfinite(value)}
+    return {key: x for key, x in values.items() if math.isfinite(x)} | flatten(joint.drive)
 
 
 def _check(name: str, actuator: ActuatorParameters) -> None:

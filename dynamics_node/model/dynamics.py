@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError, ModelError
-from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.description import Description
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.kinematics import Kinematics
 from dynamics_node.model.loads import Wrench

@@ -50,6 +50,13 @@ class FloatingRobot:
             raise ModelError("The robot has no mass, so it cannot float. Add <inertial> to links.")
 
     @classmethod
+    def from_file(
+        cls, path: PathLike, params: ParameterSource = None, node: str = ""
+    ) -> "FloatingRobot":
+        """Load a robot as :meth:`Robot.from_file` does, and free its root link."""
+        return cls(Robot.from_file(path, params, node))
+
+    @classmethod
     def from_urdf(
         cls, urdf: PathLike, params: ParameterSource = None, node: str = ""
     ) -> "FloatingRobot":

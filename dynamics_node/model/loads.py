@@ -29,6 +29,11 @@ def inertia_tensor(entries: Sequence[float] | Array) -> Array:
     return tensor
 
 
+def inertia_entries(tensor: Array) -> tuple[float, ...]:
+    """Return ixx, ixy, ixz, iyy, iyz, izz of a (3, 3) tensor."""
+    return tuple(tensor[_UPPER].tolist())
+
+
 def inertia_problem(tensor: Array) -> str:
     """Return why no real body has this inertia about its centre of mass, or an empty string."""
     small, middle, large = np.linalg.eigvalsh(tensor)
@@ -70,7 +75,7 @@ class Payload:
             )
         object.__setattr__(self, "mass", mass)
         object.__setattr__(self, "center_of_mass", tuple(center.tolist()))
-        object.__setattr__(self, "inertia", tuple(tensor[_UPPER].tolist()))
+        object.__setattr__(self, "inertia", inertia_entries(tensor))
 
 
 @dataclass(frozen=True)

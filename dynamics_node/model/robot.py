@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 from dynamics_node.arrays import checked
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.actuators import Edits, Limits, kept_edits, resolve_actuators
+from dynamics_node.model.description import Description, read_description
 from dynamics_node.model.description.limits_file import LimitsFile
-from dynamics_node.model.description.sources import read_urdf
-from dynamics_node.model.description.urdf import Description, parse_urdf
 from dynamics_node.model.driver import DriverEfforts
 from dynamics_node.model.drives import make_drives
 from dynamics_node.model.loads import Payload
@@ -77,11 +76,11 @@ class Robot(DriverEfforts):
         self.set_measured_positions([standing.get(x, 0.0) for x in parameters.measured_joints])
 
     @classmethod
-    def from_urdf(cls, urdf: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
-        """Load a URDF or xacro file (a path or ``package://`` address), or URDF text.
+    def from_file(cls, path: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
+        """Load a robot description, whose content tells its format: URDF or xacro.
 
         Args:
-            urdf: The robot description.
+            path: The file, its ``package://`` address, or the XML itself.
             params: A parameter file, checked parameters, or a mapping of values.
             node: The node whose section of a parameter file counts, if the sections differ.
         """
@@ -89,9 +88,12 @@ class Robot(DriverEfforts):
             params = Parameters.from_values(params or {})
         elif not isinstance(params, Parameters):
             params = load_parameters(params, node)
-        if isinstance(urdf, str) and urdf.lstrip("\ufeff \t\r\n").startswith("<"):
-            return cls(parse_urdf(urdf), params)
-        return cls(parse_urdf(read_urdf(urdf, params.xacro_arguments), str(urdf)), params)
+        return cls(read_description(path, params.xacro_arguments), params)
+
+    @classmethod
+    def from_urdf(cls, urdf: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
+        """Load a URDF or xacro file, or URDF text, as :meth:`from_file` does."""
+        return cls.from_file(urdf, params, node)
 
     @property
     def warnings(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from dynamics_node.errors import ModelError, ParameterError, suggestion
-from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.description import Description
 from dynamics_node.parameters.model import ALL_JOINTS, ModelParameters
 
 _TOOL_NAMES = ("tcp", "tool0", "tool_frame", "end_effector_link", "ee_link", "tool_link", "tool")
@@ -48,7 +48,7 @@ def commanded_joints(description: Description, parameters: ModelParameters) -> t
 def default_tool_frame(description: Description, commanded: tuple[str, ...]) -> str:
     """Return a link with a conventional tool name, or the end of the last joint's chain."""
     for ending in _TOOL_NAMES:
-        named = [link for link in description.masses if f"_{link}".endswith(f"_{ending}")]
+        named = [link for link in description.links if f"_{link}".endswith(f"_{ending}")]
         if len(named) == 1:
             return named[0]
     joints = description.joints

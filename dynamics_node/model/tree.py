@@ -16,7 +16,7 @@ import pinocchio as pin
 
 from dynamics_node.arrays import Array, frozen
 from dynamics_node.errors import InputError, suggestion
-from dynamics_node.model.description.urdf import Description, Mimic
+from dynamics_node.model.description.base import Description, Mimic
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.loads import Payload, inertia_tensor
 from dynamics_node.parameters.model import ModelParameters

@@ -211,7 +211,7 @@ class _Bringup:
         parameters = self._read(node)
         if not (urdf := self._urdf or parameters.urdf):
             raise ParameterError(f"The URDF is needed {purpose}. Give urdf:=FILE.")
-        return Robot.from_urdf(urdf, parameters)
+        return Robot.from_file(urdf, parameters)
 
 
 def _resolved(name: str, namespace: str) -> str:

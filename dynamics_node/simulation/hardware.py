@@ -1,8 +1,8 @@
 """The robot description that puts dynamics_simulator behind a real controller_manager."""
 
-from xml.etree.ElementTree import SubElement, tostring
+from lxml.etree import SubElement
 
-from dynamics_node.model.description.markup import parse_xml
+from dynamics_node.model.description.markup import parse_xml, xml_text
 from dynamics_node.model.robot import Robot
 from dynamics_node.simulation.plant import initial_positions
 
@@ -30,4 +30,4 @@ def with_topic_hardware(robot: Robot, commands: str, states: str) -> str:
         for interface, initial in {"position": position, "velocity": 0.0, "effort": 0.0}.items():
             state = SubElement(joint, "state_interface", name=interface)
             SubElement(state, "param", name="initial_value").text = repr(initial)
-    return tostring(root, encoding="unicode")
+    return xml_text(root)

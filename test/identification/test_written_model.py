@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from dynamics_node import Payload, Robot
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.identification.export import parameter_text
-from dynamics_node.identification.markup import with_values
+from dynamics_node.model.description import with_values
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.file import parse_parameters
 from support.cli import dynamics
@@ -194,9 +194,10 @@ def test_untidy_markup_keeps_all_but_the_values():
     assert list(robot.description.masses.values()) == [0, 2.5, 2.5, 2.5]
     assert_allclose(robot.body.model.inertias[1].lever, body.center_of_mass)
     assert np.array_equal(robot.drives.viscous_friction, [0.25, 0.25])
-    lines = xml.splitlines()
-    for kept in (*lines[:4], *lines[-3:], '<!-- <mass value="9"/> -->', "<mass  value = '2.5' >"):
+    lines, comments = xml.splitlines(), re.findall("<!--.*?-->", xml)
+    for kept in (lines[3], *lines[-3:-1], comments[0], comments[1] + '<mass value="2.5"/>'):
         assert kept in text
+    assert robot.description.name == "x > y"
 
 
 def test_a_real_recording_within_its_target():

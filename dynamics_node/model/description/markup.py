@@ -1,36 +1,90 @@
-"""Parsing XML as leniently as ROS does, and its numbers more strictly."""
+"""XML, read as leniently as ROS does and its numbers more strictly; and edited in place.
+
+ROS accepts a late XML declaration, ``--`` in comments, a bare ``&`` and text after the root.
+lxml's recovery from those drops characters and elements, so they are tidied before it parses.
+"""
 
 import math
 import re
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from typing import Any, TypeAlias
+
+from lxml import etree
 
 from dynamics_node.errors import ModelError
 
+Element: TypeAlias = etree._Element
+
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_IGNORED = re.compile(r"(?s)<!--.*?(-->|\Z)|<\?.*?(\?>|\Z)")
-_BARE_AMPERSAND = re.compile(r"&(?!(amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
+_UNTIDY = re.compile(
+    r"""(?sx) <!--(?P<comment>.*?)(-->|\Z) | <\?.*?(\?>|\Z) | (?P<data><!\[CDATA\[.*?(\]\]>|\Z))
+    | &(?!(amp|lt|gt|quot|apos|\#\d+|\#x[0-9a-fA-F]+);)"""
+)
+_MASKS = "-<", "\ufdd0\ufdd1"  # in comments; Unicode reserves the latter for a program's own use
 
 
-def parse_xml(text: str, source: str) -> Element:
-    """Return the root element.
+def parse_xml(text: str, source: str, *, comments: bool = False) -> Element:
+    """Return the root element, with ``comments`` for :func:`xml_text`. No entity is expanded.
 
-    ROS accepts a late XML declaration, ``--`` in comments, a bare ``&``, undeclared namespace
-    prefixes and text after the root. A conforming parser does not, so those are tidied first.
+    Raises:
+        ModelError: If the XML is cut short or malformed.
     """
-    text = _IGNORED.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"))
-    if (end := text.rfind("</robot>")) >= 0:
-        text = text[:end] + "</robot>"
-    builder = TreeBuilder()
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = builder.start
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.data
+
+    def tidied(found: re.Match[str]) -> str:
+        if comments and found["comment"] is not None:
+            return f"<!--{found['comment'].translate(str.maketrans(*_MASKS))}-->"
+        if comments and found[0].startswith("<?") and found[0].split()[0].lower() != "<?xml":
+            return found[0]
+        return found["data"] or ("&amp;" if found[0] == "&" else "\n" * found[0].count("\n"))
+
+    body, end, rest = _UNTIDY.sub(tidied, text.lstrip("\ufeff")).rpartition("</robot>")
+    if end:
+        rest = "".join(found[0] for found in _UNTIDY.finditer(rest) if found["comment"])
+    tidy = body + end + rest
+    options: dict[str, Any] = {"resolve_entities": False, "no_network": True, "huge_tree": True}
+    # ROS knows no namespaces. So a strict pass sees the text without them, and their faults are
+    # all that is left for the second pass to recover from. An invisible character in a name is
+    # legal, but would hide the attribute; "!" is as legal everywhere else.
+    plain = re.sub("[\ufeff\u200c\u200d]", "!", tidy).replace(":", "_x3A_").replace("xmlns", "_ns")
     try:
-        parser.Parse(_BARE_AMPERSAND.sub("&amp;", text), True)
-    except (expat.ExpatError, UnicodeError) as error:
-        raise ModelError(f"{source} is not valid XML: {error}. Is it a whole URDF?") from error
-    return builder.close()
+        etree.fromstring(plain.encode(errors="surrogatepass"), etree.XMLParser(**options))
+    except etree.XMLSyntaxError as error:
+        if comments:  # one that XML cannot hold, as inside a tag
+            return parse_xml(text, source)
+        fault = " ".join(error.msg.replace("_x3A_", ":").split())
+        raise ModelError(f"{source} is not valid XML: {fault}. Is it a whole URDF?") from error
+    lenient = etree.XMLParser(recover=True, strip_cdata=False, **options)
+    root: Element = etree.fromstring(tidy.encode(), lenient)
+    for element in root.xpath("//*[namespace-uri() and name() = local-name()]"):
+        element.tag = etree.QName(element).localname  # ROS ignores a default namespace
+    return root
+
+
+def xml_text(root: Element) -> str:
+    """Return the whole document of a root element."""
+    text = etree.tostring(root.getroottree(), encoding="unicode", pretty_print=True)
+    return '<?xml version="1.0"?>\n' + text.translate(str.maketrans(*_MASKS[::-1]))
+
+
+def uses_xacro(root: Element) -> bool:
+    """Tell whether the document has xacro tags."""
+    return bool(root.xpath("//*[starts-with(name(), 'xacro:')]"))
+
+
+def child(parent: Element, tag: str) -> Element:
+    """Return the first child with this tag. A missing one is put first, indented to match."""
+    if (found := parent.find(tag)) is None:
+        found = parent.makeelement(tag)
+        found.tail = parent.text or (None if len(parent) else _line_start(parent))
+        parent.text = _line_start(parent[0]) if len(parent) else _line_start(parent) + "  "
+        parent.insert(0, found)
+    return found
+
+
+def _line_start(element: Element) -> str:
+    """Return a line break and the indentation of the line that the element stands on."""
+    before = element.xpath("string(preceding::text()[contains(., '\n')][1])")
+    line = str(before).rpartition("\n")[2]
+    return "\n" + line.removesuffix(line.lstrip())
 
 
 def numbers(
@@ -46,7 +100,7 @@ def numbers(
     """
     if element is None or (text := element.get(attribute)) is None:
         if isinstance(default, int):
-            tag = "" if element is None else f" in <{element.tag}>"
+            tag = "" if element is None else f" in <{element.tag!s}>"
             raise ModelError(f"{owner} lacks '{attribute}'{tag}. Add it.")
         return default
     count = default if isinstance(default, int) else len(default)
@@ -60,7 +114,7 @@ def numbers(
         cure += " and with a decimal point, not a comma"
     elif "$" in text:
         cure += ", or expand the xacro expression"
-    raise ModelError(f'{owner} has <{element.tag} {attribute}="{text[:80]}">. {cure}.')
+    raise ModelError(f'{owner} has <{element.tag!s} {attribute}="{text[:80]}">. {cure}.')
 
 
 def number(

@@ -1,12 +1,12 @@
-"""Finding a robot description: a URDF or xacro file, by path or ``package://`` address."""
+"""Finding a file by path or ``package://`` address, and expanding xacro."""
 
 import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from dynamics_node.errors import ModelError, ParameterError, require
+from dynamics_node.model.description.markup import parse_xml, uses_xacro
 from dynamics_node.text import PathLike, read_text
 
 
@@ -26,11 +26,10 @@ def locate(address: PathLike) -> Path:
     )
 
 
-def read_urdf(address: PathLike, xacro_arguments: Sequence[str] = ()) -> str:
-    """Return the URDF at ``address`` as XML, expanded if the file uses xacro."""
-    path = locate(address)
+def read_expanded(path: Path, xacro_arguments: Sequence[str]) -> str:
+    """Return a file's XML, expanded if it uses xacro."""
     text = read_text(path)
-    if path.suffix != ".xacro" and "<xacro:" not in re.sub(r"(?s)<!--.*?-->", "", text):
+    if path.suffix != ".xacro" and not uses_xacro(parse_xml(text, str(path))):
         return text
     if malformed := [argument for argument in xacro_arguments if ":=" not in argument]:
         raise ParameterError(f"Write the xacro argument '{malformed[0]}' as name:=value.")

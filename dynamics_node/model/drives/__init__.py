@@ -6,7 +6,7 @@ listed in ``KINDS``.
 
 from collections.abc import Mapping
 
-from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.description import Description
 from dynamics_node.model.drives.base import Drives
 from dynamics_node.model.drives.independent import IndependentDrives
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters

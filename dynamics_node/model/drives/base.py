@@ -12,7 +12,7 @@ import numpy as np
 from dynamics_node.arrays import Array, Mask, frozen
 from dynamics_node.errors import ModelError
 from dynamics_node.model.actuators import Columns, column
-from dynamics_node.model.description.urdf import Description
+from dynamics_node.model.description import Description
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
 
 

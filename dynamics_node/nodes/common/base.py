@@ -22,8 +22,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from dynamics_node.errors import DynamicsError, ParameterError
-from dynamics_node.model.description.sources import read_urdf
-from dynamics_node.model.description.urdf import Description, parse_urdf
+from dynamics_node.model.description import Description, parse_description, read_description
 from dynamics_node.model.robot import Robot
 from dynamics_node.nodes.common.ros_parameters import (
     declare_parameters,
@@ -168,14 +167,14 @@ class RobotNode(SpinningNode):
 
     def _wait_for_description(self) -> Description:
         if urdf := self.parameters.urdf:
-            return parse_urdf(read_urdf(urdf, self.parameters.xacro_arguments), urdf)
+            return read_description(urdf, self.parameters.xacro_arguments)
         if self._xml:
-            return parse_urdf(self._xml, "Parameter 'robot_description'")
+            return parse_description(self._xml, "Parameter 'robot_description'")
         found: list[Description] = []
 
         def on_description(message: String) -> None:
             try:
-                found.append(parse_urdf(message.data, "The robot_description topic"))
+                found.append(parse_description(message.data, "The robot_description topic"))
             except DynamicsError as error:
                 self.get_logger().error(str(error))
 

@@ -1,0 +1,202 @@
+"""What a description says, whatever its format, and what a format must provide."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lxml import etree
+from lxml.builder import E
+
+from dynamics_node.errors import ModelError, suggestion
+from dynamics_node.model.description.markup import Element
+from dynamics_node.model.loads import Payload, inertia_problem, inertia_tensor
+from dynamics_node.parameters.model import ActuatorParameters
+from dynamics_node.sizes import MAX_JOINTS, check_size
+
+MOVABLE = ("revolute", "continuous", "prismatic")
+HELD = ("floating", "planar")
+INERTIA_ATTRIBUTES = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+ZERO = (0.0, 0.0, 0.0)
+
+_MAX_LINKS = 16 * MAX_JOINTS
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link's mass, in the terms of :class:`Payload`. Unlike that, it may be impossible."""
+
+    mass: float = 0.0
+    center_of_mass: tuple[float, ...] = ZERO
+    inertia: tuple[float, ...] = (0.0,) * 6
+
+
+@dataclass(frozen=True)
+class Mimic:
+    """position = multiplier * leader's position + offset."""
+
+    leader: str
+    multiplier: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A joint, in SI units. A limit that the file does not give is infinite."""
+
+    name: str
+    kind: str
+    parent: str
+    child: str
+    lower: float = -math.inf
+    upper: float = math.inf
+    velocity: float = math.inf
+    effort: float = math.inf
+    damping: float = 0.0
+    friction: float = 0.0
+    mimic: Mimic | None = None  # its leader mimics no other
+    xyz: tuple[float, ...] = ZERO  # of the child in the parent, at position zero
+    rpy: tuple[float, ...] = ZERO
+    axis: tuple[float, ...] = (1.0, 0.0, 0.0)  # a unit vector in the child
+    drive: ActuatorParameters | None = None  # what else the file says, such as a rotor's inertia
+
+    @property
+    def movable(self) -> bool:
+        """Whether it has one degree of freedom."""
+        return self.kind in MOVABLE
+
+
+@dataclass(frozen=True)
+class Description:
+    """A checked tree of links and joints.
+
+    Attributes:
+        name: The robot's name.
+        xml: The text as given.
+        root: The link that is no joint's child.
+        links: Every link, in file order.
+        joints: Every joint, in file order.
+        effort_joints: Those that the file says are commanded by effort.
+        warnings: What is suspect but loads.
+    """
+
+    name: str
+    xml: str
+    root: str
+    links: Mapping[str, Link]
+    joints: Mapping[str, Joint]
+    effort_joints: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def masses(self) -> dict[str, float]:
+        """[kg] of every link, in file order."""
+        return {name: link.mass for name, link in self.links.items()}
+
+    @property
+    def skeleton(self) -> str:
+        """The links and joints as URDF for Pinocchio, each joint with one coordinate or none."""
+        robot = E.robot(name="robot")
+        for name, link in self.links.items():
+            entries = dict(zip(INERTIA_ATTRIBUTES, map(_text, link.inertia), strict=True))
+            origin, mass = E.origin(xyz=_text(*link.center_of_mass)), E.mass(value=_text(link.mass))
+            robot.append(E.link(E.inertial(origin, mass, E.inertia(entries)), name=name))
+        for name, joint in self.joints.items():
+            kind = joint.kind.replace("continuous", "revolute") if joint.movable else "fixed"
+            ends = E.parent(link=joint.parent), E.child(link=joint.child)
+            origin = E.origin(xyz=_text(*joint.xyz), rpy=_text(*joint.rpy))
+            limit = E.limit(effort="1", velocity="1")  # required there, but read from here
+            axis = E.axis(xyz=_text(*joint.axis))
+            robot.append(E.joint(*ends, origin, axis, limit, name=name, type=kind))
+        return etree.tostring(robot, encoding="unicode")
+
+
+class Format(ABC):
+    """A kind of file that describes a robot. Its root element is ``<root_tag>``."""
+
+    root_tag: str
+
+    @abstractmethod
+    def read(self, root: Element, xml: str, folder: Path | None) -> Description:
+        """Return :func:`describe` of ``xml``, parsed as ``root``; its includes are in ``folder``.
+
+        Raises:
+            ModelError: Naming the element at fault and the cure.
+        """
+
+    @abstractmethod
+    def write(
+        self, root: Element, links: Mapping[str, Payload], joints: Mapping[str, Mapping[str, float]]
+    ) -> None:
+        """Put new masses of links, and ``damping`` and ``friction`` of joints, into ``root``."""
+
+
+def describe(
+    name: str, xml: str, links: Mapping[str, Link], joints: list[Joint], driven: Collection[str]
+) -> Description:
+    """Check that links and joints make a robot; ``driven`` are those commanded by effort."""
+    check_size("The URDF", len(links), _MAX_LINKS, "links", "Merge or remove some.")
+    movable = sum(joint.movable for joint in joints)
+    check_size("The URDF", movable, MAX_JOINTS, "movable joints", "Split the robot.")
+    warnings = [
+        f"The inertia of link '{link}' {problem}; no real body has it."
+        for link, body in links.items()
+        if (problem := inertia_problem(inertia_tensor(body.inertia)))
+    ] + [
+        f"The {joint.kind} joint '{joint.name}' is taken as fixed; FloatingRobot frees a base."
+        for joint in joints
+        if joint.kind in HELD
+    ]
+    named = {joint.name: joint for joint in joints}
+    root = _root(links, named)
+    named = {joint.name: replace(joint, mimic=_mimic(joint, named)) for joint in joints}
+    effort_joints = tuple(joint for joint in named if joint in driven)
+    return Description(name, xml, root, links, named, effort_joints, tuple(warnings))
+
+
+def _text(*values: float) -> str:
+    return " ".join(repr(float(value)) for value in values)
+
+
+def _root(links: Mapping[str, Link], joints: Mapping[str, Joint]) -> str:
+    """Return the root link, having checked that the joints make one tree."""
+    parents: dict[str, str] = {}
+    for joint in joints.values():
+        for link in (joint.parent, joint.child):
+            if link not in links:
+                hint = suggestion(link, links)
+                raise ModelError(f"joint '{joint.name}' names the unknown link '{link}'. {hint}")
+        if joint.child in parents:
+            raise ModelError(f"link '{joint.child}' is the child of two joints. Open the loop.")
+        parents[joint.child] = joint.parent
+    roots = [link for link in links if link not in parents]
+    if len(roots) != 1:
+        raise ModelError(
+            f"it has {len(roots)} root links ({', '.join(roots[:5]) or 'none'}). "
+            "Join the links into one tree."
+        )
+    reached = set(roots)
+    while grown := {child for child in parents.keys() - reached if parents[child] in reached}:
+        reached |= grown
+    if loop := sorted(links.keys() - reached):
+        raise ModelError(f"link '{loop[0]}' hangs in a closed loop of joints. Open the loop.")
+    return roots[0]
+
+
+def _mimic(joint: Joint, joints: Mapping[str, Joint]) -> Mimic | None:
+    """Follow a chain of mimics to the joint that leads it."""
+    mimic = joint.mimic
+    for _ in range(len(joints)):
+        if mimic is None:
+            return None
+        if mimic.leader not in joints or not joints[mimic.leader].movable:
+            hint = suggestion(mimic.leader, (name for name in joints if joints[name].movable))
+            raise ModelError(
+                f"joint '{joint.name}' mimics '{mimic.leader}', which is no movable joint. {hint}"
+            )
+        if (further := joints[mimic.leader].mimic) is None:
+            return mimic
+        offset = mimic.multiplier * further.offset + mimic.offset
+        mimic = Mimic(further.leader, mimic.multiplier * further.multiplier, offset)
+    raise ModelError(f"joint '{joint.name}' is in a circle of mimics. Let one joint lead.")
