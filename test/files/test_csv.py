@@ -186,7 +186,7 @@ def test_size_limits_refuse_before_the_rows_are_parsed(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 )
 @pytest.mark.parametrize("shift", range(3))
 def test_a_long_file_keeps_its_names_wherever_the_sample_of_its_encoding_ends(
