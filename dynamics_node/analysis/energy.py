@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_node.analysis.sampling import Chunk, Samples
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.base import Quantity
+from dynamics_node.motion.limits.samples import Chunk, Samples
 
 POWERS = ("mechanical", "friction", "copper", "with_regeneration", "without_regeneration")
 
@@ -38,21 +39,25 @@ class Energy:
     copper_known: bool
 
 
-def powers(robot: Robot, samples: Samples) -> Array:
-    """Return each of :data:`POWERS` for all joints together [W]; shape (5, samples)."""
-    mechanical, drawn = samples.rigid * samples.state[1], drawn_power(robot, samples)
-    motors = samples.effort * samples.state[1]
+def powers(samples: Samples) -> Array:
+    """Return each of :data:`POWERS` for all joints together [W]; shape (samples, 5)."""
+    mechanical, motors = samples.rigid * samples.v, samples.effort * samples.v
+    drawn = _drawn_power(samples)
     parts = [mechanical, motors - mechanical, drawn - motors, drawn, np.maximum(drawn, 0)]
-    result: Array = np.sum(parts, axis=1)
-    return result
+    return np.column_stack([part.sum(axis=1) for part in parts])
 
 
-def drawn_power(robot: Robot, samples: Samples) -> Array:
-    """Return each drive's power [W], with copper loss where it is known; shape (n, samples)."""
-    power: Array = _copper(robot)[:, None] * samples.effort
-    power += samples.state[1]
-    power *= samples.effort
-    return power
+class Power(Quantity):
+    """Each joint's mechanical power; then all that is drawn, and all that is fed back [W]."""
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = np.full(len(robot.joints) + 2, np.inf)
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return those rows."""
+        drawn = _drawn_power(samples).sum(axis=1, keepdims=True)
+        return [np.abs(samples.effort * samples.v), drawn, -drawn]
 
 
 class Totals:
@@ -70,11 +75,11 @@ class Totals:
     def add(self, chunk: Chunk) -> None:
         """Take the next chunk."""
         samples, weights = chunk.samples, chunk.weights
-        travel = samples.state[1] * weights
-        self.effort_squared += samples.effort**2 @ weights
-        self._mechanical += float(np.vdot(samples.rigid, travel))
-        self._friction += float(np.vdot(samples.effort - samples.rigid, travel))
-        self._fed_back -= float((np.minimum(drawn_power(self._robot, samples), 0) @ weights).sum())
+        travel = samples.v.T * weights
+        self.effort_squared += weights @ samples.effort**2
+        self._mechanical += float(np.vdot(samples.rigid.T, travel))
+        self._friction += float(np.vdot((samples.effort - samples.rigid).T, travel))
+        self._fed_back -= float((weights @ np.minimum(_drawn_power(samples), 0)).sum())
 
     def energy(self, peak_power: float, peak_regenerated_power: float) -> Energy:
         """Return the energy of all chunks so far."""
@@ -91,6 +96,11 @@ class Totals:
             peak_regenerated_power=max(0.0, peak_regenerated_power),
             copper_known=bool(per_effort.all()),
         )
+
+
+def _drawn_power(samples: Samples) -> Array:
+    """Return each drive's power [W], with copper loss where it is known; shape (samples, n)."""
+    return (_copper(samples.robot) * samples.effort + samples.v) * samples.effort
 
 
 def _copper(robot: Robot) -> Array:

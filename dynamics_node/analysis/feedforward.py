@@ -14,6 +14,7 @@ from dynamics_node.analysis.sampling import at_rest, sweep
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size
 
@@ -100,14 +101,14 @@ def _clear_of(knots: Array, times: Array) -> Array:
 def _bends(robot: Robot, curve: Curve, knots: Array) -> Array:
     """Return the further times that bring straight lines within the tolerance of the effort."""
     largest = np.zeros(curve.width)
-    for chunk in sweep(robot, curve, ()):
-        q, v, _ = (np.ascontiguousarray(values.T) for values in chunk.samples.state)
-        effort = chunk.samples.effort.T - robot.compensated_effort(q, v)
+    for chunk in sweep(LimitSet(robot, []), curve):
+        q, v, _ = map(np.ascontiguousarray, chunk.samples.state)
+        effort = chunk.samples.effort - robot.compensated_effort(q, v)
         largest = np.maximum(largest, np.abs(effort).max(axis=0))
     share = robot.parameters.check.feedforward_tolerance
     tolerance = np.maximum(share * largest, _LEAST_TOLERANCE)
     found, count = [], len(knots)
-    for chunk in sweep(robot, curve, ()):
+    for chunk in sweep(LimitSet(robot, []), curve):
         time, given = _candidates(np.unique(chunk.samples.time), knots, share)
         effort = _commanded(robot, *curve.sample(np.clip(time, curve.start, curve.end)))
         found.append(time[_needed(time, effort / (_HEADROOM * tolerance), given)])

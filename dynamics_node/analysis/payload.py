@@ -7,7 +7,7 @@ from functools import cache
 
 from numpy.typing import ArrayLike
 
-from dynamics_node.analysis.feasibility import LIMITS, Verdict, check, curve_of
+from dynamics_node.analysis.feasibility import Verdict, check, curve_of
 from dynamics_node.arrays import checked
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -53,7 +53,7 @@ def max_payload(
     robot: Robot,
     motion: Trajectory | Curve | ArrayLike,
     *,
-    limits: Iterable[str] = LIMITS,
+    limits: Iterable[str] | None = None,
     pause: float | None = None,
 ) -> PayloadLimit:
     """Return the mass up to which :func:`check` passes, starting from no payload.
@@ -64,7 +64,7 @@ def max_payload(
         robot: The model.
         motion: A trajectory or curve; or a pose that is held for ever, as a single point or as
             positions of shape (n,).
-        limits: The kinds of limit that count.
+        limits: The kinds of limit that count; by default all.
         pause: As for :func:`check`.
     """
     from scipy.optimize import brentq
@@ -76,7 +76,7 @@ def max_payload(
     else:
         pose = Point.at_rest(checked("The pose", motion, len(robot.joints)))
         curve, pause = Curve.between(pose, pose, 1.0), 0.0
-    kinds = (limits,) if isinstance(limits, str) else tuple(limits)
+    kinds = limits if isinstance(limits, str | None) else tuple(limits)
     failing: dict[float, Verdict] = {}
     passing = [0.0]
 

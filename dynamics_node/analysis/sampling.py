@@ -7,7 +7,7 @@ exact extremes of those three, and at the speeds where friction or a torque-spee
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.base import CumulativeLimit
+from dynamics_node.motion.limits.samples import Chunk, Samples
 from dynamics_node.sizes import check_size
 
 AT_REST = 1e-6  # [rad/s or m/s]
@@ -25,66 +28,11 @@ _PANEL_PHASE = 0.4  # a parabola fits that much of a sine to 5e-4 of its amplitu
 _STRAIGHT_PHASE = 0.03  # a line fits that much to 1e-4, so such a piece needs no middle
 _FEWEST_PANELS = 64  # a short motion is cheap, so it gets a finer grid than it needs
 _MANY_PIECES = 256  # fewer than these all keep their middles
-_HEAT_PANEL = 0.02  # of the thermal time constant
-_HEAT_PANELS = 20_000  # the most that are spent on that where the effort hardly changes
+_TIMED_PANELS = 20_000  # the most that are spent on a time step where the effort hardly changes
 _CHUNK = 24_000  # values in an array of joints by panels: few calls, and yet within the cache
 _MAX_TRAVEL = 2e7  # [rad]; several joints at 10 rad/s for a week
 _TANH_LEVELS = np.array([0.0, 0.6, 1.3, 2.1, 3.2, 5.0])  # of friction_velocity
 _STRIBECK_LEVELS = np.array([0.4, 0.8, 1.2, 1.7, 2.3, 3.2])  # of stribeck_velocity
-
-
-@dataclass(eq=False)
-class Samples:
-    """States of a curve and their efforts. Where acceleration steps, both sides are there.
-
-    Attributes:
-        time: Shape (samples,), [s].
-        state: Shape (3 or 4, n, samples): position, velocity, acceleration, and perhaps jerk.
-        rigid: Shape (n, samples): the effort without drive losses.
-        effort: The total.
-    """
-
-    time: Array
-    state: Array
-    rigid: Array
-    effort: Array
-
-    @classmethod
-    def of(cls, robot: Robot, time: Array, state: Array) -> "Samples":
-        """Compute the efforts for states."""
-        rigid = rigid_effort(robot, *state[:3])
-        return cls(time, state, rigid, robot.drives.effort(rigid.T, state[1].T, state[2].T).T)
-
-
-@dataclass(eq=False)
-class Chunk:
-    """Panels in a row. Its first sample is the last of the chunk before.
-
-    Attributes:
-        samples: In order of time.
-        middles: The indices of the samples that lie halfway between their neighbours.
-        weights: Shape (samples,), [s]: ``values @ weights`` is the integral over time.
-    """
-
-    samples: Samples
-    middles: Indices
-    weights: Array
-    _pieces: Pieces = field(repr=False)
-    _piece: Indices = field(repr=False)
-    _share: Array = field(repr=False)
-
-    def within(self, robot: Robot, middles: Indices, offsets: Array) -> Samples:
-        """Return more samples: around ``middles``, at offsets from -1 to 1 across their panels."""
-        share = self._share[middles]
-        share = share + offsets * (share - self._share[middles - 1])
-        count = len(self.samples.state)
-        return Samples.of(robot, *_states(robot, self._pieces, self._piece[middles], share, count))
-
-
-def rigid_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
-    """Return M a + C v + g for arrays of shape (n, samples)."""
-    rows = (np.ascontiguousarray(values.T) for values in (q, v, a))
-    return np.ascontiguousarray(robot.body.effort(*rows).T)
 
 
 def at_rest(curve: Curve, time: float) -> bool:
@@ -92,15 +40,19 @@ def at_rest(curve: Curve, time: float) -> bool:
     return bool(np.abs(curve.derivatives(time, 2)[1]).max() <= AT_REST)
 
 
-def sweep(robot: Robot, curve: Curve, limits: Collection[str]) -> Iterator[Chunk]:
-    """Yield the whole curve in chunks of bounded size, sampled for checking these kinds of limit.
+def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
+    """Yield the whole curve in chunks of bounded size, sampled for checking these limits.
 
     An end at rest is joined to standing still, so acceleration may step there too.
 
     Raises:
         TooLargeError: If the joints travel absurdly far.
     """
-    with_jerk = "effort_rate" in limits and bool(np.isfinite(robot.limits.effort_rate).any())
+    robot, kinds = limits.robot, {limit.kind for limit in limits.members}
+    with_jerk = bool(limits.needs_jerk.any())
+    count = 4 if with_jerk else 3
+    steps = (limit.time_step for limit in limits.members if isinstance(limit, CumulativeLimit))
+    time_step = min(steps, default=np.inf)
     size, total = max(_CHUNK // curve.width, _MANY_PIECES), len(curve.coefficients)
     friction, corners = _friction_speeds(robot.drives), _corner_speeds(robot.drives)
     # Acceleration and jerk just before the next chunk; None if the curve arrives in motion.
@@ -108,23 +60,38 @@ def sweep(robot: Robot, curve: Curve, limits: Collection[str]) -> Iterator[Chunk
     travelled = 0.0
     for first in range(0, total, size):
         pieces = Pieces(curve, first, min(first + size, total))
-        rubbing = _rubbing(pieces, friction)
-        travel = _travel(robot, pieces, limits)
+        slow = _in_friction_band(pieces, friction)
+        travel = _travel(robot, pieces, kinds)
         travelled += float(travel.sum())
         check_size("The trajectory", travelled, _MAX_TRAVEL, "rad of travel", "Check its units.")
-        counts, curved = _panel_counts(robot, pieces, travel, rubbing, limits, curve.duration)
+        counts, curved = _panel_counts(robot, pieces, travel, slow, time_step, curve.duration)
         curved |= with_jerk  # jerk can swing where acceleration is all but straight
         two_sided = _steps_after(pieces) | with_jerk
-        cuts = _cuts(robot, pieces, rubbing, friction, corners)
+        cuts = _cuts(robot, pieces, slow, friction, corners)
         for edges in _edges(counts, cuts, size):
             piece, share, middles, weights = _layout(pieces, edges, curved, two_sided)
-            time, state = _states(robot, pieces, piece, share, 4 if with_jerk else 3)
+            time, state = _states(robot, pieces, piece, share, count)
             if before is not None:
                 state[2:, :, 0] = before
             if first + edges[-1] == total and at_rest(curve, curve.end):
                 state[2:, :, -1] = 0.0
             before = state[2:, :, -1]
-            yield Chunk(Samples.of(robot, time, state), middles, weights, pieces, piece, share)
+            within = partial(_within, robot, pieces, piece, share, count)
+            yield Chunk(Samples(robot, state.swapaxes(1, 2), time), middles, weights, within)
+
+
+def _within(
+    robot: Robot,
+    pieces: Pieces,
+    piece: Indices,
+    share: Array,
+    count: int,
+    middles: Indices,
+    offsets: Array,
+) -> Samples:
+    shares = share[middles] + offsets * (share[middles] - share[middles - 1])
+    time, state = _states(robot, pieces, piece[middles], shares, count)
+    return Samples(robot, state.swapaxes(1, 2), time)
 
 
 def _states(
@@ -155,23 +122,23 @@ def _corner_speeds(drives: Drives) -> Array:
     return np.hstack([corners, -corners])
 
 
-def _rubbing(pieces: Pieces, friction: Array) -> Mask:
+def _in_friction_band(pieces: Pieces, friction: Array) -> Mask:
     """Return where a joint may be slow enough for its dry friction to vary; shape (n, pieces)."""
     band = np.fmax.reduce(friction, axis=1)[:, None] * pieces.spans
     result: Mask = (pieces.low[1] < band) & (pieces.high[1] > -band)
     return result
 
 
-def _travel(robot: Robot, pieces: Pieces, limits: Collection[str]) -> Array:
+def _travel(robot: Robot, pieces: Pieces, kinds: Collection[str]) -> Array:
     """Return a bound on how far the links turn in each piece [rad].
 
     Travel that no piece within its limits can have is left out. Such a piece is refused for its
     exact extremes anyway, and a wrong unit should not take minutes to find.
     """
     travel = pieces.size[0].copy()
-    if "velocity" in limits:
+    if "velocity" in kinds:
         np.minimum(travel, 10 * robot.limits.velocity[:, None] * pieces.spans, out=travel)
-    if "position" in limits:  # Markov's inequality for quintics
+    if "position" in kinds:  # Markov's inequality for quintics
         np.minimum(travel, 25 * (robot.limits.upper - robot.limits.lower)[:, None], out=travel)
     gearing = np.abs(robot.body.selection).max(axis=0)
     result: Array = np.sqrt(gearing**2 @ travel**2)
@@ -179,12 +146,7 @@ def _travel(robot: Robot, pieces: Pieces, limits: Collection[str]) -> Array:
 
 
 def _panel_counts(
-    robot: Robot,
-    pieces: Pieces,
-    travel: Array,
-    rubbing: Mask,
-    limits: Collection[str],
-    duration: float,
+    robot: Robot, pieces: Pieces, travel: Array, slow: Mask, time_step: float, duration: float
 ) -> tuple[Indices, Mask]:
     """Return how many panels each piece needs, and whether they need middles."""
     size, spans = pieces.size, pieces.spans
@@ -195,9 +157,9 @@ def _panel_counts(
         ends = np.maximum(np.abs(pieces.ends[order]), np.abs(pieces.starts[order]))
         own = np.maximum(ends, size[order - 1] / 4)  # control points overshoot up to that much
         scale = (own * (1 / pieces.powers[order])).max(axis=1)[:, None] * pieces.powers[order]
-        if order == 1 and rubbing.any():
+        if order == 1 and slow.any():
             fading = robot.drives.friction_velocity[:, None] * spans
-            np.minimum(scale, np.maximum(own, fading), out=scale, where=rubbing)
+            np.minimum(scale, np.maximum(own, fading), out=scale, where=slow)
         np.maximum(scale, negligible * (1e4 * negligible) ** (order - 1), out=scale)
         np.maximum(bends, (size[order : order + 3] * (1 / scale)).max(axis=1), out=bends)
     # Inertia varies with twice the angle.
@@ -205,18 +167,10 @@ def _panel_counts(
     curved = (phase > _STRAIGHT_PHASE) | (len(pieces) < _MANY_PIECES)
     phase = np.where(curved, np.maximum(phase, 1.7 * np.cbrt(bends[2])), phase)
     panels = phase / np.clip(phase.sum() / _FEWEST_PANELS, _STRAIGHT_PHASE, _PANEL_PHASE)
-    if heat_step := _heat_step(robot, limits):
-        affordable = np.maximum(phase / _STRAIGHT_PHASE, _HEAT_PANELS * spans / duration)
-        panels = np.maximum(panels, np.minimum(spans / heat_step, affordable))
+    if time_step < np.inf:
+        affordable = np.maximum(phase / _STRAIGHT_PHASE, _TIMED_PANELS * spans / duration)
+        panels = np.maximum(panels, np.minimum(spans / time_step, affordable))
     return np.maximum(np.ceil(panels), 1).astype(np.intp), curved
-
-
-def _heat_step(robot: Robot, limits: Collection[str]) -> float:
-    """Return the longest panel [s] that follows the windings' temperature; 0 if any will do."""
-    constants = robot.drives.thermal_time_constant[robot.drives.has_thermal_model]
-    return (
-        _HEAT_PANEL * float(constants.min()) if "temperature" in limits and constants.size else 0.0
-    )
 
 
 def _steps_after(pieces: Pieces) -> Mask:
@@ -227,10 +181,10 @@ def _steps_after(pieces: Pieces) -> Mask:
     return np.append((np.abs(right[:, 1:] - left[:, :-1]) > rounding).any(axis=0), True)
 
 
-def _cuts(robot: Robot, pieces: Pieces, rubbing: Mask, friction: Array, corners: Array) -> Array:
+def _cuts(robot: Robot, pieces: Pieces, slow: Mask, friction: Array, corners: Array) -> Array:
     """Return the places at which a panel must end, rising."""
     limits = robot.limits
-    joint, piece = where(rubbing)
+    joint, piece = where(slow)
     swing = (pieces.high[1][joint, piece] - pieces.low[1][joint, piece]) / pieces.spans[piece]
     drives = robot.drives
     abrupt = swing > 0.5 * np.minimum(drives.friction_velocity, drives.stribeck_velocity)[joint]

@@ -1,4 +1,4 @@
-"""Motions: waypoints, the one curve through them, joining and stopping; and recorded motion."""
+"""Motions: waypoints, the one curve through them, limits, joining and stopping; and recordings."""
 
 from dynamics_node.errors import require_core
 

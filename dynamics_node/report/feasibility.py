@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import LIMITS, Verdict
+from dynamics_node.analysis.feasibility import Verdict
 from dynamics_node.analysis.feasibility.history import History, history
-from dynamics_node.analysis.findings import TERMS, units
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import limit_kinds
+from dynamics_node.motion.limits.base import units
+from dynamics_node.motion.limits.samples import TERMS
 from dynamics_node.report.page import Page, add_legend, panels
 from dynamics_node.text import PathLike, format_cell
 
@@ -85,7 +87,7 @@ def add_plots(page: Page, robot: Robot, curve: Curve, verdict: Verdict) -> None:
 def usage_table(verdict: Verdict) -> Table:
     """Return header and rows: the percentage of each limit that each joint uses."""
     usage = {(item.joint, item.limit): item.usage for item in verdict.margins}
-    kinds = [kind for kind in LIMITS if any(limit == kind for _, limit in usage)]
+    kinds = [kind for kind in limit_kinds() if any(limit == kind for _, limit in usage)]
     rows = [
         [item.joint, *(_percent(usage.get((item.joint, kind))) for kind in kinds)]
         for item in verdict.joints
@@ -138,11 +140,10 @@ def energy_sentence(verdict: Verdict) -> str:
 def unchecked_sentences(verdict: Verdict) -> list[str]:
     """Return which limits are not known, with the kinds that lack the same joints together."""
     joints: dict[str, list[str]] = {}
-    for entry in verdict.unchecked:
-        joint, _, kind = entry.rpartition(": ")
+    for joint, kind in verdict.unknown_limits:
         joints.setdefault(kind, []).append(joint)
     kinds: dict[str, list[str]] = {}
-    for kind in filter(joints.__contains__, LIMITS):
+    for kind in filter(joints.__contains__, limit_kinds()):
         everyone = len(joints[kind]) == len(verdict.joints)
         kinds.setdefault("any joint" if everyone else ", ".join(joints[kind]), []).append(kind)
     return [f"Unchecked, not known for {who}: {', '.join(what)}." for who, what in kinds.items()]

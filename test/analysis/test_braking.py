@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from dynamics_node.analysis.braking import stopping_distance
 from dynamics_node.analysis.feasibility import check
+from dynamics_node.motion.limits.braking import stopping_distance
 from support.moves import INERTIA, WEIGHT, hold, link, margin, move, points, violation
 from support.robots import own_robot, random_states
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from dynamics_node import Trajectory
-from dynamics_node.analysis import heat, sampling
+from dynamics_node.analysis import sampling
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.analysis.feasibility.peaks import MOST_STRETCHES
 from dynamics_node.errors import TooLargeError
+from dynamics_node.motion.limits import thermal
 from support.moves import INERTIA, WEIGHT, WINDING, link, move, points, violation
 from support.robots import CONFIG, DEMO_HOME, own_robot
 from support.verdicts import trial
@@ -98,7 +99,7 @@ def test_the_size_of_chunks_does_not_matter(monkeypatch):
     whole = check(robot, motion)
     monkeypatch.setattr(sampling, "_CHUNK", 30)
     monkeypatch.setattr(sampling, "_MANY_PIECES", 5)
-    monkeypatch.setattr(heat, "_MOST_KEPT", 100)
+    monkeypatch.setattr(thermal, "_MOST_KEPT", 100)
     parts = check(robot, motion)
     assert len(whole.violations) == len(parts.violations) > 3
     for one, other in zip(whole.violations, parts.violations, strict=True):

@@ -13,6 +13,7 @@ from scipy.signal import lfilter
 from dynamics_node import Robot, Trajectory
 from dynamics_node.analysis.feasibility import LIMITS, Verdict, check
 from dynamics_node.analysis.sampling import sweep
+from dynamics_node.motion.limits import LimitSet
 from support.mujoco_robot import MujocoRobot
 
 WINDOW, AMBIENT = 0.01, 25.0
@@ -45,9 +46,7 @@ def trial(xml, joints, seed, *, density=100, braking=False, surplus=1.1):
     trajectory, drives = _motion(rng, joints), _drives(rng, len(joints))
     pause = rng.choice([0.0, 1.5])
     loose = _robot(xml, joints, drives | {"max_effort_rate": np.ones(len(joints))}, pause)
-    grid = sum(
-        len(x.weights) for x in sweep(loose, trajectory.curve(), {"effort_rate", "temperature"})
-    )
+    grid = _grid_size(loose, trajectory, {"effort_rate", "temperature"})
     plant = MujocoRobot(xml, joints, armature=drives["armature"])
     dense = _Dense(plant, trajectory, drives, int(surplus * density * grid))
     kinds = [kind for kind in LIMITS if kind != "braking" or braking]
@@ -57,7 +56,7 @@ def trial(xml, joints, seed, *, density=100, braking=False, surplus=1.1):
     usage[rng.choice(list(usage))][rng.integers(len(joints))] = rng.uniform(0.997, 1.003)
     robot = _robot(xml, joints, drives | _limits(rng, dense, drives, usage, pause), pause)
     verdict = check(robot, trajectory, limits=usage)
-    grid = sum(len(x.weights) for x in sweep(robot, trajectory.curve(), usage))
+    grid = _grid_size(robot, trajectory, usage)
     if len(dense.time) < density * grid:  # the limits made the check's grid finer
         return trial(xml, joints, seed, density=density, braking=braking, surplus=1.5 * surplus)
     current = dense.effort / drives["torque_constant"]
@@ -70,6 +69,10 @@ def trial(xml, joints, seed, *, density=100, braking=False, surplus=1.1):
         len(dense.time) / grid,
         bool(robot.drives.curves),
     )
+
+
+def _grid_size(robot, trajectory, kinds):
+    return sum(len(x.weights) for x in sweep(LimitSet.of(robot).only(kinds), trajectory.curve()))
 
 
 def _motion(rng, joints):

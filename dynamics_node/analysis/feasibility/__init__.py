@@ -3,14 +3,8 @@
 What is particular to one kind of limit belongs in :mod:`dynamics_node.motion.limits`.
 """
 
-from dynamics_node.analysis.feasibility.checker import SINGLE_PASS, check, curve_of
-from dynamics_node.analysis.feasibility.verdict import (
-    LIMITS,
-    JointSummary,
-    Margin,
-    Verdict,
-    Violation,
-)
+from dynamics_node.analysis.feasibility.checker import LIMITS, SINGLE_PASS, check, curve_of
+from dynamics_node.analysis.feasibility.verdict import JointSummary, Margin, Verdict, Violation
 
 __all__ = [
     "LIMITS",

@@ -2,35 +2,38 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
-from dynamics_node.analysis.energy import Totals
-from dynamics_node.analysis.feasibility.peaks import Gauge, Reading, Watch
-from dynamics_node.analysis.feasibility.verdict import LIMITS, JointSummary, Verdict
-from dynamics_node.analysis.findings import Findings
-from dynamics_node.analysis.gauges import known_limits, motor_stop_probes, probes
-from dynamics_node.analysis.heat import Heat, pause_effort
-from dynamics_node.analysis.peaks import observe
+from dynamics_node.analysis.energy import Power, Totals
+from dynamics_node.analysis.feasibility.peaks import PeakTracker
+from dynamics_node.analysis.feasibility.verdict import JointSummary, Margin, Verdict, Violation
 from dynamics_node.analysis.sampling import at_rest, sweep
-from dynamics_node.analysis.steps import Steps
 from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import REGISTRY, LimitSet, limit_kinds
+from dynamics_node.motion.limits.base import CumulativeLimit, Limit, Peak, units
+from dynamics_node.motion.limits.kinematic import Acceleration, Velocity
+from dynamics_node.motion.limits.peak_effort import PeakEffort
+from dynamics_node.motion.limits.position import Position
+from dynamics_node.motion.limits.samples import TERMS, CheckedMotion
+from dynamics_node.motion.limits.thermal import Temperature
 from dynamics_node.motion.trajectory import Trajectory
 
-# For a motion that runs once, heat counts by temperature and not by a repeated cycle.
-SINGLE_PASS = tuple(kind for kind in LIMITS if kind != "continuous_effort")
+LIMITS = limit_kinds()
+SINGLE_PASS = tuple(dict.fromkeys(limit.kind for limit in REGISTRY if limit.single_pass))
 
-_INTEGRAL_ROUNDING = 1e-6  # relative; what quadrature leaves on a smooth move
+_SUMMARISED = (Position, Velocity, Acceleration, PeakEffort)  # tracked even if not checked
 
 
 def check(
     robot: Robot,
     motion: Trajectory | Curve,
     *,
-    limits: Iterable[str] = LIMITS,
+    limits: Iterable[str] | None = None,
     temperature: Array | None = None,
     pause: float | None = None,
 ) -> Verdict:
@@ -41,7 +44,7 @@ def check(
     Args:
         robot: The model, with its payload.
         motion: A trajectory, or a curve of the robot's joints in the robot's order.
-        limits: The kinds of limit to check.
+        limits: The kinds of limit to check; by default all of :data:`LIMITS`.
         temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
             default the motion repeats until they have settled. NaN where a drive has no model.
         pause: The rest between repeats [s]; by default ``check.pause``.
@@ -52,55 +55,49 @@ def check(
     curve, kinds = curve_of(robot, motion), _kinds(limits)
     pause = _pause(robot, pause)
     start = None if temperature is None else _start_temperature(robot, temperature)
-    known = known_limits(robot)
-
-    readers = probes(robot, kinds)
-    watch, totals = Watch([gauge for gauge, _ in readers]), Totals(robot)
-    steps = Steps(robot) if "effort_rate" in kinds and known["effort_rate"].any() else None
-    heated = "temperature" in kinds and robot.drives.has_thermal_model.any()
-    heat = Heat(robot, curve) if heated else None
-    for chunk in sweep(robot, curve, kinds):
-        observe(robot, watch, readers, chunk)
+    available = LimitSet.of(robot)
+    tracked = [
+        limit
+        for limit in available.members
+        if isinstance(limit, _SUMMARISED) or (limit.kind in kinds and limit.active)
+    ]
+    cumulative = {x: PeakTracker([x]) for x in tracked if isinstance(x, CumulativeLimit)}
+    direct = [limit for limit in tracked if limit not in cumulative and not limit.implied_by]
+    main, totals = PeakTracker([*direct, Power(robot)]), Totals(robot)
+    chunks = partial(sweep, available.only(kinds), curve)
+    for chunk in chunks():
+        main.add_chunk(chunk)
         totals.add(chunk)
-        if steps:
-            steps.add(chunk.samples)
-        if heat:
-            heat.add(chunk)
+        for limit, tracker in cumulative.items():
+            tracker.add_series(limit.add(chunk))
+    checked_motion = CheckedMotion(robot, curve, pause, start, totals.effort_squared, chunks)
+    for limit, tracker in cumulative.items():
+        tracker.add_series(limit.finish(checked_motion))
 
-    resting = pause * pause_effort(robot, curve) ** 2 if pause else 0.0
-    rms = np.sqrt((totals.effort_squared + resting) / (curve.duration + pause))
-    watches = [watch, _watch_rms(robot, curve, rms)]
-    if steps:
-        watches.append(steps.watch)
-    windings = np.full((2, curve.width), np.nan)  # at their hottest, and at the start
-    if heat:
-        start = heat.settled_start(pause) if start is None else start
-        watches.append(_watch_heat(robot, heat, start, kinds))
-        found = [watches[-1].peaks("temperature"), start]
-        windings = np.where(robot.drives.has_thermal_model, found, np.nan)
-    if "braking" in kinds and not _runs_out(curve, watch):
-        watches += _watch_motor_stop(robot, curve, kinds)
+    trackers = [main, *cumulative.values()]
+    if unproven := _not_implied(tracked, curve, main):
+        trackers.append(PeakTracker(unproven))
+        for chunk in sweep(available.only(kinds - {limit.kind for limit in cumulative}), curve):
+            trackers[-1].add_chunk(chunk)
 
-    findings = Findings(robot, curve)
-    excesses = _worst_first((item for each in watches for item in each.excesses()), kinds)
-    tightest: dict[tuple[str, int], Reading] = {}
-    for item in _worst_first((item for each in watches for item in each.worst()), kinds):
-        kind, joint = item.gauge.limit, item.row % curve.width
-        if known[kind][joint] or item.usage > 1:  # half a check can fail, but never pass
-            tightest.setdefault((kind, joint), item)
+    excesses = _worst_first((peak for each in trackers for peak in each.excesses()), kinds)
+    tightest: dict[tuple[str, int], Peak] = {}
+    for peak in _worst_first((peak for each in trackers for peak in each.peaks()), kinds):
+        if peak.limit.known[peak.joint] or peak.usage > 1:  # half a check can fail, but never pass
+            tightest.setdefault((peak.limit.kind, peak.joint), peak)
+    known = {kind: available[kind].known for kind in limit_kinds() if kind in kinds}
+    unknown = tuple(
+        (name, kind) for j, name in enumerate(robot.joints) for kind in known if not known[kind][j]
+    )
     return Verdict(
         feasible=not excesses,
         duration=curve.duration,
-        violations=tuple(map(findings.violation, excesses)),
-        unchecked=tuple(
-            f"{name}: {kind}"
-            for joint, name in enumerate(robot.joints)
-            for kind in LIMITS
-            if kind in kinds and not known[kind][joint]
-        ),
-        margins=tuple(map(findings.margin, tightest.values())),
-        joints=_summaries(robot, watch, rms, windings),
-        energy=totals.energy(*watch.peaks("supply").tolist()),
+        violations=tuple(_violation(checked_motion, peak) for peak in excesses),
+        unchecked=tuple(f"{name}: {kind}" for name, kind in unknown),
+        margins=tuple(_margin(checked_motion, peak) for peak in tightest.values()),
+        joints=_summaries(checked_motion, main, cumulative),
+        energy=totals.energy(*main.largest(Power)[-2:].tolist()),
+        unknown_limits=unknown,
     )
 
 
@@ -118,10 +115,11 @@ def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:
     return motion
 
 
-def _kinds(limits: Iterable[str]) -> frozenset[str]:
-    kinds = frozenset([limits] if isinstance(limits, str) else limits)
-    if unknown := sorted(kinds.difference(LIMITS)):
-        raise InputError(f"'{unknown[0]}' is no kind of limit. {suggestion(unknown[0], LIMITS)}")
+def _kinds(limits: Iterable[str] | None) -> frozenset[str]:
+    every = limit_kinds()
+    kinds = frozenset([limits] if isinstance(limits, str) else every if limits is None else limits)
+    if unknown := sorted(kinds.difference(every)):
+        raise InputError(f"'{unknown[0]}' is no kind of limit. {suggestion(unknown[0], every)}")
     return kinds
 
 
@@ -140,51 +138,56 @@ def _start_temperature(robot: Robot, temperature: Array) -> Array:
     return checked("temperature", temperature, len(modelled))
 
 
-def _watch_rms(robot: Robot, curve: Curve, rms: Array) -> Watch:
-    kind = "continuous_effort"
-    watch = Watch(
-        [Gauge.of_magnitude(kind, kind, robot.limits.continuous_effort, _INTEGRAL_ROUNDING)]
+def _not_implied(limits: list[Limit], curve: Curve, tracker: PeakTracker) -> list[Limit]:
+    """Return the limits that others can imply, but do not in this motion."""
+    conditional = [limit for limit in limits if limit.implied_by]
+    if not conditional or not at_rest(curve, curve.end):
+        return conditional
+    exceeded = {peak.limit.kind for peak in tracker.excesses()}
+    return [limit for limit in conditional if limit.implied_by & exceeded]
+
+
+def _worst_first(peaks: Iterable[Peak], kinds: frozenset[str]) -> list[Peak]:
+    return sorted((peak for peak in peaks if peak.limit.kind in kinds), key=lambda x: -x.usage)
+
+
+def _margin(motion: CheckedMotion, peak: Peak) -> Margin:
+    limit, joint = peak.limit, motion.robot.joints[peak.joint]
+    position, effort = units(motion.robot, joint)
+    unit, left = limit.unit.format(position=position, effort=effort), peak.bound - peak.value
+    return Margin(joint, limit.kind, peak.time, *limit.stated(motion, peak), unit, left, peak.usage)
+
+
+def _violation(motion: CheckedMotion, peak: Peak) -> Violation:
+    found, (cause, helps) = _margin(motion, peak), peak.limit.cause(motion, peak)
+    digits = 4
+    while digits < 12 and f"{found.value:.{digits}g}" == f"{found.bound:.{digits}g}":
+        digits += 1
+    value, bound = (f"{number:.{digits}g} {found.unit}" for number in (found.value, found.bound))
+    what = peak.limit.sentence.format(value=value, bound=bound, time=f"{found.time:.3f} s")
+    why = f"mostly {cause}, " if cause in TERMS else ""
+    why += f"slowing down {'helps' if helps else 'does not help'}"
+    return Violation(
+        **vars(found),
+        start_time=peak.start,
+        end_time=peak.end,
+        cause=cause,
+        slowing_helps=helps,
+        message=f"{found.joint} {what} ({why}).",
     )
-    watch.add(np.array([curve.start, curve.end]), watch.usage([np.column_stack([rms, rms])]))
-    return watch
 
 
-def _watch_heat(robot: Robot, heat: Heat, start: Array, kinds: frozenset[str]) -> Watch:
-    drives, known = robot.drives, known_limits(robot)["temperature"]
-    room = np.where(
-        known, np.maximum(drives.max_temperature - drives.ambient_temperature, 1.0), 1.0
-    )
-    bound = np.where(known, drives.max_temperature, np.inf)
-    watch = Watch([Gauge("temperature", "temperature", bound, room, _INTEGRAL_ROUNDING)])
-    for time, values in heat.temperatures(start, kinds):
-        watch.add(time, watch.usage([values]))
-    return watch
-
-
-def _runs_out(curve: Curve, watch: Watch) -> bool:
-    """Tell whether the rest of the motion is, from every point, a stop that the motors can make."""
-    overloaded = (item.gauge.name in ("acceleration", "peak_effort") for item in watch.excesses())
-    return at_rest(curve, curve.end) and not any(overloaded)
-
-
-def _watch_motor_stop(robot: Robot, curve: Curve, kinds: frozenset[str]) -> list[Watch]:
-    if not (readers := motor_stop_probes(robot)):
-        return []
-    watch = Watch([gauge for gauge, _ in readers])
-    for chunk in sweep(robot, curve, kinds - {"effort_rate", "temperature"}):
-        observe(robot, watch, readers, chunk)
-    return [watch]
-
-
-def _worst_first(readings: Iterable[Reading], kinds: frozenset[str]) -> list[Reading]:
-    wanted = (item for item in readings if item.gauge.limit in kinds)
-    return sorted(wanted, key=lambda item: -item.usage)
-
-
-def _summaries(robot: Robot, watch: Watch, rms: Array, windings: Array) -> tuple[JointSummary, ...]:
-    highest, negated_lowest = watch.peaks("position").reshape(2, -1)
-    effort = watch.peaks("peak_effort")
-    columns = [0.0 - negated_lowest, highest, watch.peaks("velocity"), watch.peaks("acceleration")]
-    columns += [effort, rms, robot.drives.current(effort), watch.peaks("power"), *windings]
-    rows = np.transpose(columns).tolist()
+def _summaries(
+    motion: CheckedMotion, main: PeakTracker, cumulative: dict[CumulativeLimit, PeakTracker]
+) -> tuple[JointSummary, ...]:
+    robot = motion.robot
+    windings = np.full((2, len(robot.joints)), np.nan)  # at their hottest, and at the start
+    for limit, tracker in cumulative.items():
+        if isinstance(limit, Temperature):
+            found = [tracker.largest(Temperature), limit.start]
+            windings = np.where(robot.drives.has_thermal_model, found, np.nan)
+    highest, negated_lowest = main.largest(Position).reshape(2, -1)
+    v, a, effort, power = map(main.largest, (Velocity, Acceleration, PeakEffort, Power))
+    columns = [0.0 - negated_lowest, highest, v, a, effort, motion.rms_effort]
+    rows = np.transpose([*columns, robot.drives.current(effort), power[:-2], *windings]).tolist()
     return tuple(JointSummary(name, *row) for name, row in zip(robot.joints, rows, strict=True))

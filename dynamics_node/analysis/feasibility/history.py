@@ -6,12 +6,15 @@ import numpy as np
 
 from dynamics_node.analysis.energy import POWERS, powers
 from dynamics_node.analysis.feasibility.verdict import Verdict
-from dynamics_node.analysis.heat import Heat
 from dynamics_node.analysis.sampling import sweep
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.dynamics import Terms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.kinematic import Velocity
+from dynamics_node.motion.limits.position import Position
+from dynamics_node.motion.limits.thermal import Temperature
 
 _COLUMNS = 400  # spans of time in which the extremes are kept; about one for each pixel
 
@@ -39,28 +42,24 @@ class History:
 
 def history(robot: Robot, curve: Curve, verdict: Verdict) -> History:
     """Return the course of the motion that ``verdict`` is about."""
-    heat, kept, spent = Heat(robot, curve), [], np.zeros((len(POWERS), 1))
-    for chunk in sweep(robot, curve, ("position", "velocity", "temperature")):
-        samples = chunk.samples
-        rise, power = heat.add(chunk), powers(robot, samples)
-        gained = (power[:, 1:] + power[:, :-1]) / 2 * np.diff(samples.time)
-        spent = np.cumsum(np.hstack([spent[:, -1:], gained]), axis=1)
-        columns = (samples.time - curve.start) * (_COLUMNS / curve.duration)
-        at = _extremes(columns.astype(np.intp), np.vstack([samples.effort, samples.state[1]]))
-        kept.append(
-            [values[..., at] for values in (samples.time, samples.state, rise, power, spent)]
-        )
-    time, state, rise, power, spent = (
-        np.concatenate(part, axis=-1) for part in zip(*kept, strict=True)
-    )
+    windings, kept, spent = Temperature(robot), [], np.zeros((1, len(POWERS)))
+    for chunk in sweep(LimitSet(robot, [Position(robot), Velocity(robot), windings]), curve):
+        x = chunk.samples
+        rise, power = windings.advance(chunk), powers(x)
+        gained = (power[1:] + power[:-1]) / 2 * np.diff(x.time)[:, None]
+        spent = np.cumsum(np.vstack([spent[-1], gained]), axis=0)
+        columns = (x.time - curve.start) * (_COLUMNS / curve.duration)
+        at = _extremes(columns.astype(np.intp), np.vstack([x.effort.T, x.v.T]))
+        kept.append([values[at] for values in (x.time, x.q, x.v, x.a, rise, power, spent)])
+    time, q, v, a, rise, power, spent = map(np.concatenate, zip(*kept, strict=True))
     start = np.array([item.start_temperature for item in verdict.joints])
     return History(
         time,
-        state[1].T,
-        robot.terms(state[0].T, state[1].T, state[2].T),
-        np.where(np.isnan(start), np.nan, heat.from_start(start, time, rise).T),
-        dict(zip(POWERS, power, strict=True)),
-        dict(zip(POWERS, spent, strict=True)),
+        v,
+        robot.terms(q, v, a),
+        np.where(np.isnan(start), np.nan, windings.from_start(start, time - curve.start, rise)),
+        dict(zip(POWERS, power.T, strict=True)),
+        dict(zip(POWERS, spent.T, strict=True)),
     )
 
 

@@ -1,12 +1,13 @@
-"""Following quantities through a stream of samples: their peaks, and when they are past a bound."""
+"""The peaks of quantities over a motion, also between samples, and their stretches past a bound."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from dynamics_node.analysis.pieces import where
-from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.arrays import Array, Indices
+from dynamics_node.motion.limits.base import Limit, Peak, Quantity, Series
+from dynamics_node.motion.limits.samples import Chunk, Samples
 
 MOST_STRETCHES = 10  # that are kept for one joint and bound: the worst
 
@@ -14,70 +15,90 @@ _BRIEF = 0.01  # [s]; stretches with no more than this between them count as one
 _WORTH_A_LOOK = 1e-7  # what a peak must promise to add to the usage
 _MOST_DECISIVE = 1024  # at a time; rounding in absurd numbers makes a corner of every sample
 _SMOOTH = 1e-4  # up to this bend in usage, a parabola's vertex is as good as the peak
+_PARTS = 8  # a panel on which the verdict hangs is split into this many
+_DEPTH = 3  # and so are those of its parts on which it still hangs, up to this often
+_ACROSS = np.linspace(-1, 1, 2 * _PARTS + 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Gauge:
-    """A quantity with an upper bound. A lower bound is an upper one on the negated quantity.
+class PeakTracker:
+    """Keeps the peak of each row of some quantities, and its stretches past the bound."""
 
-    Attributes:
-        name: What is measured.
-        limit: The kind of limit that the bound is, or empty.
-        bound: Shape (rows,), infinite where there is none. A row is a joint; a second set of rows
-            holds the negated quantity.
-        scale: Shape (rows,): how far below its bound a quantity uses none of it.
-        tolerance: The excess that counts as rounding, as a share of ``scale``.
-    """
-
-    name: str
-    limit: str
-    bound: Array
-    scale: Array
-    tolerance: Array | float = 1e-7
-
-    @classmethod
-    def of_magnitude(cls, name: str, limit: str, bound: Array, tolerance: float = 1e-7) -> "Gauge":
-        """Return a gauge whose usage is the quantity over its bound."""
-        scale = np.where(np.isfinite(bound), np.maximum(bound, 1e-6), 1.0)
-        return cls(name, limit, bound, scale, tolerance)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The worst moment of one row of a gauge, overall or in the stretch from start to end [s]."""
-
-    gauge: Gauge
-    row: int
-    usage: float
-    value: float
-    time: float
-    start: float
-    end: float
-
-
-class Watch:
-    """Keeps the peak of each row of some gauges, and its stretches past the bound."""
-
-    def __init__(self, gauges: Sequence[Gauge]) -> None:
-        self._rows = [(gauge, row) for gauge in gauges for row in range(len(gauge.bound))]
-        bound = np.concatenate([gauge.bound for gauge in gauges])
-        self._bounded: Mask = np.isfinite(bound)
-        self._scale = np.concatenate([gauge.scale for gauge in gauges])
-        self._zero = np.where(self._bounded, bound - self._scale, 0.0)
-        slack = np.concatenate([gauge.tolerance + np.zeros(len(gauge.bound)) for gauge in gauges])
-        self._threshold = np.where(self._bounded, 1 + slack, np.inf)
+    def __init__(self, quantities: Sequence[Quantity]) -> None:
+        self._quantities = quantities
+        self._rows = [(item, row) for item in quantities for row in range(len(item.bound))]
+        bound = np.concatenate([item.bound for item in quantities])
+        bounded = np.isfinite(bound)
+        self._scale = np.concatenate([item.scale for item in quantities])
+        self._zero = np.where(bounded, bound - self._scale, 0.0)
+        slack = np.concatenate([item.tolerance + np.zeros(len(item.bound)) for item in quantities])
+        self._threshold = np.where(bounded, 1 + slack, np.inf)
         self._peak = np.full(len(bound), -np.inf)
         self._peak_time = np.zeros(len(bound))
-        self._stretches: dict[int, list[Reading]] = {}
+        self._stretches: dict[int, list[Peak]] = {}
 
-    def usage(self, values: Sequence[Array]) -> Array:
-        """Return the usage, shape (rows, samples), for the values of all rows, given in parts."""
-        usage = np.concatenate(values)
+    def add_series(self, series: Series) -> None:
+        """Take the next values of the only quantity."""
+        for time, values in series:
+            self._add(time, self._usage([values]))
+
+    def add_chunk(self, chunk: Chunk) -> None:
+        """Take the next chunk, with more samples wherever a peak that matters may hide."""
+
+        def usage_at(samples: Samples) -> Array:
+            return self._usage([rows for item in self._quantities for rows in item.values(samples)])
+
+        time, usage = chunk.samples.time, usage_at(chunk.samples)
+        found = [(np.arange(len(time), dtype=np.float64), time, usage)]  # rank, time and usage
+        # The panels in hand: the middle of the chunk's panel that each lies in, and the offset.
+        middles, centres, width = chunk.middles, np.zeros(len(chunk.middles)), 1.0
+        triples = [usage.take(middles + shift, axis=1) for shift in (-1, 0, 1)]
+        for depth in range(_DEPTH + 1):
+            if not len(middles):
+                break
+            peaked, vertex, split = self._hidden_peaks(*triples)
+            if depth == _DEPTH:
+                split = split[:0]
+            if not len(peaked) + len(split):
+                break
+            across = centres[split, None] + width * _ACROSS
+            offsets = np.concatenate([centres[peaked] + width * vertex, across.ravel()])
+            around = np.concatenate([middles[peaked], middles[split].repeat(len(_ACROSS))])
+            more = chunk.within(around, offsets)
+            found.append((around + offsets, more.time, usage_at(more)))
+            parts = found[-1][2][:, len(peaked) :].reshape(len(usage), *across.shape)
+            triples = [parts[..., k : k + 2 * _PARTS : 2].reshape(len(usage), -1) for k in range(3)]
+            middles, centres = middles[split].repeat(_PARTS), across[:, 1::2].ravel()
+            width /= _PARTS
+        if len(found) > 1:
+            rank, time, usage = (np.concatenate(part, axis=-1) for part in zip(*found, strict=True))
+            order = np.argsort(rank, kind="stable")
+            time, usage = time[order], usage.take(order, axis=1)
+        self._add(time, usage)
+
+    def largest(self, quantity: type[Quantity]) -> Array:
+        """Return the largest value of each row of a quantity."""
+        values: Array = self._zero + self._peak * self._scale
+        return values[[type(item) is quantity for item, _ in self._rows]]
+
+    def peaks(self) -> Iterator[Peak]:
+        """Yield the peak of every row that has a bound and has had samples."""
+        for index in np.flatnonzero(np.isfinite(self._threshold) & (self._peak > -np.inf)).tolist():
+            time = self._peak_time[index]
+            yield self._peak_of(index, self._peak[index], time, time, time)
+
+    def excesses(self) -> Iterator[Peak]:
+        """Yield the stretches past a bound."""
+        for stretches in self._stretches.values():
+            yield from sorted(stretches, key=lambda item: -item.usage)[:MOST_STRETCHES]
+
+    def _usage(self, values: Sequence[Array]) -> Array:
+        """Return the usage, shape (rows, samples), for the values of all sets of rows."""
+        usage = np.ascontiguousarray(np.concatenate([part.T for part in values]))
         usage -= self._zero[:, None]
         usage *= 1 / self._scale[:, None]
         return usage
 
-    def hidden_peaks(
+    def _hidden_peaks(
         self, left: Array, middle: Array, right: Array
     ) -> tuple[Indices, Array, Indices]:
         """Return where to look closer, given the usage at the three samples of some panels.
@@ -99,7 +120,7 @@ class Watch:
         sharpest = np.argsort(-np.abs(bend[decisive]))[:_MOST_DECISIVE]
         return panel[inside], vertex[inside], np.unique(panel[decisive][sharpest])
 
-    def add(self, time: Array, usage: Array) -> None:
+    def _add(self, time: Array, usage: Array) -> None:
         """Take samples in order of time. A stretch goes on if they start where the last ended."""
         at = usage.argmax(axis=1)
         peak = usage[np.arange(len(usage)), at]
@@ -107,22 +128,6 @@ class Watch:
         self._peak[record], self._peak_time[record] = peak[record], time[at[record]]
         for index in np.flatnonzero(peak > self._threshold).tolist():
             self._add_stretches(index, time, usage[index])
-
-    def peaks(self, name: str) -> Array:
-        """Return the largest value of each row of a gauge."""
-        values: Array = self._zero + self._peak * self._scale
-        return values[[gauge.name == name for gauge, _ in self._rows]]
-
-    def worst(self) -> Iterator[Reading]:
-        """Yield the peak of every row that has a bound and has had samples."""
-        for index in np.flatnonzero(self._bounded & (self._peak > -np.inf)).tolist():
-            time = self._peak_time[index]
-            yield self._reading(index, self._peak[index], time, time, time)
-
-    def excesses(self) -> Iterator[Reading]:
-        """Yield the stretches past a bound."""
-        for stretches in self._stretches.values():
-            yield from sorted(stretches, key=lambda item: -item.usage)[:MOST_STRETCHES]
 
     def _add_stretches(self, index: int, time: Array, usage: Array) -> None:
         threshold = self._threshold[index]
@@ -148,9 +153,13 @@ class Watch:
                 start = earlier.start
                 if earlier.usage >= peak:
                     peak, when = earlier.usage, earlier.time
-            kept.append(self._reading(index, peak, when, start, crossing(stop - 1, stop)))
+            kept.append(self._peak_of(index, peak, when, start, crossing(stop - 1, stop)))
         kept[:-1] = sorted(kept[:-1], key=lambda item: -item.usage)[:MOST_STRETCHES]
 
-    def _reading(self, index: int, usage: float, time: float, start: float, end: float) -> Reading:
+    def _peak_of(self, index: int, usage: float, time: float, start: float, end: float) -> Peak:
+        limit, row = self._rows[index]
+        assert isinstance(limit, Limit)  # nothing else has a bound
+        negated, joint = divmod(row, len(limit.robot.joints))
         value = self._zero[index] + usage * self._scale[index]
-        return Reading(*self._rows[index], *map(float, (usage, value, time, start, end)))
+        numbers = map(float, (usage, value, limit.bound[row], time, start, end))
+        return Peak(limit, joint, -1.0 if negated else 1.0, *numbers)

@@ -8,18 +8,6 @@ from dataclasses import dataclass
 
 from dynamics_node.analysis.energy import Energy
 
-LIMITS = (
-    "position",
-    "velocity",
-    "acceleration",
-    "peak_effort",
-    "continuous_effort",
-    "effort_rate",
-    "torque_speed",
-    "temperature",
-    "braking",
-)
-
 _QUOTED = 3  # violations in a summary
 
 
@@ -29,7 +17,7 @@ class Margin:
 
     Attributes:
         joint: The joint's name.
-        limit: One of :data:`LIMITS`.
+        limit: Its kind.
         time: When.
         value: The quantity there. Magnitudes, except for positions and ``torque_speed``.
         bound: The limit there.
@@ -106,6 +94,7 @@ class Verdict:
         margins: One for each joint and limit that was checked, the tightest first.
         joints: In the robot's order.
         energy: Of all joints together.
+        unknown_limits: The entries of ``unchecked`` as pairs of joint and kind.
     """
 
     feasible: bool
@@ -115,6 +104,7 @@ class Verdict:
     margins: tuple[Margin, ...]
     joints: tuple[JointSummary, ...]
     energy: Energy
+    unknown_limits: tuple[tuple[str, str], ...] = ()
 
     @property
     def summary(self) -> str:

@@ -2,39 +2,40 @@
 
 import numpy as np
 
-from dynamics_node.analysis.gauges import stall_effort
 from dynamics_node.analysis.retiming.path import Section
-from dynamics_node.analysis.retiming.path_dynamics import Demands, rms_limit
+from dynamics_node.analysis.retiming.path_dynamics import PathDynamics
 from dynamics_node.analysis.retiming.polyline import subdivided
 from dynamics_node.analysis.retiming.profile import Grid
 from dynamics_node.arrays import Array
 from dynamics_node.errors import ParameterError
-from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits import LimitSet
 from dynamics_node.sizes import check_size
 
 MAX_INTERVALS = 50_000
+
+Survey = tuple[Array, PathDynamics]  # lengths s along a section, and the dynamics there
 
 _PER_MOTION = 120  # knots that are spread evenly over the time
 _PER_SECTION = 12  # the least of those in one section
 _PER_PIECE = 2  # further knots in each piece of the path's spline
 _RAMP_SHARE = 0.002  # of a section's time
 _SHORTEST_RAMP = 2e-5  # [s]
-# Further knots each time that the time from a stop grows by the factor e. A limit on the effort
-# rate needs more, since it stretches the ramps over many intervals.
+# Further knots each time that the time from a stop grows by the factor e. A limit that depends
+# on jerk needs more, since it stretches the ramps over many intervals.
 _PER_E_FOLD = 2.0
-_PER_E_FOLD_WITH_RATE = 4.0
+_PER_E_FOLD_WITH_JERK = 4.0
 
 
-def survey(robot: Robot, section: Section) -> tuple[Array, Demands]:
+def survey(limits: LimitSet, section: Section) -> Survey:
     """Return places along a section that crowd towards its ends, and the dynamics there."""
     s = subdivided(section.breaks, max(16, 256 // len(section.breaks)))
     near = np.geomspace(1e-9 * section.length, section.length / 4, 80)
     s = np.unique(np.concatenate([s, near, section.length - near]))
-    return s, Demands(robot, section.derivatives(s, 3))
+    return s, PathDynamics(limits, section.derivatives(s, 3))
 
 
 def rough_timing(
-    sections: list[Section], surveys: list[tuple[Array, Demands]], duration: float | None
+    sections: list[Section], surveys: list[Survey], duration: float | None
 ) -> tuple[Grid, Array]:
     """Return the grid and coefficients on it. With ``duration``, they take at least about that.
 
@@ -43,14 +44,13 @@ def rough_timing(
     """
     length = sum(section.length for section in sections)
     brisk = np.inf if duration is None else 8 * len(sections) * length / duration**2
-    speeds = [_squared_speed(s, demands, brisk) for s, demands in surveys]
+    speeds = [_squared_speed(s, dynamics, brisk) for s, dynamics in surveys]
     clocks = [
         np.concatenate([[0.0], (2 * np.diff(s) / (np.sqrt(x[:-1]) + np.sqrt(x[1:]))).cumsum()])
         for (s, _), x in zip(surveys, speeds, strict=True)
     ]
     total = sum(clock[-1] for clock in clocks)
-    rated = np.isfinite(surveys[0][1].robot.limits.effort_rate).any()
-    crowding = _PER_E_FOLD_WITH_RATE if rated else _PER_E_FOLD
+    crowding = _PER_E_FOLD_WITH_JERK if surveys[0][1].limits.needs_jerk.any() else _PER_E_FOLD
     knots, coefficients = [], []
     for section, (s, _), x, clock in zip(sections, surveys, speeds, clocks, strict=True):
         even = max(_PER_SECTION, _PER_MOTION * clock[-1] / total)
@@ -63,27 +63,26 @@ def rough_timing(
     return Grid(sections, knots), np.concatenate(coefficients) / slowing**2
 
 
-def _squared_speed(s: Array, demands: Demands, brisk: float) -> Array:
+def _squared_speed(s: Array, dynamics: PathDynamics, brisk: float) -> Array:
     """Return x from one pass each way, as if the limits on speed and acceleration were apart."""
-    robot = demands.robot
-    limits = robot.limits
-    most = np.minimum(np.minimum(limits.peak_effort, stall_effort(robot)), 3 * rms_limit(robot))
-    room = np.maximum(most - np.abs(demands.gravity), 0.2 * most) + 1e-12
+    robot, envelope = dynamics.limits.robot, dynamics.limits.envelope
+    most = np.minimum(envelope.effort, 3 * envelope.rms_effort)
+    room = np.maximum(most - np.abs(dynamics.gravity), 0.2 * most) + 1e-12
 
     def bound(effort: Array, acceleration: Array) -> Array:
-        usage = np.maximum(np.abs(effort) / room, np.abs(acceleration) / limits.acceleration)
+        usage = np.maximum(np.abs(effort) / room, np.abs(acceleration) / envelope.acceleration)
         result: Array = 1 / np.maximum(usage.max(axis=1), 1e-30)
         return result
 
-    push = np.minimum(bound(demands.inertia, demands.tangent), brisk)
+    push = np.minimum(bound(dynamics.inertia, dynamics.tangent), brisk)
     if np.median(push) > 1e12:
-        name = robot.joints[int(np.abs(demands.tangent[push.argmax()]).argmax())]
+        name = robot.joints[int(np.abs(dynamics.tangent[push.argmax()]).argmax())]
         raise ParameterError(
             f"No limit bounds how fast joint '{name}' may speed up, so there is no fastest timing. "
             f"Set actuators.{name}.max_acceleration, or peak_effort if the joint moves a mass."
         )
     push = np.minimum(push, 100 * np.median(push))
-    ceiling = np.minimum(demands.top_speed**2, bound(demands.bending, demands.curvature))
+    ceiling = np.minimum(dynamics.top_speed**2, bound(dynamics.bending, dynamics.curvature))
     ceiling[[0, -1]] = 0.0
     gain = np.concatenate([[0.0], (np.diff(s) * (push[:-1] + push[1:])).cumsum()])
     forward = np.minimum.accumulate(ceiling - gain) + gain

@@ -1,8 +1,5 @@
 """The three ways to retime, and the checks of their arguments."""
 
-import copy
-from dataclasses import replace
-
 import numpy as np
 
 from dynamics_node.analysis.feasibility import check
@@ -57,8 +54,9 @@ def retime(
     _check_arguments(method, duration, scale, tolerance)
     whole = trajectory.for_robot(robot)
     notes = list(whole.notes)
+    derated = robot if scale == 1 else robot.derated(scale)
     try:
-        result = _retimed(_derated(robot, scale), whole, method, duration, tolerance, notes)
+        result = _retimed(derated, whole, method, duration, tolerance, notes)
     except NoSolutionError as error:
         if scale == 1:
             raise
@@ -107,25 +105,10 @@ def _retimed(
     return timings.slowed(curve.slowed(max(1.0, float(np.ptp(path.times)) / curve.duration)))
 
 
-def _derated(robot: Robot, scale: float) -> Robot:
-    """Return the robot with ``scale`` times its limits on motion and effort."""
-    if scale == 1:
-        return robot
-    other, drives = copy.copy(robot), copy.copy(robot.drives)
-    kinds = ("velocity", "acceleration", "peak_effort", "continuous_effort", "effort_rate")
-    other.limits = replace(robot.limits, **{k: scale * getattr(robot.limits, k) for k in kinds})
-    drives.supply_voltage = scale * drives.supply_voltage
-    drives.curves = {index: (v, scale * effort) for index, (v, effort) in drives.curves.items()}
-    ambient = drives.ambient_temperature  # the rise goes with the square of the effort
-    drives.max_temperature = ambient + scale**2 * (drives.max_temperature - ambient)
-    other.drives = drives
-    return other
-
-
 def _standstill(robot: Robot, curve: Curve) -> Trajectory:
     result = uniform.written(robot, curve)
     if not (verdict := check(robot, result)).feasible:
-        raise diagnosis.hopeless(verdict)
+        raise diagnosis.infeasible(verdict)
     return result
 
 

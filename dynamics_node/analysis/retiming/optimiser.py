@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynamics_node.analysis.retiming.path_dynamics import Demands
+from dynamics_node.analysis.retiming.path_dynamics import PathDynamics
 from dynamics_node.analysis.retiming.profile import Grid
 from dynamics_node.analysis.retiming.programme import Programme
 from dynamics_node.arrays import Array, Indices, Mask
-from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits import LimitSet
 
 _LOG = logging.getLogger(__name__)
 
@@ -55,19 +55,19 @@ class Goal:
 class Optimiser:
     """Improves the coefficients on one grid."""
 
-    def __init__(self, robot: Robot, grid: Grid) -> None:
+    def __init__(self, limits: LimitSet, grid: Grid) -> None:
         self._grid = grid
-        self._interval, share, weight = _places(robot, grid)
+        self._interval, share, weight = _places(grid, limits.needs_jerk)
         s, stretch = grid.distance(self._interval, share)
         self._ds = weight * stretch
         self._basis = grid.basis(self._interval, share)
         self._stencil = grid.stencil(self._interval)
-        self._demands = Demands(robot, grid.path(self._interval, s, 4))
+        self._dynamics = PathDynamics(limits, grid.path(self._interval, s, 4))
         self._spare = np.zeros(len(grid.width))
         self._prices = np.zeros(0)
         # Only a part of what gravity leaves of a limit can be given up.
         rest = np.outer([1e-30, 0.0, 0.0], np.ones(len(s)))
-        self._most_spare = (1 - self._demands.evaluate(rest)[0].max(axis=1)) / 2
+        self._most_spare = (1 - self._dynamics.evaluate(rest)[0].max(axis=1)) / 2
 
     def leave_room(self, shares: Array) -> None:
         """From now on, use the limits in each interval by this much less; shape (intervals,)."""
@@ -76,11 +76,11 @@ class Optimiser:
     def improve(self, coefficients: Array, goal: Goal) -> tuple[Array, bool]:
         """Return the coefficients of a local optimum, and whether it meets the goal's limits."""
         move = np.full(len(coefficients), _MAX_MOVE)
-        last_step, watched = np.zeros_like(move), np.zeros((1, 1), dtype=bool)
+        last_step, imposed = np.zeros_like(move), np.zeros((1, 1), dtype=bool)
         ceiling = 1 - np.minimum(self._spare[self._interval], self._most_spare)
         history: list[_Progress] = []
         while True:
-            model = _Linearised(self._demands, self._basis * coefficients[self._stencil], self._ds)
+            model = _Linearised(self._dynamics, self._basis * coefficients[self._stencil], self._ds)
             programme = Programme(self._stencil, len(coefficients))
             cost, excess = _set_goal(programme, model, goal, self._prices)
             worst = float((model.usage.max(axis=1) - ceiling).max())
@@ -93,8 +93,8 @@ class Optimiser:
                 coefficients = coefficients / (1 + worst) ** (2 / 3)
                 move[:] = _MAX_MOVE
                 continue
-            watched = model.tightest() | (watched & (model.usage > _NEARLY))
-            place, limit = np.nonzero(watched)
+            imposed = model.tightest() | (imposed & (model.usage > _NEARLY))
+            place, limit = np.nonzero(imposed)
             room = ceiling[place] - MARGIN - model.usage[place, limit]
             bounds = (self._grid.ramp == 0) * np.expm1([-move, move])
             found = programme.solve(place, model.usage_rows(place, limit), room, *bounds)
@@ -130,29 +130,28 @@ def _finished(history: list[_Progress]) -> bool:
 class _Linearised:
     """Values at each place, and their derivatives by relative changes of its three coefficients."""
 
-    def __init__(self, demands: Demands, parts: Array, ds: Array) -> None:
+    def __init__(self, dynamics: PathDynamics, parts: Array, ds: Array) -> None:
         self._parts = parts
         state = parts.sum(axis=2)
         self.x = state[0]
         self.dt = ds / np.sqrt(self.x)
         self.x_rows = parts[0] / self.x[:, None]  # of log x
-        values = demands.evaluate(state)
+        values = dynamics.evaluate(state)
         self.usage, self.effort, self.friction = values
         # Shape (3, places, ...) each: by x, x' and x''.
         slopes = [np.zeros((3, *value.shape)) for value in values]
-        for order in range(3 if demands.rate_columns else 2):
+        for order in range(3 if dynamics.jerk_columns else 2):
             nudge = _STEP * np.abs(parts[order]).sum(axis=1)
             nudged = state.copy()
             nudged[order] += nudge
-            for slope, value, other in zip(slopes, values, demands.evaluate(nudged), strict=True):
+            for slope, value, other in zip(slopes, values, dynamics.evaluate(nudged), strict=True):
                 slope[order] = ((other - value).T / nudge).T
         self._usage_slopes = slopes[0]
-        if count := demands.rate_columns:
-            # The rate is sqrt(x) times a term that is nearly linear, so (usage - 1) / sqrt(x) is
-            # the same limit, and its tangent errs on the safe side.
-            self._usage_slopes[0, :, -count:] -= (self.usage[:, -count:] - 1) / (
-                2 * self.x[:, None]
-            )
+        if count := dynamics.jerk_columns:
+            # Such a usage is sqrt(x) times a term that is nearly linear, so (usage - 1) / sqrt(x)
+            # is the same limit, and its tangent errs on the safe side.
+            excess = self.usage[:, -count:] - 1
+            self._usage_slopes[0, :, -count:] -= excess / (2 * self.x[:, None])
         self.effort_rows = np.einsum("opj,opk->pjk", slopes[1], parts)
         self.friction_rows = np.einsum("op,opk->pk", slopes[2], parts)
 
@@ -216,7 +215,7 @@ def _set_goal(
     return cost, max(excess)
 
 
-def _places(robot: Robot, grid: Grid) -> tuple[Indices, Array, Array]:
+def _places(grid: Grid, needs_jerk: Mask) -> tuple[Indices, Array, Array]:
     """Return interval, share and quadrature weight of the places where limits are imposed."""
     count = len(grid.width)
     interval = np.repeat(np.arange(count), len(_SHARES))
@@ -230,8 +229,7 @@ def _places(robot: Robot, grid: Grid) -> tuple[Indices, Array, Array]:
     ramp = grid.ramp[interval]
     share = share.clip(_NEAR_STOP * (ramp > 0), 1 - _NEAR_STOP * (ramp < 0))
     # Where a joint turns round, its dry friction flips within a moment: a spike of effort rate.
-    rated = np.isfinite(robot.limits.effort_rate)
-    tangent = grid.path(interval, grid.distance(interval, share)[0], 2)[1][:, rated]
+    tangent = grid.path(interval, grid.distance(interval, share)[0], 2)[1][:, needs_jerk]
     flips = (tangent[:-1] * tangent[1:] < 0) & (np.diff(interval) == 0)[:, None]
     place, joint = np.nonzero(flips)
     part = tangent[place, joint] / (tangent[place, joint] - tangent[place + 1, joint])

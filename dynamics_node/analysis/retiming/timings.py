@@ -6,22 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from dynamics_node.analysis.feasibility import Verdict, Violation, check
-from dynamics_node.analysis.heat import pause_effort
 from dynamics_node.analysis.retiming import diagnosis, polyline, uniform
 from dynamics_node.analysis.retiming.initial_guess import rough_timing, survey
 from dynamics_node.analysis.retiming.optimiser import MARGIN, Goal, Optimiser
 from dynamics_node.analysis.retiming.path import Section
-from dynamics_node.analysis.retiming.path_dynamics import rms_limit
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.samples import pause_effort
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import check_size
 
 MAX_STOPS = 2000
 
-_HEAT = ("continuous_effort", "temperature")
 _ROUNDS = 8  # of optimising, checking and tightening
 _SLIGHT = 1.003  # a usage that costs less to cure by slowing everything than by another round
 _TIE_BREAK = 1e-3  # of the energy, for the squared effort of drives without motor data
@@ -31,7 +30,7 @@ class Timings:
     """A path that some timing may carry; creating it raises if plainly none does."""
 
     def __init__(self, robot: Robot, shape: Curve, tolerance: float) -> None:
-        self._robot = robot
+        self._robot, self._limits = robot, LimitSet.of(robot)
         points = polyline.trace(shape, tolerance)
         diagnosis.require_in_range(robot, polyline.arc_length(points), points, tolerance / 10)
         points = points.clip(robot.limits.lower, robot.limits.upper)
@@ -39,18 +38,18 @@ class Timings:
         cure = "If it is noisy, smooth it or raise the tolerance; else split it."
         check_size("The path", len(lines) - 1, MAX_STOPS, "corners to stop at", cure)
         self._sections = [Section(line, robot.limits, tolerance) for line in lines]
-        self._surveys = [survey(robot, section) for section in self._sections]
-        diagnosis.require_bearable(robot, self._surveys)
+        self._surveys = [survey(self._limits, section) for section in self._sections]
+        diagnosis.require_bearable(self._limits, self._surveys)
 
     def fastest(self) -> Trajectory:
         """Return the fastest timing."""
         result, verdict = self._optimised(None, [])
         if verdict.feasible:
             return result
-        if verdict.violations[0].limit in _HEAT:
+        if self._limits[verdict.violations[0].limit].thermal:
             joint = self._robot.joints.index(verdict.violations[0].joint)
-            raise diagnosis.overheating(self._robot, joint, self._surveys)
-        raise diagnosis.hopeless(verdict)
+            raise diagnosis.overheating(self._limits, joint, self._surveys)
+        raise diagnosis.infeasible(verdict)
 
     def least_energy(self, duration: float, notes: list[str]) -> Trajectory:
         """Return the timing of least energy within ``duration``, or else the fastest one."""
@@ -72,13 +71,13 @@ class Timings:
         )
 
     def _optimised(self, duration: float | None, notes: list[str]) -> tuple[Trajectory, Verdict]:
-        robot = self._robot
+        robot, limits = self._robot, self._limits
         grid, coefficients = rough_timing(self._sections, self._surveys, duration)
         curve = grid.curve(coefficients)
         copper = _copper_weights(robot, curve, notes) if duration else np.zeros(curve.width)
         pause = robot.parameters.check.pause
-        goal = Goal(rms_limit(robot), pause, pause_effort(robot, curve), duration, copper)
-        optimiser = Optimiser(robot, grid)
+        goal = Goal(limits.envelope.rms_effort, pause, pause_effort(robot, curve), duration, copper)
+        optimiser = Optimiser(limits, grid)
         allowed = duration or math.inf
         for attempt in range(_ROUNDS):
             coefficients, reached = optimiser.improve(coefficients, goal)
@@ -87,27 +86,27 @@ class Timings:
             verdict = check(robot, result)
             if verdict.feasible or not reached:
                 break
-            hot = [item for item in verdict.violations if item.limit in _HEAT]
-            local = _local(verdict)
+            hot = [item for item in verdict.violations if limits[item.limit].thermal]
+            local = _local(limits, verdict)
             if not hot and _worst(local) < _SLIGHT and curve.duration * _SLIGHT < allowed:
                 slowed = uniform.slowed_to_fit(robot, curve, 1.001)
                 if slowed[1].feasible and slowed[1].duration < min(curve.duration * 1.01, allowed):
                     return slowed
             # A peak that outlasts the first cures hardly falls with speed, as with dry friction.
-            optimiser.leave_room(_overshoot(curve, local) * 3.0 ** max(attempt - 1, 0))
-            goal = replace(goal, rms=_cooler(robot, goal.rms, verdict, hot))
-        if verdict.feasible or (not reached and (duration or verdict.violations[0].limit in _HEAT)):
+            optimiser.leave_room(_overshoot(limits, curve, local) * 3.0 ** max(attempt - 1, 0))
+            goal = replace(goal, rms=_cooler(limits, goal.rms, verdict, hot))
+        if verdict.feasible:
+            return result, verdict
+        if not reached and (duration or limits[verdict.violations[0].limit].thermal):
             return result, verdict
         return uniform.slowed_to_fit(robot, curve)
 
 
-def _local(verdict: Verdict) -> list[Violation]:
+def _local(limits: LimitSet, verdict: Verdict) -> list[Violation]:
     """Return the violations that a slower passage through their own place would cure."""
-    kinds = {item.limit for item in verdict.violations} - set(_HEAT)
-    if kinds & {"acceleration", "peak_effort"}:
-        # While these are exceeded at all, the check does not count the rest of the motion as a
-        # stop, and so finds fault with braking. That ends with them.
-        kinds.discard("braking")
+    kinds = {item.limit for item in verdict.violations if not limits[item.limit].thermal}
+    # A limit that others imply is found fault with only while they are exceeded.
+    kinds -= {limit.kind for limit in limits.members if limit.implied_by & kinds}
     return [item for item in verdict.violations if item.limit in kinds]
 
 
@@ -115,24 +114,23 @@ def _worst(violations: list[Violation]) -> float:
     return max(item.usage for item in violations)
 
 
-def _overshoot(curve: Curve, violations: list[Violation]) -> Array:
+def _overshoot(limits: LimitSet, curve: Curve, violations: list[Violation]) -> Array:
     """Return how much of its limits each interval must give up, for peaks between its places."""
     shares = np.zeros(len(curve.coefficients))
     for item in violations:
         first, last = curve.breaks[1:-1].searchsorted([item.start_time, item.end_time])
         touched = shares[max(first - 1, 0) : last + 2]
-        # The optimiser limits the square of the velocity.
-        excess = (1 - 1 / item.usage) * (2 if item.limit == "velocity" else 1)
+        excess = (1 - 1 / item.usage) * limits[item.limit].exponent
         touched[:] = np.maximum(touched, 1.3 * excess + MARGIN)
     return shares
 
 
-def _cooler(robot: Robot, rms: Array, verdict: Verdict, hot: list[Violation]) -> Array:
+def _cooler(limits: LimitSet, rms: Array, verdict: Verdict, hot: list[Violation]) -> Array:
     """Lower the RMS limits: they bound the mean temperature, and the cycle peaks above that."""
     lower = rms.copy()
     for item in hot:
-        joint = robot.joints.index(item.joint)
-        over = math.sqrt(item.usage) if item.limit == "temperature" else item.usage
+        joint = limits.robot.joints.index(item.joint)
+        over = item.usage ** limits[item.limit].exponent
         lower[joint] = min(lower[joint], verdict.joints[joint].rms_effort / over)
     return lower
 

@@ -1,0 +1,76 @@
+"""The kinds of limit, each of which answers: how much of me does this motion use?
+
+Check, retiming and stopping work through :data:`REGISTRY`. A new kind is a file here with a
+subclass of :class:`Limit`, most often of :class:`MagnitudeLimit`, and its line in the registry.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from dynamics_node.arrays import Mask
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits import (
+    braking,
+    effort_rate,
+    kinematic,
+    peak_effort,
+    position,
+    thermal,
+    torque_speed,
+)
+from dynamics_node.motion.limits.base import Envelope, Limit
+
+# In the order of verdicts. A kind that bounds several quantities has a class for each.
+REGISTRY: list[type[Limit]] = [
+    position.Position,
+    kinematic.Velocity,
+    kinematic.Acceleration,
+    peak_effort.PeakEffort,
+    thermal.ContinuousEffort,
+    *effort_rate.CLASSES,
+    torque_speed.TorqueSpeed,
+    thermal.Temperature,
+    *braking.CLASSES,
+]
+
+
+def limit_kinds() -> tuple[str, ...]:
+    """Return the names of all kinds."""
+    return tuple(dict.fromkeys(limit.kind for limit in REGISTRY))
+
+
+@dataclass(eq=False)
+class LimitSet:
+    """Limits of one robot."""
+
+    robot: Robot
+    members: list[Limit]
+
+    @classmethod
+    def of(cls, robot: Robot) -> "LimitSet":
+        """Return all of them."""
+        return cls(robot, [limit(robot) for limit in REGISTRY])
+
+    def only(self, kinds: Collection[str]) -> "LimitSet":
+        """Return those of some kinds."""
+        return LimitSet(self.robot, [limit for limit in self.members if limit.kind in kinds])
+
+    def __getitem__(self, kind: str) -> Limit:
+        """Return the first of a kind, which says for all where that kind is known."""
+        return next(limit for limit in self.members if limit.kind == kind)
+
+    @cached_property
+    def needs_jerk(self) -> Mask:
+        """Shape (n,): which joints have a limit that depends on jerk."""
+        known = [limit.known for limit in self.members if limit.uses_jerk]
+        return np.asarray(np.any([np.zeros(len(self.robot.joints)), *known], axis=0))
+
+    @cached_property
+    def envelope(self) -> Envelope:
+        """What all members allow together."""
+        each = (limit.envelope() for limit in self.members)
+        unbounded = np.full(len(self.robot.joints), np.inf)
+        return Envelope(*(reduce(np.fmin, own, unbounded) for own in zip(*each, strict=True)))

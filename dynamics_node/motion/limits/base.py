@@ -1,0 +1,210 @@
+"""The interface of a limit. By default it asks nothing of a timing or a stop."""
+
+# ruff: noqa: ARG002, ARG003, ARG004
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, Samples, StopStart
+
+# A violation's cause, and whether slowing down helps.
+Cause = tuple[str, bool]
+# Times [s], shape (samples,), and a quantity's values then, shape (samples, n).
+Series = Iterator[tuple[Array, Array]]
+
+_UNBOUNDED = np.array(np.inf)
+
+
+class Envelope(NamedTuple):
+    """The most that each joint may use, shape (n,), as far as one number can say it."""
+
+    acceleration: Array = _UNBOUNDED
+    effort: Array = _UNBOUNDED  # at a standstill
+    rms_effort: Array = _UNBOUNDED  # over a repeated cycle
+    brake_effort: Array = _UNBOUNDED
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The worst moment of one row of a limit, overall or in the stretch from start to end [s].
+
+    ``sign`` is -1 where the row is that of a lower bound; ``value`` and ``bound`` are then negated.
+    """
+
+    limit: "Limit"
+    joint: int
+    sign: float
+    usage: float
+    value: float
+    bound: float
+    time: float
+    start: float
+    end: float
+
+
+class Quantity:
+    """Values with an upper bound. Their usage is 1 + (value - bound) / scale, so 1 on the bound.
+
+    A row is a joint. Lower bounds are a second set of rows, for the negated values.
+
+    Attributes:
+        bound: Shape (rows,), infinite where there is none; a subclass's constructor sets it.
+        tolerance: The usage above 1 that counts as rounding.
+    """
+
+    bound: Array
+    tolerance: Array | float = 1e-7
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+
+    @cached_property
+    def scale(self) -> Array:
+        """Shape (rows,): how far below its bound a value uses none of it."""
+        return np.where(np.isfinite(self.bound), np.maximum(self.bound, 1e-6), 1.0)
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return an array of shape (samples, n) for each set of rows."""
+        raise NotImplementedError
+
+
+class Limit(Quantity):
+    """A quantity that the check reports on, that a timing keeps to and that a stop respects.
+
+    Attributes:
+        kind: Its name in verdicts.
+        unit: In terms of a joint's "{position}" and "{effort}".
+        sentence: What a violation says after the joint's name, of "{value}", "{bound}", "{time}".
+        fixed_cause: For a limit whose violations all have the same.
+        uses_jerk: Whether its samples need the jerk.
+        single_pass: Whether it also applies to a motion that runs only once.
+        implied_by: Kinds that, if a motion keeps them and ends at rest, spare it this check.
+        thermal: Whether the retimer meets it over the whole cycle, by ``Envelope.rms_effort``.
+        exponent: What the retimer constrains grows as the usage to this power.
+    """
+
+    kind: str
+    unit = "{effort}"
+    sentence: str
+    fixed_cause: Cause = ("speed", True)
+    uses_jerk = False
+    single_pass = True
+    implied_by: frozenset[str] = frozenset()
+    thermal = False
+    exponent = 1.0
+
+    @cached_property
+    def known(self) -> Mask:
+        """Shape (n,): which joints have the data to check this kind in full."""
+        return np.asarray(np.isfinite(self.bound).reshape(-1, len(self.robot.joints)).all(axis=0))
+
+    @cached_property
+    def active(self) -> bool:
+        """Whether there is anything to evaluate for this robot."""
+        return bool(np.isfinite(self.bound).any())
+
+    def stated(self, motion: CheckedMotion, peak: Peak) -> tuple[float, float]:
+        """Return a peak's value and bound as a verdict states them."""
+        return (peak.value, peak.bound) if peak.sign > 0 else (0.0 - peak.value, 0.0 - peak.bound)
+
+    def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
+        """Return why a stretch is past the bound."""
+        return self.fixed_cause
+
+    def envelope(self) -> Envelope:
+        """Return its rough bounds, from which the retimer starts and tells that no timing helps."""
+        return Envelope()
+
+    def top_speed(self, q: Array, tangent: Array, speed: Array) -> Array:
+        """Lower ``speed``, the ds/dt at places with these q and dq/ds, to what it allows."""
+        return speed
+
+    def constraint(self, samples: Samples) -> list[Array]:
+        """Return smooth usages, each of shape (samples, columns), that a timing keeps below 1."""
+        return []
+
+    @staticmethod
+    def shortest_stop(robot: Robot, start: StopStart) -> Array | None:
+        """Return the time [s] that each joint needs for a straight stop, or None for any.
+
+        Velocity falls as v (1 - 3 s^2 + 2 s^3) with s = t / T. This runs in every control cycle.
+        """
+        return None
+
+    @staticmethod
+    def longest_stop(robot: Robot, q: Array, v: Array) -> float:
+        """Return the most time [s] for a straight stop from one state; it overrules the least."""
+        return np.inf
+
+    @classmethod
+    def allows_stop(cls, samples: Samples) -> bool:
+        """Tell whether a stop along a path may pass through these samples."""
+        return True
+
+
+class MagnitudeLimit(Limit):
+    """|value| <= ``robot.limits.<kind>``, for the check, the retimer and a stop along a path.
+
+    ``Robot.derated`` scales such a bound for ``retime(scale=...)``.
+
+    Attributes:
+        bounds_stop_along: False for a kind that such a stop need not be tested for.
+    """
+
+    bounds_stop_along = True
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = getattr(robot.limits, self.kind)
+
+    def value(self, samples: Samples) -> Array:
+        """Return the signed quantity, shape (samples, n)."""
+        raise NotImplementedError
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return the magnitude."""
+        return [np.abs(self.value(samples))]
+
+    def constraint(self, samples: Samples) -> list[Array]:
+        """Bound the value from both sides."""
+        return self.both_ways(self.value(samples))
+
+    def both_ways(self, value: Array) -> list[Array]:
+        """Return the usage of the upper and the lower bound, for the joints that have them."""
+        share = value[:, self.known] / self.bound[self.known]
+        return [share, -share]
+
+    @classmethod
+    def allows_stop(cls, samples: Samples) -> bool:
+        """Tell whether the value stays within the bound."""
+        limit = cls(samples.robot)
+        return not cls.bounds_stop_along or bool((limit.values(samples)[0] <= limit.bound).all())
+
+
+class CumulativeLimit(Limit):
+    """A limit on a quantity that depends on the motion before. An instance serves one check.
+
+    Attributes:
+        time_step: The longest time between samples [s] that follows the quantity.
+    """
+
+    time_step = np.inf
+
+    def add(self, chunk: Chunk) -> Series:
+        """Take the next chunk, and yield the values that are settled by it."""
+        yield from ()
+
+    def finish(self, motion: CheckedMotion) -> Series:
+        """Yield the values that depend on the whole motion."""
+        yield from ()
+
+
+def units(robot: Robot, joint: str) -> tuple[str, str]:
+    """Return the units of a joint's position and effort."""
+    return ("m", "N") if robot.description.joints[joint].kind == "prismatic" else ("rad", "N m")

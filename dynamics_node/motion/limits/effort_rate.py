@@ -1,0 +1,153 @@
+"""How fast each drive's effort may change: smoothly, and in steps.
+
+A step in effort counts as spread over ``check.step_window``. Dry friction turns round as fast as
+``friction_velocity`` says, which is a choice of the model more than a fact about the drive. So it
+counts for no more than a step of its size would.
+"""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.base import (
+    Cause,
+    CumulativeLimit,
+    Limit,
+    MagnitudeLimit,
+    Peak,
+    Series,
+)
+from dynamics_node.motion.limits.peak_effort import STOP_SHARE
+from dynamics_node.motion.limits.samples import (
+    TICK,
+    CheckedMotion,
+    Chunk,
+    Samples,
+    StopStart,
+    main_term,
+    viscous_losses,
+)
+
+_STILL = 1e-12  # [rad/s or m/s]; below this, rounding decides the sign
+_SIGN_CHANGE = 0.005  # [s] at the most effort rate: a load within this is about to change sign
+_ROUNDING = 1e-9  # [s]; steps a whole window apart do not overlap
+
+
+class EffortRate(MagnitudeLimit):
+    """|d effort / dt| <= max_effort_rate, wherever the acceleration is continuous."""
+
+    kind = "effort_rate"
+    unit = "{effort}/s"
+    sentence = "changes its effort by {value} at {time}, over its effort_rate of {bound}"
+    tolerance = 1e-6  # the rate is a difference quotient
+    uses_jerk = True
+    bounds_stop_along = False  # such a stop takes at least as long as a straight one
+
+    def value(self, samples: Samples) -> Array:
+        """Return the rate. Gear losses differ across a reversal, so on the joint's own side."""
+        last = (samples.time == samples.time.max())[:, None]
+        slowing = np.where(np.abs(samples.v) > _STILL, samples.v * samples.a < 0, last)
+        window = self.robot.parameters.check.step_window
+        return self._rate(samples, np.where(slowing, -TICK, TICK), window, smooth_gears=False)
+
+    def constraint(self, samples: Samples) -> list[Array]:
+        """Bound a rate that errs on the safe side where the true one has no slope to follow."""
+        window = self.robot.parameters.check.step_window
+        # Where a reversal's step is near the limit by itself, dry friction's true rate counts.
+        large = self.robot.drives.reversal_step(samples.gravity) > 0.6 * window * self.bound
+        rate = self._rate(samples, TICK, np.where(large, 1e-12, window), smooth_gears=True)
+        return self.both_ways(rate)
+
+    def _rate(
+        self, samples: Samples, tick: Array | float, window: Array | float, *, smooth_gears: bool
+    ) -> Array:
+        """Return the rate, with that of the losses taken over ``tick`` [s]."""
+        drives, v, load = self.robot.drives, samples.v, samples.load
+        viscous = viscous_losses(drives, samples.a)
+        dry = (drives.losses(v + tick * samples.a, load) - samples.losses) / tick - viscous
+        as_step = drives.reversal_step(load) / window
+        rate: Array = samples.rigid_rate + (viscous + dry.clip(-as_step, as_step))
+        if not drives.depends_on_load:
+            return rate
+        load_rate = drives.load(samples.rigid_rate, samples.jerk)
+        if smooth_gears:  # their share jumps as the load changes sign; near there take the larger
+            own, driving = drives.load_loss_ratio(v, load), drives.load_loss_ratio(v, v)
+            near = (2 - np.abs(load) / (_SIGN_CHANGE * self.bound)).clip(0, 1)
+            return rate + drives.load_losses(own + near * (driving - own), load_rate)
+        return rate + (drives.losses(v, load + TICK * load_rate) - samples.losses) / TICK
+
+    def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
+        """Return the term that changes most, on the steeper side of a break."""
+        drives, joint, sides = self.robot.drives, peak.joint, []
+        for before in (False, True):
+            state = motion.curve.derivatives(peak.time, 4, before=before)
+            pair = Samples(self.robot, np.stack([state[:3], state[:3] + TICK * state[1:]], axis=1))
+            rates = np.diff(pair.terms[..., joint])[:, 0] / TICK
+            most = drives.reversal_step(pair.rigid[0]) / self.robot.parameters.check.step_window
+            most += np.abs(viscous_losses(drives, state[2]))
+            rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
+            sides.append(rates)
+        return main_term(max(sides, key=lambda rates: abs(rates.sum()))), True
+
+    @staticmethod
+    def shortest_stop(robot: Robot, start: StopStart) -> Array:
+        """Return the T whose first rate, 6 M v / T^2, fits."""
+        time: Array = np.sqrt(6 * np.abs(start.momentum) / (STOP_SHARE * robot.limits.effort_rate))
+        return time
+
+
+class LoadReversal(Limit):
+    """Draws the check's samples to where a gear's load changes sign, as the rate jumps there.
+
+    Minus the load's magnitude has a corner on its bound at that moment, and is never past it.
+    """
+
+    kind = "effort_rate"
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        matters = robot.drives.depends_on_load and EffortRate(robot).active
+        self.bound = np.full(len(robot.joints), 0.0 if matters else np.inf)
+        self.scale = np.full(len(robot.joints), 1e-4)
+        self.known = np.zeros(len(robot.joints), dtype=bool)  # so that it gives no margin
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return minus the load's magnitude."""
+        return [-np.abs(samples.load)]
+
+
+class EffortSteps(CumulativeLimit):
+    """The rate that steps in acceleration ask for. Steps whose windows overlap add up."""
+
+    kind = "effort_rate"
+    unit = "{effort}/s"
+    sentence = "steps its effort by {value} at {time}, over its effort_rate of {bound}"
+    fixed_cause = ("step", True)
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = robot.limits.effort_rate
+        self._times = np.empty(0)  # of the steps that are still being spread
+        self._sizes = np.empty((0, len(robot.joints)))
+
+    def add(self, chunk: Chunk) -> Series:
+        """Yield the rates of the chunk's steps, each of which is two samples at the same time."""
+        samples, window = chunk.samples, self.robot.parameters.check.step_window
+        before = np.flatnonzero(np.diff(samples.time) == 0)
+        sizes = samples.effort[before + 1] - samples.effort[before]
+        real = (np.abs(sizes) > 1e-9 * self.scale * window).any(axis=1)
+        if not real.any():
+            return
+        new = samples.time[before[real]]
+        times, sizes = np.concatenate([self._times, new]), np.vstack([self._sizes, sizes[real]])
+        sums = np.vstack([np.zeros_like(sizes[0]), np.cumsum(sizes, axis=0)])
+        oldest = times.searchsorted(new - window + _ROUNDING)
+        rate = np.abs(sums[-len(new) :] - sums[oldest]) / window
+        self._times, self._sizes = times[oldest[-1] :], sizes[oldest[-1] :]
+        # Each rate lasts until the next step, or else drops to nothing at the end of its window.
+        until = np.minimum(new + window, np.append(new[1:], np.inf))
+        moments = np.column_stack([new, new, until, until]).ravel()
+        yield moments, (rate.T[:, :, None] * [0.0, 1.0, 1.0, 0.0]).reshape(-1, len(moments)).T
+
+
+CLASSES = (EffortRate, LoadReversal, EffortSteps)

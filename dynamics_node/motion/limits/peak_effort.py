@@ -1,0 +1,50 @@
+"""The most effort that each drive gives at any moment."""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.base import Cause, Envelope, MagnitudeLimit, Peak
+from dynamics_node.motion.limits.samples import CheckedMotion, Samples, StopStart, main_term
+
+STOP_SHARE = 0.6  # of spare effort and its rate; the rest is for feedback and the change of pose
+
+
+class PeakEffort(MagnitudeLimit):
+    """|effort| <= peak_effort."""
+
+    kind = "peak_effort"
+    sentence = "needs {value} at {time}, over its peak_effort of {bound}"
+
+    def value(self, samples: Samples) -> Array:
+        """Return the total effort."""
+        return samples.effort
+
+    def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
+        """Return the largest term."""
+        return effort_cause(motion, peak)
+
+    def envelope(self) -> Envelope:
+        """Return the bound."""
+        return Envelope(effort=self.bound)
+
+    @staticmethod
+    def shortest_stop(robot: Robot, start: StopStart) -> Array:
+        """Return the T whose peak effort, 1.5 M v / T, fits in what the other terms leave."""
+        most, direction = robot.limits.peak_effort, np.sign(start.momentum)
+        spare = most + np.minimum(direction * start.gravity, direction * start.bias)
+        return 1.5 * (np.abs(start.momentum) / (STOP_SHARE * np.maximum(spare, 0.05 * most)))
+
+
+def effort_cause(motion: CheckedMotion, peak: Peak) -> Cause:
+    """Return the main term of too large an effort, on whichever side of a step it occurs."""
+    creeping = motion.between(peak.start, peak.end).creeping_effort
+    helps = bool(np.abs(creeping[:, peak.joint]).max() <= peak.bound)
+    effort, bound = peak.limit.stated(motion, peak)
+    if bound <= 0:  # at this speed the drive gives nothing at all
+        return "speed", helps
+    after, before = (motion.curve.derivatives(peak.time, 3, before=side) for side in (False, True))
+    q, v, a = after
+    sides = Samples(motion.robot, np.array([[q] * 3, [v] * 3, [a, before[2], np.zeros_like(a)]]))
+    parts = sides.terms[..., peak.joint]
+    return main_term(parts[:, np.abs(np.abs(parts.sum(axis=0)) - abs(effort)).argmin()]), helps

@@ -1,0 +1,42 @@
+"""The range of each joint. It bounds a path, whatever its timing, and the length of a stop."""
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.base import Limit
+from dynamics_node.motion.limits.samples import Samples
+
+ROUNDING = 1e-9  # [rad or m] past a position limit
+
+
+class RangeLimit(Limit):
+    """A position between the joint's limits. Its usage is zero in the middle of the range."""
+
+    unit = "{position}"
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = np.concatenate([robot.limits.upper, -robot.limits.lower])
+        half = (robot.limits.upper - robot.limits.lower) / 2
+        self.scale = np.tile(np.where(np.isfinite(half), np.maximum(half, 1e-6), 1.0), 2)
+        self.tolerance = ROUNDING / self.scale
+
+
+class Position(RangeLimit):
+    """lower <= q <= upper."""
+
+    kind = "position"
+    sentence = "reaches {value} at {time}, past its position limit of {bound}"
+    fixed_cause = ("path", False)
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return q and -q."""
+        return [samples.q, -samples.q]
+
+    @staticmethod
+    def longest_stop(robot: Robot, q: Array, v: Array) -> float:
+        """Return the T at which the stop's travel, v T / 2, first reaches a limit ahead."""
+        room = np.where(v > 0, robot.limits.upper - q, q - robot.limits.lower)
+        pairs = zip(room.tolist(), v.tolist(), strict=True)  # for one state, floats are faster
+        return min([2 * gap / abs(rate) for gap, rate in pairs if gap > 0 and rate], default=np.inf)
