@@ -22,11 +22,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      # NumPy's annotations differ between its releases, so types are checked on one Python.
-      - if: matrix.python == '3.11'
-        run: .ci/run
-      - if: matrix.python != '3.11'
-        run: scripts/test test
+      - run: .ci/run
 
   colcon:
     name: colcon test on Jazzy
