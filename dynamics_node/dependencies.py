@@ -92,8 +92,11 @@ def _cure(modules: Iterable[str]) -> str:
             pip[name] = f"{name}>={floor}" if floor else name
     if pip and "numpy" in sys.modules and _CHANGE_NUMPY.isdisjoint(pip):
         pip["numpy"] = f"numpy=={sys.modules['numpy'].__version__}"
+    options = ["--user"] if system else []
+    if "pin" in pip:  # it accepts old releases of libraries that it cannot load
+        options += ["--upgrade", "--upgrade-strategy=eager"]
     if pip and system and not find_spec("pip"):
         apt.append("python3-pip")
     commands = [f"sudo apt update && sudo apt install {' '.join(apt)}"] if apt else []
-    commands += [pip_command("install", *["--user"] * system, *pip.values())] if pip else []
+    commands += [pip_command("install", *options, *pip.values())] if pip else []
     return f"Run: {' && '.join(commands)}"

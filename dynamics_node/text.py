@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 import yaml
 
-from dynamics_node.errors import InputError, TooLargeError
+from dynamics_node.errors import InputError, TooLargeError, require
 from dynamics_node.sizes import MAX_TEXT_BYTES, check_size
 
 PathLike = str | os.PathLike[str]
@@ -27,11 +27,10 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 def _decoded(data: bytes) -> Any:
     """Return Beautiful Soup's reading of ``data``: by byte order mark, or the first that fits."""
-    from bs4.dammit import UnicodeDammit
-
+    decode = require("bs4.dammit", "Reading a file").UnicodeDammit
     # The first is UTF-8, or UTF-16 without a mark, which Beautiful Soup cannot tell. The last
     # fits any bytes, so the result does not depend on whether chardet is installed.
-    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "mac-roman"])
+    return decode(data, user_encodings=[json.detect_encoding(data), "cp1252", "mac-roman"])
 
 
 @contextmanager

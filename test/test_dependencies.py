@@ -104,6 +104,12 @@ def test_an_old_matplotlib_is_not_imported_and_stops_only_what_draws(python, tmp
     assert "A report needs matplotlib 3.6 or newer (found 3.5.1)" in line
 
 
+def test_a_missing_library_that_is_imported_late_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "bs4.dammit", None)
+    outcome = dynamics("inspect", CONFIG / "one_link.urdf")
+    assert (outcome.status, "Reading a file needs bs4" in outcome.err) == (2, True)
+
+
 def test_identify_asks_for_matplotlib_before_it_reads(monkeypatch, tmp_path):
     monkeypatch.setattr("matplotlib.__version__", "3.5.1")
     outcome = dynamics("identify", CONFIG / "one_link.urdf", "absent.csv", "--output", tmp_path)
@@ -121,7 +127,13 @@ def test_identify_asks_for_matplotlib_before_it_reads(monkeypatch, tmp_path):
         ("/usr", "", "pinocchio", "missing", CREATE_VENV),
         ("/venv", "", "matplotlib", "old", f"Run: {PIP} 'matplotlib>=3.6' {SAME_NUMPY}"),
         ("/venv", "", "toppra", "missing", f"Run: {PIP} toppra {SAME_NUMPY}"),
-        ("/venv", "", "pinocchio", "missing", f"Run: {PIP} 'pin>=4.1'"),
+        (
+            "/venv",
+            "",
+            "pinocchio",
+            "missing",
+            f"{PIP} --upgrade --upgrade-strategy=eager 'pin>=4.1'",
+        ),
         ("/venv", "", "numpy", "old", f"Run: {PIP} 'numpy>=1.26'"),
         ("/venv", "jazzy", "pinocchio", "old", f"{APT} ros-jazzy-pinocchio"),
         ("/venv", "humble", "numpy", "old", CREATE_VENV),
