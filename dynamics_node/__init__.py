@@ -6,28 +6,87 @@ from typing import TYPE_CHECKING
 from dynamics_node.errors import DynamicsError
 
 if TYPE_CHECKING:
+    from dynamics_node.analysis.feasibility import check
+    from dynamics_node.analysis.payload import max_payload
+    from dynamics_node.analysis.retiming import retime
+    from dynamics_node.control.controller import Controller
+    from dynamics_node.control.laws.base import Effort, Law
+    from dynamics_node.files.recordings import read_recording, write_recording
+    from dynamics_node.files.trajectories import read_trajectory, write_trajectory
+    from dynamics_node.identification.excitation import excite
+    from dynamics_node.identification.identify import identify
+    from dynamics_node.identification.samples import Run
+    from dynamics_node.identification.validation import validate
     from dynamics_node.model.floating import FloatingRobot
     from dynamics_node.model.loads import Payload, Wrench
     from dynamics_node.model.robot import Robot
+    from dynamics_node.motion.recording import Recording
     from dynamics_node.motion.trajectory import Trajectory
+    from dynamics_node.simulation.closed_loop import ClosedLoop
+    from dynamics_node.simulation.plant import Plant
+    from dynamics_node.simulation.rehearsal import rehearse
 
     __version__: str
 
-__all__ = ["DynamicsError", "FloatingRobot", "Payload", "Robot", "Trajectory", "Wrench"]
+__all__ = [
+    "ClosedLoop",
+    "Controller",
+    "DynamicsError",
+    "Effort",
+    "FloatingRobot",
+    "Law",
+    "Payload",
+    "Plant",
+    "Recording",
+    "Robot",
+    "Run",
+    "Trajectory",
+    "Wrench",
+    "check",
+    "excite",
+    "identify",
+    "max_payload",
+    "read_recording",
+    "read_trajectory",
+    "rehearse",
+    "retime",
+    "validate",
+    "write_recording",
+    "write_trajectory",
+]
 
 # Imported on first use, so that `dynamics --help` does not wait for Pinocchio.
 _HOMES = {
-    "FloatingRobot": "model.floating",
-    "Payload": "model.loads",
-    "Robot": "model.robot",
-    "Trajectory": "motion.trajectory",
-    "Wrench": "model.loads",
+    "analysis.feasibility": ("check",),
+    "analysis.payload": ("max_payload",),
+    "analysis.retiming": ("retime",),
+    "control.controller": ("Controller",),
+    "control.laws.base": ("Effort", "Law"),
+    "files.recordings": ("read_recording", "write_recording"),
+    "files.trajectories": ("read_trajectory", "write_trajectory"),
+    "identification.excitation": ("excite",),
+    "identification.identify": ("identify",),
+    "identification.samples": ("Run",),
+    "identification.validation": ("validate",),
+    "model.floating": ("FloatingRobot",),
+    "model.loads": ("Payload", "Wrench"),
+    "model.robot": ("Robot",),
+    "motion.recording": ("Recording",),
+    "motion.trajectory": ("Trajectory",),
+    "simulation.closed_loop": ("ClosedLoop",),
+    "simulation.plant": ("Plant",),
+    "simulation.rehearsal": ("rehearse",),
 }
 
 
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module(f"{__name__}.version").read_version()
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__, "__version__"]

@@ -4,31 +4,29 @@ Give an example a file name, such as picture.png, to have it drawn.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node import Robot
-from dynamics_node.control.controller import Controller
+from dynamics_node import ClosedLoop, Robot
 from dynamics_node.resources import config_directory
-from dynamics_node.simulation.plant import Plant
 
 START = [0.0, 0.3, 1.3, 0.0, 1.0, 0.0]
 
 
-class Bench:
+class Bench(ClosedLoop):
     """The demo arm under the controller, with some parameters changed."""
 
     def __init__(self, changes: Mapping[str, Any]) -> None:
         config = config_directory()
         robot = Robot.from_urdf(config / "demo_arm.urdf", config / "demo_arm.yaml")
-        start = {"start_enabled": True, "command_delay": 0, "simulation.initial_positions": START}
+        start = {"command_delay": 0, "simulation.initial_positions": START}
         self.robot = robot.with_parameters({**start, **changes})
-        self.controller, self.plant = Controller(self.robot), Plant(self.robot)
+        super().__init__(self.robot)
         self.home = self.pose()
-        self.run(0.01, self.pose)  # the first states put the controller in charge
+        self.run(0.01)  # the first states put the controller in charge
 
     def pose(self) -> np.ndarray:
         """Return the tool's (4, 4) pose."""
@@ -37,15 +35,6 @@ class Bench:
     def shift(self) -> np.ndarray:
         """Return how far the tool is from where it started [mm]."""
         return 1e3 * (self.pose() - self.home)[:3, 3]
-
-    def run(self, duration: float, watch: Callable[[], ArrayLike]) -> list[ArrayLike]:
-        """Close the loop for ``duration`` [s]; return what ``watch`` gives at each millisecond."""
-        seen = []
-        for _ in range(round(duration / self.plant.period)):
-            command = self.controller.step(1 + self.plant.time, *self.plant.measure())
-            self.plant.step(command.effort)
-            seen.append(watch())
-        return seen
 
 
 def draw(title: str, panels: Mapping[str, Mapping[str, ArrayLike]]) -> None:

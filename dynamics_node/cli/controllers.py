@@ -41,8 +41,8 @@ def run(arguments: argparse.Namespace) -> int:
     text = controllers_file(robot, arguments.way, arguments.rate)
     warnings = list(robot.warnings)
     if arguments.way != "direct":
-        as_pd = robot.parameters.updated({"mode": "feedforward_pd"})
-        warnings += filter(None, [GainDesign(robot).warning(as_pd, 1 / arguments.rate)])
+        warning = GainDesign(robot).warning(robot.parameters, 1 / arguments.rate, in_pd_mode=True)
+        warnings += filter(None, [warning])
     warn(warnings)
     if arguments.output:
         write_text(arguments.output, text)

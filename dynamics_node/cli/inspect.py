@@ -14,6 +14,7 @@ from dynamics_node.cli.common import (
     table,
 )
 from dynamics_node.control.laws.gains import GainDesign
+from dynamics_node.control.laws.plugins import built_in_law
 from dynamics_node.errors import ModelError
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
@@ -89,19 +90,20 @@ def _describe(robot: Robot) -> dict[str, Any]:
     }
     safe_bandwidth = None
     try:
-        tuner = GainDesign(robot)
+        design = GainDesign(robot)
     except ModelError as error:
         warnings.append(f"There are no gains. {error}")
     else:
-        gains = tuner.gains(parameters)
+        gains = design.gains(parameters)
         stiffness = inertia * gains.kp + gains.extra_stiffness
         columns |= {
             "least_stiffness": stiffness.min(axis=0),
             "mean_stiffness": stiffness.mean(axis=0),
         }
         columns |= {"pd_stiffness": gains.stiffness, "pd_damping": gains.damping}
-        safe_bandwidth = tuner.safe_bandwidth(parameters)[0]
-        warnings += filter(None, [tuner.warning(parameters)])
+        safe_bandwidth = design.safe_bandwidth(parameters)[0]
+        in_pd_mode = built_in_law(parameters.mode).uses_pd_gains
+        warnings += filter(None, [design.warning(parameters, in_pd_mode=in_pd_mode)])
     if not (
         drives.viscous_friction.any() or drives.coulomb_friction.any() or drives.armature.any()
     ):

@@ -28,3 +28,8 @@ class Command:
     state: State
     saturated: Mask
     rate_limited: Mask
+
+    @property
+    def total(self) -> Array:
+        """What the drives give: ``effort``, and what the hardware adds."""
+        return self.effort if self.compensated is None else self.effort + self.compensated

@@ -3,21 +3,12 @@
 A per-joint list takes one value for each commanded joint, or a single value for all.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
-from dynamics_node.parameters.declaration import Numbers, Spec
-
-MODES = (
-    "computed_torque",
-    "feedforward_pd",
-    "feedforward",
-    "gravity_compensation",
-    "joint_impedance",
-    "operational_space",
-    "cartesian_impedance",
-    "assist",
-)
+from dynamics_node.parameters.declaration import Names, Numbers, Option, Spec
+from dynamics_node.parameters.laws import MODES
 
 
 @dataclass(frozen=True)
@@ -104,7 +95,16 @@ class RealtimeParameters:
 class ControlParameters:
     """The control law and its supervision."""
 
-    mode: Annotated[str, Spec("The control law.", choices=MODES, live=True)] = "computed_torque"
+    mode: Annotated[
+        str, Spec(f"The control law: {', '.join(MODES)}, or one of `laws`.", live=True)
+    ] = "computed_torque"
+    laws: Annotated[
+        Names,
+        Spec("Your own laws, each as `mode=module:Class` or `mode=file.py:Class`."),
+    ] = ()
+    law: Mapping[Option, Annotated[Any, Spec("An option of your own law.", live=True)]] = field(
+        default_factory=dict
+    )
     bandwidth: Annotated[
         float,
         Spec("Gives critically damped gains wherever none are set.", "rad/s", above=0, live=True),

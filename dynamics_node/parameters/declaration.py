@@ -5,6 +5,7 @@ A group of parameters is a frozen dataclass. Each field is one of::
     name: Annotated[kind, Spec(...)] = default       # a parameter; `kind | None` may stay unset
     name: Group = Group()                            # name.<parameter>
     name: Mapping[str, Group or Annotated[...]]      # name.<joint>.<parameter> or name.<joint>
+    name: Mapping[Option, Annotated[Any, ...]]       # name.<name>, of any kind that ROS has
 """
 
 import math
@@ -21,7 +22,9 @@ from dynamics_node.errors import ParameterError, suggestion
 Names = tuple[str, ...]
 Numbers = tuple[float, ...]
 
-JOINT = "<joint>"
+Option = Annotated[str, "the name of an option"]
+
+JOINT, OPTION = "<joint>", "<name>"
 KIND_NAMES: dict[Any, str] = {
     bool: "true or false",
     int: "a whole number",
@@ -29,6 +32,7 @@ KIND_NAMES: dict[Any, str] = {
     str: "text",
     Names: "a list of names",
     Numbers: "a list of numbers",
+    Any: "a number, text, true or false, or a list of one of those",
 }
 
 
@@ -68,19 +72,31 @@ class Declaration:
     default: Any
     spec: Spec
 
+    @property
+    def is_family(self) -> bool:
+        """Whether it stands for one parameter for each joint or option."""
+        return JOINT in self.name or OPTION in self.name
+
     def match(self, name: str) -> tuple[str, ...] | None:
         """Return the keys that lead to this parameter if ``name`` names it."""
         # A joint's name may itself contain dots, so the name cannot simply be split.
-        parts = ("(.+)" if part == JOINT else f"({part})" for part in self.name.split("."))
+        parts = (
+            "(.+)" if part in (JOINT, OPTION) else f"({part})" for part in self.name.split(".")
+        )
         found = re.fullmatch(r"\.".join(parts), name)
         return found.groups() if found else None
 
     def convert(self, name: str, value: Any) -> Any:
         """Return ``value`` as the declared kind, or raise :class:`ParameterError`."""
-        if get_origin(self.kind) is not tuple:
-            return self._scalar(name, value, self.kind)
         if hasattr(value, "tolist"):
             value = value.tolist()
+        if self.kind is Any:
+            if not isinstance(value, list | tuple):
+                return self._scalar(name, value, _kind_of(value))
+            kind = _kind_of(value[0]) if value else str
+            return tuple(self._scalar(name, item, float if kind is int else kind) for item in value)
+        if get_origin(self.kind) is not tuple:
+            return self._scalar(name, value, self.kind)
         entries = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
         if self.spec.lengths and len(entries) not in self.spec.lengths:
             counts = " or ".join(map(str, self.spec.lengths))
@@ -115,6 +131,10 @@ class Declaration:
         return entry
 
 
+def _kind_of(value: Any) -> type:
+    return type(value) if type(value) in (bool, int, str) else float
+
+
 @cache
 def declarations(group: type) -> tuple[Declaration, ...]:
     """Return every parameter of a group, in the order of their declaration."""
@@ -132,7 +152,8 @@ def _declare(name: str, hint: Any, default: Any) -> Iterator[Declaration]:
         kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
         yield Declaration(name, kind, default, spec)
     elif get_origin(hint) is Mapping:
-        yield from _declare(f"{name}.{JOINT}", get_args(hint)[1], None)
+        key, inner = get_args(hint)
+        yield from _declare(f"{name}.{OPTION if key == Option else JOINT}", inner, None)
     else:
         for inner in declarations(hint):
             yield Declaration(f"{name}.{inner.name}", inner.kind, inner.default, inner.spec)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import yaml
 
 from dynamics_node.errors import ParameterError
 from dynamics_node.parameters.declaration import declarations, find, flatten
+from dynamics_node.parameters.laws import with_file
 from dynamics_node.parameters.root import FORMAT_VERSION, Parameters
 from dynamics_node.parameters.sections import OUR_NODES, Sections, select
 from dynamics_node.text import PathLike, parse_yaml, read_text
@@ -36,15 +38,23 @@ def read_sections(path: PathLike) -> Sections:
     path_names = [item.name for item in declarations(Parameters) if item.spec.path]
     for values in sections.values():
         for name in path_names:
-            value = values.get(name)
-            if value and isinstance(value, str) and "://" not in value:
-                # A path that cannot be is reported by whoever opens it.
-                with suppress(OSError, RuntimeError, ValueError):
-                    beside = Path(path).resolve().parent / Path(value).expanduser()
-                    # ROS users also write paths from the working directory.
-                    if beside.exists() or not Path(value).exists():
-                        values[name] = str(beside)
+            if (value := values.get(name)) and isinstance(value, str):
+                values[name] = _beside(path, value)
+        if laws := values.get("laws"):
+            listed = laws if isinstance(laws, list) else [laws]
+            values["laws"] = [with_file(law, partial(_beside, path)) for law in listed]
     return sections
+
+
+def _beside(file: PathLike, address: str) -> str:
+    """Return an address that is written in ``file`` as one that holds from anywhere."""
+    # A path that cannot be is reported by whoever opens it.
+    with suppress(OSError, RuntimeError, ValueError):
+        beside = Path(file).resolve().parent / Path(address).expanduser()
+        # ROS users also write paths from the working directory.
+        if "://" not in address and (beside.exists() or not Path(address).exists()):
+            return str(beside)
+    return address
 
 
 def _sections(document: Any, source: str) -> Sections:

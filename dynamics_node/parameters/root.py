@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.errors import ParameterError
+from dynamics_node.errors import ParameterError, suggestion
 from dynamics_node.parameters.analysis import CheckParameters
 from dynamics_node.parameters.control import ControlParameters
 from dynamics_node.parameters.declaration import Numbers, Spec, build, flatten
 from dynamics_node.parameters.identification import EstimationParameters
+from dynamics_node.parameters.laws import law_addresses
 from dynamics_node.parameters.model import ModelParameters
 from dynamics_node.parameters.simulation import SimulationParameters
 from dynamics_node.parameters.task_space import TaskSpaceParameters
@@ -45,6 +46,14 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
             )
         ours = {name: value for name, value in flat.items() if is_ours(name)}
         parameters: Parameters = build(cls, ours)
+        modes = [address.mode for address in law_addresses(parameters.laws)]
+        if (mode := parameters.mode) not in modes:
+            raise ParameterError(f"Parameter 'mode' cannot be '{mode}'. {suggestion(mode, modes)}")
+        if parameters.law and not parameters.laws:
+            raise ParameterError(
+                f"Parameter 'law.{next(iter(parameters.law))}' is for a law of your own, but "
+                "'laws' names none. Name it there, or remove this."
+            )
         return parameters
 
     def values(self) -> dict[str, Any]:

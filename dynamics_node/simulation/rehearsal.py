@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.control.controller import Controller
 from dynamics_node.errors import InputError, NoSolutionError, ParameterError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording, Series
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.model import ModelParameters
+from dynamics_node.simulation.closed_loop import ClosedLoop
 from dynamics_node.simulation.plant import Plant
 from dynamics_node.simulation.tracking import Tracking
 from dynamics_node.sizes import MAX_POINTS, check_size
 
-_FIRST_STAMP = 1.0  # [s]; a stamp of zero would mean "no stamp"
 _LONGEST_STOP = 10.0  # [s] that joining and braking may add to a trajectory
 _PHYSICAL = {"simulation", "command_type", *(field.name for field in fields(ModelParameters))}
 _SET_UP = {"urdf", "robot_description", "joints"} | {
@@ -78,8 +77,8 @@ def rehearse(
         raise InputError(f"The time to settle is {settle:g} s. Give zero or more seconds.")
     trajectory = trajectory.for_robot(robot).timed()
     machine = Plant(plant or robot)
-    if machine.robot.joints != robot.joints:
-        raise ParameterError("The plant and the model differ in 'joints'. Give both the same.")
+    loop = ClosedLoop(robot, machine, lockstep=True)
+    controller = loop.controller
     periods = (trajectory.times[-1] + settle) / machine.period
     check_size(
         "The rehearsal", periods, MAX_POINTS, "steps", "Shorten it or lower simulation.rate."
@@ -87,17 +86,17 @@ def rehearse(
     own_pose = machine.robot.parameters.simulation.initial_positions is not None
     if not (trajectory.times[0] > 0 and (own_pose or len(trajectory.times) == 1)):
         machine.reset(trajectory.positions[0])
-    loop = _Loop(robot, machine)
-    if not loop.controller.tuning.law.follows_trajectories:
+    if not controller.laws.mode_law.follows_trajectories:
         raise ParameterError(
             f"The mode {robot.parameters.mode} follows no joint trajectory. Choose another 'mode'."
         )
     try:
-        loop.cycle()
-        loop.controller.follow(trajectory)
+        loop.step()
+        if not controller.supervisor.fault:  # a user's law may fail at once
+            controller.follow(trajectory)
     except NoSolutionError as error:
-        return Rehearsal("refused", str(error), loop.controller.tuning.warning)
-    return loop.run(trajectory, settle)
+        return Rehearsal("refused", str(error), controller.laws.warning)
+    return _record(loop, robot, trajectory, settle)
 
 
 def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:
@@ -113,78 +112,59 @@ def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:
     }
 
 
-class _Loop:
-    """Controller and plant, joined as the nodes are in lockstep."""
-
-    def __init__(self, robot: Robot, plant: Plant) -> None:
-        self._plant, self._parameters = plant, robot.parameters
-        self.controller = Controller(robot)
-        self.controller.enabled = True
-        self._per_effort = 1 / robot.effort_per_command()
-
-    def cycle(self, row: Array | None = None) -> None:
-        """Answer one state and step; ``row``, shape (9, n), takes what :meth:`run` unpacks."""
-        plant = self._plant
-        state, position = plant.measure(), plant.position
-        # No wall time passes here, so a slow simulation.rate is no stale state.
-        command = self.controller.step(_FIRST_STAMP + plant.time, *state, now=0.0)
-        assert command is not None  # the first state is always answered, and later ones fall back
+def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: float) -> Rehearsal:
+    """Go on until the reference has rested for ``settle`` [s]."""
+    controller, plant, period = loop.controller, loop.plant, loop.plant.period
+    most = math.ceil((trajectory.times[-1] + settle + _LONGEST_STOP) / period)
+    log = np.empty((most, 9, len(robot.joints)))
+    outcome, message, duration, moved = "completed", "", 0.0, 0.0
+    faults: list[tuple[float, str]] = []
+    for index, row in enumerate(log):
+        now, position = index * period, plant.position
         try:
-            plant.step(command.effort * self._per_effort)
+            loop.step()
+        except NoSolutionError as error:
+            outcome, message = "runaway", f"{message} At {now:.3f} s: {error}".strip()
+            break
         finally:
-            if row is not None:
-                row[:5] = (*state, position, plant.applied_effort)
-                row[5:7] = command.effort, command.reference.position
-                row[7:] = command.saturated, command.rate_limited
-
-    def run(self, trajectory: Trajectory, settle: float) -> Rehearsal:
-        """Go on until the reference has rested for ``settle`` [s]."""
-        controller, period = self.controller, self._plant.period
-        robot, reference = controller.robot, controller.reference
-        most = math.ceil((trajectory.times[-1] + settle + _LONGEST_STOP) / period)
-        log = np.empty((most, 9, len(robot.joints)))
-        outcome, message, duration, moved = "completed", "", 0.0, 0.0
-        faults: list[tuple[float, str]] = []
-        for index, row in enumerate(log):
-            now = index * period
-            try:
-                self.cycle(row)
-            except NoSolutionError as error:
-                outcome, message = "runaway", f"{message} At {now:.3f} s: {error}".strip()
-                break
-            if not reference.resting:
-                moved = now + period
-            if not faults and (fault := controller.supervisor.fault):
-                faults.append((now, f"{fault.kind}: {fault.message}"))
-                outcome, message, moved = "fault", f"At {now:.3f} s, {faults[0][1]}", now
-            if not faults:
-                duration = moved
-            if now >= moved + settle:
-                break
-        q, v, effort, true, applied, sent, wanted, cut, slewed = log[: index + 1].swapaxes(0, 1)
-        times = np.arange(index + 1) / self._plant.robot.parameters.simulation.rate
-        recording = Recording(
-            "the rehearsal",
-            robot.joints,
-            times,
-            q,
-            v,
-            effort,
-            commands=Series(times, sent),
-            references=Series(times, wanted),
-            saturated=Series(times, cut),
-            configurations=((0.0, self._parameters),),
-            faults=tuple(faults),
-        )
-        if outcome != "completed":  # the reference starts over at the fault, so leave that row out
-            duration = min(duration, (faults[0][0] if faults else now) - period / 2)
-        return Rehearsal(
-            outcome,
-            message,
-            controller.tuning.warning,
-            Tracking(times, robot.position_error(wanted, true), applied, duration),
-            recording,
-            robot.position_error(trajectory.positions[-1], true[-1]),
-            cut.sum(axis=0) * period,
-            slewed.sum(axis=0) * period,
-        )
+            command = controller.command
+            assert command is not None  # the first state is always answered
+            row[:5] = (*loop.measurement, position, plant.applied_effort)
+            row[5:7] = command.effort, command.reference.position
+            row[7:] = command.saturated, command.rate_limited
+        if not controller.reference.resting:
+            moved = now + period
+        if not faults and (fault := controller.supervisor.fault):
+            faults.append((now, f"{fault.kind}: {fault.message}"))
+            outcome, message, moved = "fault", f"At {now:.3f} s, {faults[0][1]}", now
+        if not faults:
+            duration = moved
+        if now >= moved + settle:
+            break
+    q, v, effort, true, applied, sent, wanted, cut, slewed = log[: index + 1].swapaxes(0, 1)
+    times = np.arange(index + 1) / plant.robot.parameters.simulation.rate
+    recording = Recording(
+        "the rehearsal",
+        robot.joints,
+        times,
+        q,
+        v,
+        effort,
+        commands=Series(times, sent),
+        references=Series(times, wanted),
+        saturated=Series(times, cut),
+        configurations=((0.0, robot.parameters),),
+        faults=tuple(faults),
+    )
+    if outcome != "completed":  # the reference starts over at the fault, so leave that row out
+        duration = min(duration, (faults[0][0] if faults else now) - period / 2)
+    return Rehearsal(
+        outcome,
+        message,
+        controller.laws.warning,
+        Tracking(times, robot.position_error(wanted, true), applied, duration),
+        recording,
+        robot.position_error(trajectory.positions[-1], true[-1]),
+        cut.sum(axis=0) * period,
+        slewed.sum(axis=0) * period,
+    )

@@ -4,21 +4,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node.control.controller import Controller
+from dynamics_node import ClosedLoop
 from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.simulation.plant import Plant
 from support.robots import DEMO_HOME, own_robot
 from support.trajectory_controller import PERIOD, TrajectoryController
 
 
-class Loop:
+class Loop(ClosedLoop):
     """A swing of the loaded demo arm, with the guard's messages run by the other controller."""
 
     def __init__(self, duration=1.2, **changes):
-        settings = {"start_enabled": True, "payload.mass": 2.0, "simulation.rate": 1 / PERIOD}
+        settings = {"payload.mass": 2.0, "simulation.rate": 1 / PERIOD}
         self.robot = own_robot("demo_arm", **settings | changes)
-        self.plant, self.controller = Plant(self.robot), Controller(self.robot)
+        super().__init__(self.robot, lockstep=True)
         self.plant.reset(DEMO_HOME)
         self.theirs = TrajectoryController(self.robot, DEMO_HOME)
         self.guard = Guard(self.controller, self.theirs.stiffness, self.theirs.damping)
@@ -27,15 +26,17 @@ class Loop:
         self.controller.follow(Trajectory(self.robot.joints, [duration], [DEMO_HOME - 0.9]))
 
     def run(self, duration, *, alive=True):
-        plant = self.plant
-        for _ in range(round(duration / PERIOD)):
-            now = 1 + plant.time
-            if alive:
-                self.command = self.controller.step(now, plant.position, plant.velocity)
-                times, points = self.guard.points(self.command)
-                self.theirs.take(now + times, points)
-            self.efforts.append(self.theirs.effort(now, plant.position, plant.velocity))
-            plant.step(self.efforts[-1])
+        self.deliver = lambda state: [state] if alive else []
+        super().run(duration)
+
+    def apply(self, command):
+        plant, now = self.plant, 1 + self.plant.time
+        if command:
+            self.command = command
+            times, points = self.guard.points(command)
+            self.theirs.take(now + times, points)
+        self.efforts.append(self.theirs.effort(now, plant.position, plant.velocity))
+        plant.step(self.efforts[-1])
 
 
 @pytest.mark.parametrize("changes", [{}, {"hardware_compensation.gravity": True}])
@@ -77,3 +78,16 @@ def test_the_hold_keeps_what_the_integral_has_learnt():
         loop.run(0.6, alive=False)
         sags.append(np.abs(loop.plant.position - loop.theirs.points[-1, 0]).max())
     assert sags[1] < sags[0] / 3
+
+
+def test_a_users_law_runs_guarded_and_is_stopped_when_it_fails():
+    own = {"laws": ["own=support.own_laws:Faulty"], "mode": "own"}
+    loop = Loop(**own, law={"mistake": "nan", "after": 1.2})
+    loop.run(0.3)
+    assert_allclose(loop.efforts[-1], loop.command.effort, atol=1e-9)
+    assert loop.controller.supervisor.fault is None
+    loop.run(1.0)
+    assert loop.controller.supervisor.fault.kind == "not_finite"
+    assert np.abs(loop.plant.velocity).max() < 0.01
+    assert_allclose(loop.plant.position, loop.theirs.points[-1, 0], atol=1e-3)
+    assert np.all(loop.plant.position > DEMO_HOME - 0.6)

@@ -87,8 +87,8 @@ def test_missing_velocities_are_estimated(velocity):
 )
 def test_a_malformed_message_is_dropped_and_counted(change, words, clean):
     rig = tracked(lambda message: [message._replace(**change), message])
-    assert rig.feed.dropped == 710
-    assert words in rig.feed.states.problem
+    assert rig.input.dropped == 710
+    assert words in rig.input.states.problem
     assert_allclose(rig.efforts, clean)
 
 
@@ -128,7 +128,7 @@ def test_one_wild_value_is_no_fault(field):
     rig.step()
     rig.deliver = lambda message: [message]
     rig.run(0.1)
-    assert (rig.fault, rig.feed.dropped) == (None, 1)
+    assert (rig.fault, rig.input.dropped) == (None, 1)
     assert np.ptp(rig.efforts, axis=0).max() < 1e-3
 
 
@@ -227,7 +227,7 @@ def test_a_continuous_joint_crosses_the_wrap_the_short_way():
     rig.deliver = lambda message: [message._replace(position=wrapped(message.position))]
     rig.move_to([3.1], 0.3)
     rig.run(0.5)
-    assert (rig.fault, rig.feed.dropped) == (None, 0)
+    assert (rig.fault, rig.input.dropped) == (None, 0)
     assert_allclose(rig.plant.position, -3.1 - 0.083, atol=1e-3)
 
 

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from dynamics_node import Robot
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.laws.gains import GainDesign
-from dynamics_node.control.laws.joint_space import LAWS
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import ModelError
 from dynamics_node.model.plausibility import sample_poses
@@ -42,7 +41,7 @@ def test_each_law_is_its_formula():
         "joint_impedance": gravity + pd,
         "gravity_compensation": gravity,
     }.items():
-        law = LAWS[mode](robot, GainDesign(robot).gains(robot.parameters))
+        law = Controller(robot.with_parameters({"mode": mode})).laws.mode_law
         effort = law.effort(State(0.0, 0.001, q, v, None), Point(q_d, v_d, a_d))
         assert_allclose(effort.model + effort.feedback, expected, err_msg=mode)
 
@@ -155,7 +154,7 @@ def test_the_warning_names_a_bandwidth_that_the_loop_does_carry(bandwidth, stabl
     settings = {"bandwidth": bandwidth, "simulation.rate": 100, "simulation.delay": 0.007}
     rig = Rig(LINK.with_parameters({"command_delay": 0.002, **settings}), [0.0])
     rig.run(0.1)
-    warning = rig.controller.tuning.warning
+    warning = rig.controller.laws.warning
     assert (
         warning == ""
         if stable
@@ -168,7 +167,7 @@ def test_the_warning_names_a_bandwidth_that_the_loop_does_carry(bandwidth, stabl
 
 def test_a_rate_limit_lowers_the_safe_bandwidth():
     robot = own_robot("demo_arm", bandwidth=100)
-    assert "effort rate limit of" in Rig(robot, DEMO_HOME).controller.tuning.warning
+    assert "effort rate limit of" in Rig(robot, DEMO_HOME).controller.laws.warning
 
 
 def test_a_fault_from_unstable_gains_is_held_with_safe_ones():
@@ -182,6 +181,6 @@ def test_a_fault_from_unstable_gains_is_held_with_safe_ones():
 
 def test_pd_gains_that_the_delay_cuts_get_a_warning():
     robot = shared_robot("fr3_hand", mode="joint_impedance")
-    assert "gets PD gains of only" in GainDesign(robot).warning(robot.parameters)
+    assert "gets PD gains of only" in GainDesign(robot).warning(robot.parameters, in_pd_mode=True)
     geared = robot.with_parameters({"actuators.all.armature": 0.2})
     assert GainDesign(geared).warning(geared.parameters) == ""

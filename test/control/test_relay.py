@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.ros2_control.relay import Relay
+from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.loads import Payload
@@ -100,7 +101,7 @@ def test_activation_is_answered_with_the_holding_effort():
     loop.relay.downstream_active = True
     loop.run(0.8)
     assert_allclose(loop.plant.position, START, atol=1e-3)
-    assert not loop.relay.motions.interruption
+    assert not loop.relay.interruption
 
 
 def test_a_controller_that_was_active_before_is_left_alone_until_asked():
@@ -165,7 +166,7 @@ def test_a_robot_that_does_not_follow_is_braked(moving):
     moving.plant.disturbance = np.array([-20.0, 0.0])
     moving.run(0.2)
     assert moving.relay.faulted
-    assert moving.relay.progress().interruption.startswith("tracking_error")
+    assert moving.relay.progress().interruption.cause is Cause.TRACKING_ERROR
     moving.plant.disturbance = None
     moving.run(1.0)
     moving.assert_at_rest_as_planned()
@@ -176,7 +177,7 @@ def test_without_states_it_brakes_by_the_clock(moving):
     moving.move_to(START + 2.6, 4.0)
     moving.reporting = False
     moving.run(0.6)
-    assert "joint_states" in moving.dispatcher.poll().interruption
+    assert "joint_states" in moving.dispatcher.poll().interruption.message
     moving.run(0.8)
     moving.assert_at_rest_as_planned()
     assert np.abs(moving.plant.position - START - 2.6).min() > 0.5
@@ -185,7 +186,7 @@ def test_without_states_it_brakes_by_the_clock(moving):
 def test_deactivation_ends_the_motion(moving):
     moving.relay.downstream_active = False
     moving.run(PERIOD)
-    assert "started over" in moving.relay.progress().interruption
+    assert "deactivated" in moving.relay.progress().interruption.message
 
 
 def test_once_closed_it_brakes_and_takes_nothing_more(moving):
@@ -195,3 +196,46 @@ def test_once_closed_it_brakes_and_takes_nothing_more(moving):
     moving.run(0.8)
     moving.assert_at_rest_as_planned()
     assert np.all(moving.plant.position < START + 0.8)
+
+
+def test_silence_brakes_a_motion_that_nobody_asks_about(moving):
+    moving.move_to(START + 2.6, 4.0)
+    moving.reporting = False
+    for _ in range(14):
+        moving.run(0.1)
+        moving.relay.watch()
+    moving.assert_at_rest_as_planned()
+    assert not moving.relay.faulted
+    assert np.abs(moving.plant.position - START - 2.6).min() > 0.5
+
+
+def test_a_fault_does_not_latch(moving):
+    moving.plant.disturbance = np.array([-20.0, 0.0])
+    moving.relay.set_parameters(ROBOT.parameters.updated({"safety.max_tracking_error": 0.01}))
+    moving.run(0.2)
+    moving.plant.disturbance = None
+    moving.run(1.0)
+    assert moving.relay.faulted
+    moving.move_to(START, 1.5)
+    moving.run(1.9)
+    assert not moving.relay.faulted
+    assert_allclose(moving.plant.position, START, atol=1e-3)
+
+
+def test_a_deactivation_after_the_last_point_still_ends_the_goal(moving):
+    moving.run(1.0)
+    moving.relay.downstream_active = False
+    moving.run(PERIOD)
+    assert not moving.relay.progress().interruption.in_motion
+
+
+def test_a_slow_joint_does_not_shift_the_clock():
+    sent, now = [], 0.0
+    relay = Relay(ROBOT, lambda _, stamp: sent.append(stamp), lambda: now)
+    for step in range(50):
+        now = step * PERIOD
+        for joint in (1, 0) if step == 0 else (0,):  # the elbow reports only once
+            state = JointStateData(100 + now, ROBOT.joints[joint:][:1], START[joint:][:1], [], [])
+            relay.add_state(state, 100 + now)
+    Dispatcher(ROBOT, relay).submit(Trajectory(ROBOT.joints, [1.0], [START + 0.1]))
+    assert sent == pytest.approx([100 + now])

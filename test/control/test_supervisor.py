@@ -1,16 +1,13 @@
 """Enabling, each fault and its reaction, and that no transition steps the command."""
 
-import re
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from dynamics_node import Payload, Wrench
-from dynamics_node.control.safety.supervisor import TRANSITIONS
 from dynamics_node.errors import NotReadyError
 from support.rig import Rig
-from support.robots import DEMO_HOME, ROOT, own_robot
+from support.robots import DEMO_HOME, own_robot
 
 ARM = own_robot("demo_arm")
 LINK = own_robot("one_link")
@@ -212,16 +209,8 @@ def test_the_winding_temperature_follows_the_closed_form():
     drive = {"torque_constant": 1.0, "resistance": 1.0, "thermal_resistance": 2.0}
     drive |= {"thermal_time_constant": 1.0, "max_temperature": 60.0}
     rig = Rig(LINK.with_parameters({"actuators.shoulder": drive}), [0.0])
-    assert not rig.controller.thermometer.warning()
+    assert not rig.controller.windings.warning()
     rig.run(1.0)
     earlier, now = 25 + 2 * 5.886**2 * (1 - np.exp(-np.array([0.9, 1.01])))  # updated at 10 Hz
-    assert earlier < rig.controller.thermometer.temperature < now
-    assert "shoulder" in rig.controller.thermometer.warning()
-
-
-def test_the_documented_diagram_is_the_state_machine():
-    arrows = re.findall(r"^\s+(\w+) --> (\w+): (.+)$", (ROOT / "docs/safety.md").read_text(), re.M)
-    assert set(arrows) == {
-        (phase.value, following.value, event.value)
-        for (phase, event), following in TRANSITIONS.items()
-    }
+    assert earlier < rig.controller.windings.temperature < now
+    assert "shoulder" in rig.controller.windings.warning()

@@ -183,7 +183,7 @@ def test_the_check_uses_the_present_payload(rig):
     rig.controller.set_payload(Payload(9.0))
     with pytest.raises(NoSolutionError):  # which must not hide the change from the next poll
         dispatcher.submit(Trajectory(ARM.joints, [0.1], [stretched]))
-    assert "The payload changed" in dispatcher.poll().interruption
+    assert "The payload changed" in dispatcher.poll().interruption.message
     assert rig.phase == "braking"
     with pytest.raises(NoSolutionError, match="shoulder"):
         rig.move_to(stretched, 4.0)

@@ -55,10 +55,9 @@ def test_the_elbow_swings_and_the_tool_stays():
 def test_the_null_space_is_dynamically_consistent():
     """A wrong posture changes the efforts, but not the tool's acceleration."""
     rig = fr3_rig(STIFF)
-    robot, law, state = rig.robot, rig.controller.law, rig.controller.command.state
+    robot, law, state = rig.robot, rig.controller.laws.running, rig.controller.command.state
     lead = rig.controller.command.reference
-    law._lead = lead._replace(position=lead.position + 0.1)
-    effort = sum(law.effort(state, law._lead)[:2])
+    effort = sum(law.effort(state, lead._replace(position=lead.position + 0.1))[:2])
     a = robot.forward_dynamics(state.position, state.velocity, effort)
     assert np.abs(a).max() > 1
     assert_allclose(robot.frame_jacobian(state.position) @ a, 0, atol=0.01)
@@ -168,7 +167,7 @@ def test_a_spring_that_the_loop_cannot_carry_is_softened():
     rig = demo_rig({**SOFT, "task.stiffness": [1e6, 1e6, 1e6, 1e5, 1e5, 1e5]})
     rig.force[:] = 2, 2, 2
     assert np.abs(rig.run(0.3).v[-50:]).max() < 1e-4
-    assert "softer than asked" in rig.controller.law.warning
+    assert "softer than asked" in rig.controller.laws.running.warning
 
 
 def test_the_tool_finds_a_table_gently_and_presses_on_it():

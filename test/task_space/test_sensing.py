@@ -44,7 +44,7 @@ def test_joint_sensors_see_a_push_that_friction_hides_from_the_motors():
     for _ in range(100):
         plant.step(controller.step(1 + plant.time, *plant.measure()).effort)
     assert_allclose(controller.interaction.external_wrench(), [0, 2, 0, 0, 0, 0], atol=0.05)
-    assert not controller.interaction.observer.doubt.any()
+    assert not controller.interaction.observer.uncertainty.any()
 
 
 def test_it_is_off_unless_asked_and_blind_while_commands_go_nowhere():

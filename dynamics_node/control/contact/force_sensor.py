@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.contact.wrench import in_root_axes, require_links
 from dynamics_node.control.state.filter import State
+from dynamics_node.errors import InputError
 from dynamics_node.model.loads import Wrench
-from dynamics_node.model.poses import rotated
 from dynamics_node.model.robot import Robot
 
 _BANDWIDTH = 50.0  # [rad/s]; readings come in steps, and at a rate of their own
+_LARGEST_READING = 1e5  # [N or N m]
 
 
 class ForceSensor:
@@ -26,16 +28,27 @@ class ForceSensor:
         self.effort: Array = np.zeros(len(robot.joints))
         self.fresh = False
         self._reading, self._time = Wrench(), -math.inf
+        self._now = -math.inf
 
-    def read(self, wrench: Wrench, time: float) -> None:
-        """Take what the environment applies, at ``time`` on the controller's clock."""
-        self._reading, self._time = wrench, time
+    @property
+    def warning(self) -> str:
+        """A sentence if there is no recent reading; else empty."""
+        topic = self._robot.parameters.force_sensor.topic
+        silent = f"The force sensor on {topic} has no recent reading; it counts as zero."
+        return "" if self.fresh else silent
+
+    def read(self, wrench: Wrench) -> None:
+        """Take what the environment applies, or raise :class:`InputError`."""
+        require_links(self._robot, wrench)
+        if (largest := max(map(abs, wrench.force + wrench.torque))) > _LARGEST_READING:
+            raise InputError(f"The force sensor reads {largest:g}. It must give N and N m.")
+        self._reading, self._time = wrench, self._now
 
     def update(self, state: State) -> None:
         """Take the next state."""
         robot, q = self._robot, state.position
         settings, effort = robot.parameters.force_sensor, np.zeros(len(q))
-        self.fresh = state.time - self._time <= settings.timeout
+        self._now, self.fresh = state.time, state.time - self._time <= settings.timeout
         if self.fresh:
             jacobian = robot.body.frame_jacobian(q, self._reading.frame or robot.tool_frame)
             effort = in_root_axes(robot, q, self._reading).dot(jacobian)
@@ -54,11 +67,3 @@ class ForceSensor:
                 wrench = np.concatenate([force, np.cross(arm, force)])
                 effort += wrench.dot(robot.body.frame_jacobian(q, frame))
         return effort
-
-
-def in_root_axes(robot: Robot, q: Array, wrench: Wrench) -> Array:
-    """Return a wrench's force and torque in the root's axes, shape (6,)."""
-    vector = np.array(wrench.force + wrench.torque)
-    if not wrench.expressed_in:
-        return vector
-    return rotated(robot.body.frame_pose(q, wrench.expressed_in), vector)

@@ -1,92 +1,47 @@
-"""The controller's dealings with the world around the tool: what it is asked, and what it feels.
+"""The controller's dealings with the world around the tool: what it is asked, and what it feels."""
 
-Laws are made anew at each change of parameters. What must outlast them is here.
-"""
+from collections.abc import Callable, Mapping
 
-import math
-from collections.abc import Callable
-
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array
-from dynamics_node.control.contact.force_sensor import ForceSensor, in_root_axes
+from dynamics_node.control.command import Command
+from dynamics_node.control.contact.collision import CollisionDetector
+from dynamics_node.control.contact.disturbance import DisturbanceCompensation
+from dynamics_node.control.contact.force_sensor import ForceSensor
 from dynamics_node.control.contact.observer import MomentumObserver
-from dynamics_node.control.laws.joint_space import Effort
+from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool
+from dynamics_node.control.laws.base import Effort, Law
 from dynamics_node.control.references.pose_target import PoseReferenceGenerator
-from dynamics_node.control.state.filter import State
-from dynamics_node.errors import InputError, NotReadyError, ParameterError
+from dynamics_node.control.safety.faults import Fault
+from dynamics_node.control.safety.supervisor import Supervisor
+from dynamics_node.control.state.filter import State, StateFilter
+from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import checked_pose
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.task_space import SINGULAR_BELOW, damped_inverse, require_movable
-from dynamics_node.parameters.declaration import Numbers
 from dynamics_node.parameters.root import Parameters, per_joint
-
-POSE_MODES = ("operational_space", "cartesian_impedance")
-
-# The modes that mean to hold their course whatever pushes on them.
-_STIFF_MODES = ("computed_torque", "feedforward_pd", "operational_space")
-_SHORTEST_LEVER = 0.15  # [m]; over a shorter one, a small model error would read as a large force
-_LARGEST_READING = 1e5  # [N or N m]
 
 
 class Interaction:
-    """Pose targets, the wrench to exert, the observer and the force sensor.
+    """Holds the parts that outlast a change of law, and passes requests on to them.
 
     Attributes:
         sensing: Whether :meth:`sense` and :meth:`corrected` have anything to do.
         delay: [s] from a state to the middle of its command's effect.
-        approach: The way to the pose target.
+        pose_target: The way to the pose target.
+        wrench: The wrench to exert.
         observer: The momentum observer.
+        sensor: The force sensor, if there is one.
     """
 
-    def __init__(self, robot: Robot, state_in_charge: Callable[[], State]) -> None:
-        """``state_in_charge`` returns the last state, or raises if no request may be taken."""
-        self._robot, self._state_in_charge = robot, state_in_charge
-        self._state: State | None = None  # the last that was sensed
-        self.sensing = self._observing = False
-        self.delay = 0.0
-        self.approach = PoseReferenceGenerator(robot)
+    def __init__(self, robot: Robot, supervisor: Supervisor, states: StateFilter) -> None:
+        self._robot, self._supervisor, self._states = robot, supervisor, states
+        self.pose_target = PoseReferenceGenerator(robot)
+        self.wrench = WrenchCommand(robot)
         self.observer = MomentumObserver(robot)
-        self._sensor = ForceSensor(robot) if robot.parameters.force_sensor.topic else None
-        self._nothing = np.zeros(len(robot.joints))
-        self._cancelled = self._nothing
-        self.forget()
-
-    def configure(self, parameters: Parameters, delay: float, most_cancelled: Array) -> None:
-        """Take other parameters, or raise :class:`ParameterError` and change nothing."""
-        robot, observer, assist = self._robot, parameters.observer, parameters.assist
-        posture = parameters.task.posture
-        if posture is not None:
-            per_joint("task.posture", posture, robot.joints)
-        if parameters.mode in POSE_MODES:
-            try:
-                require_movable(robot, robot.tool_frame, self.approach.rows)
-            except InputError as error:
-                raise ParameterError(f"Parameters 'tool_frame' and 'task.axes': {error}") from error
-        self._thresholds, self._deadband, self._most_added = (
-            self._effort("observer.collision_effort", observer.collision_effort, 0.1, 5.0),
-            self._effort("assist.deadband", assist.deadband, 0.01, 0.5),
-            self._effort("assist.max_effort", assist.max_effort, 0.2, 10.0),
-        )
-        self.delay, self._most_cancelled = delay, most_cancelled
-        self._observing = (
-            observer.enabled
-            or observer.cancel_disturbances
-            or observer.collision_reaction != "none"
-            or (parameters.mode == "assist" and assist.gain > 0 and self._sensor is None)
-        )
-        self.sensing = self._observing or self._sensor is not None
-        if not self._observing:
-            self.observer.reset()
-        if not observer.cancel_disturbances:
-            self._cancelled = self._nothing
-
-    def forget(self) -> None:
-        """Drop the target and the wrench to exert: nothing may resume by itself after a stop."""
-        self.approach.forget()
-        self._wanted, self._exerted = Wrench(), np.zeros(6)
+        self.sensor = ForceSensor(robot) if robot.parameters.force_sensor.topic else None
+        self._disturbances = DisturbanceCompensation(robot)
 
     def aim(self, pose: ArrayLike, frame: str = "") -> None:
         """Head for a (4, 4) pose of the tool, given in a link (default: the root) as it is now.
@@ -95,143 +50,88 @@ class Interaction:
             InputError: For a bad pose or an unknown link. The target before it stands.
             NotReadyError: In another mode, or while the controller is not in charge.
         """
-        self._require_mode(POSE_MODES, "pose target")
-        state, target = self._state_in_charge(), checked_pose("The target pose", pose)
+        state = self._ready_for("pose target", lambda law: law.takes_pose_targets)
+        target = checked_pose("The target pose", pose)
         if frame:
             target = self._robot.frame_pose(state.position, frame) @ target
-        self.approach.aim(target)
+        self.pose_target.aim(target)
 
     def exert(self, wrench: Wrench) -> None:
         """Let the tool apply a wrench to the environment, until the next. Raises as aim does."""
-        self._require_mode(("cartesian_impedance",), "wrench to exert")
-        self._state_in_charge()
-        robot, task = self._robot, self._robot.parameters.task
-        self._require_links(wrench)
-        if wrench.frame not in ("", robot.tool_frame):
-            raise InputError(f"Only the tool, '{robot.tool_frame}', can exert a wrench.")
-        force, torque = math.hypot(*wrench.force), math.hypot(*wrench.torque)
-        if force > task.max_force or torque > task.max_torque:
-            raise InputError(
-                f"The wrench has {force:.4g} N and {torque:.4g} N m. Ask for less, or raise "
-                f"task.max_force ({task.max_force:g}) and task.max_torque ({task.max_torque:g})."
-            )
-        self._wanted = wrench
+        self._ready_for("wrench to exert", lambda law: law.takes_wrenches)
+        self.wrench.set(wrench)
 
     def read_sensor(self, wrench: Wrench) -> None:
         """Take a reading of the force sensor: what the environment applies."""
-        if self._sensor is None:
+        if self.sensor is None:
             raise NotReadyError("There is no force sensor. Set force_sensor.topic.")
-        self._require_links(wrench)
-        if (largest := max(map(abs, wrench.force + wrench.torque))) > _LARGEST_READING:
-            raise InputError(f"The force sensor reads {largest:g}. It must give N and N m.")
-        if self._state is not None:
-            self._sensor.read(wrench, self._state.time)
-
-    def exerted(self, state: State) -> Array:
-        """Return the wrench to exert now, in root axes: a new one is ramped to."""
-        wanted = in_root_axes(self._robot, state.position, self._wanted)
-        share = min(4 * state.dt / self._robot.parameters.task.ramp_time, 1.0)
-        self._exerted = self._exerted + share * (wanted - self._exerted)
-        return self._exerted
-
-    def assistance(self) -> Array:
-        """Return what ``assist.gain`` adds to the wearer's effort, shape (n,)."""
-        felt = self.observer.estimate if self._sensor is None else self._sensor.effort
-        if felt is None:
-            return self._nothing
-        meant = np.maximum(np.abs(felt) - self._deadband, 0.0)
-        added = np.minimum(self._robot.parameters.assist.gain * meant, self._most_added)
-        effort: Array = np.copysign(added, felt)
-        return effort
-
-    def sense(self, state: State, sent: tuple[float, Array] | None) -> str:
-        """Take a state, and describe the collision if there is one to react to.
-
-        Args:
-            state: The new state.
-            sent: The time and the total effort of the last command; None if it was not sent.
-        """
-        self._state = state
-        if self._sensor is not None:
-            self._sensor.update(state)
-        if not self._observing:
-            return ""
-        if state.restarted:
-            self.observer.reset()
-        elif sent is None:
-            self.observer.drop_commands()
-        else:
-            self.observer.note_command(*sent)
-        self.observer.update(state)
-        reacts = self._robot.parameters.observer.collision_reaction != "none"
-        return self._collision(state) if reacts else ""
-
-    def corrected(self, effort: Effort, state: State, *, in_charge: bool) -> Effort:
-        """Return a law's effort, less what the environment supplies, if the mode is a stiff one."""
-        parameters, estimate = self._robot.parameters, self.observer.estimate
-        if not in_charge or parameters.mode not in _STIFF_MODES:
-            self._cancelled = self._nothing
-            return effort
-        known = self._nothing if self._sensor is None else self._sensor.effort
-        if parameters.observer.cancel_disturbances and estimate is not None:
-            share = min(parameters.observer.cancel_bandwidth * state.dt, 1.0)
-            moved = self._cancelled + share * (estimate - known - self._cancelled)
-            most = self._most_cancelled
-            self._cancelled = np.minimum(np.maximum(moved, -most), most)
-        return Effort(effort.model, effort.feedback - known - self._cancelled, effort.integrand)
+        self.sensor.read(wrench)
 
     def external_wrench(self) -> Array | None:
         """Return the wrench at the tool that explains the estimate, in root axes; or None."""
-        if self.observer.estimate is None or self._state is None:
+        estimate, state = self.observer.estimate, self._states.state
+        if estimate is None or state is None:
             return None
-        return self._explaining(self.observer.estimate, self._state)
+        return wrench_at_tool(self._robot, state.position, estimate)
 
     def warnings(self) -> list[str]:
         """Return what is amiss, a sentence each."""
-        found = [self.approach.warning()]
-        if self._sensor is not None and not self._sensor.fresh:
-            topic = self._robot.parameters.force_sensor.topic
-            found.append(f"The force sensor on {topic} has no recent reading; it counts as zero.")
-        return [sentence for sentence in found if sentence]
+        return [part.warning for part in (self.pose_target, self.sensor) if part and part.warning]
 
-    def _collision(self, state: State) -> str:
-        robot, estimate = self._robot, self.observer.estimate
-        if estimate is None:
-            return ""
-        size = np.maximum(np.abs(estimate) - self.observer.doubt, 0.0)
-        usage, estimate = size / self._thresholds, np.copysign(size, estimate)
-        worst, most = int(usage.argmax()), robot.parameters.observer.collision_force
-        if usage[worst] > 1:
-            found = (
-                f"{robot.joints[worst]} feels an external effort of {estimate[worst]:.3g}; "
-                f"observer.collision_effort allows {self._thresholds[worst]:.3g}"
-            )
-        elif size.dot(size) < (most * _SHORTEST_LEVER) ** 2:
-            return ""  # too little for that force in any pose, which saves looking at this one
-        elif (force := math.hypot(*self._explaining(estimate, state, _SHORTEST_LEVER)[:3])) > most:
-            found = f"The tool feels {force:.3g} N; observer.collision_force allows {most:g}"
-        else:
-            return ""
-        return f"{found}. If nothing was touched, check the payload, friction and command_delay."
+    def forget(self) -> None:
+        """Drop the target and the wrench to exert: nothing may resume by itself after a stop."""
+        self.pose_target.forget()
+        self.wrench.forget()
 
-    def _explaining(self, effort: Array, state: State, damping: float = SINGULAR_BELOW) -> Array:
-        robot, rows, wrench = self._robot, self.approach.rows, np.zeros(6)
-        jacobian = robot.body.frame_jacobian(state.position, robot.tool_frame)
-        wrench[rows] = effort.dot(damped_inverse(jacobian[rows], damping)[0])
-        return wrench
+    def check(self, parameters: Parameters) -> None:
+        """Refuse lists of the wrong length now, rather than when a mode needs them."""
+        for name, values in {
+            "task.posture": parameters.task.posture,
+            "observer.collision_effort": parameters.observer.collision_effort,
+            "assist.deadband": parameters.assist.deadband,
+            "assist.max_effort": parameters.assist.max_effort,
+        }.items():
+            if values is not None:
+                per_joint(name, values, self._robot.joints)
 
-    def _effort(self, name: str, given: Numbers | None, share: float, unknown: float) -> Array:
-        if given is not None:
-            return per_joint(name, given, self._robot.joints)
-        peak = self._robot.limits.peak_effort
-        return np.where(np.isfinite(peak), share * peak, unknown)
+    def configure(self, law: Law, classes: Mapping[str, type[Law]], delay: float) -> None:
+        """Take the robot's present parameters, and the mode's ``law`` among all ``classes``."""
+        observer = self._robot.parameters.observer
+        self._law, self._classes, self.delay = law, classes, delay
+        reacts = observer.collision_reaction != "none"
+        self._collisions = CollisionDetector(self._robot) if reacts else None
+        self._observing = (
+            observer.enabled or observer.cancel_disturbances or reacts or law.needs_observer
+        )
+        self.sensing = self._observing or self.sensor is not None
+        if not self._observing:
+            self.observer.reset()
+        if not observer.cancel_disturbances:
+            self._disturbances.reset()
 
-    def _require_mode(self, modes: tuple[str, ...], what: str) -> None:
-        if (mode := self._robot.parameters.mode) not in modes:
-            raise NotReadyError(
-                f"The mode {mode} takes no {what}. Set 'mode' to {' or '.join(modes)}."
-            )
+    def sense(self, state: State, last: Command | None) -> Fault | None:
+        """Take a state and the command before it; return a collision if there is one."""
+        if self.sensor is not None:
+            self.sensor.update(state)
+        if self._observing:
+            self.observer.update(state, last if self._supervisor.connected else None)
+        return self._collisions.check(self.observer, state) if self._collisions else None
 
-    def _require_links(self, wrench: Wrench) -> None:
-        for link in filter(None, (wrench.frame, wrench.expressed_in)):
-            self._robot.body.frame_id(link)
+    def corrected(self, effort: Effort, state: State) -> Effort:
+        """Return a law's effort, less what the environment supplies, if it rejects disturbances."""
+        if not (self._supervisor.in_charge and self._law.rejects_disturbances):
+            self._disturbances.reset()
+            return effort
+        sensed = None if self.sensor is None else self.sensor.effort
+        bound = self._law.gains.integral_limit
+        external = self._disturbances.update(sensed, self.observer.estimate, bound, state.dt)
+        return Effort(effort.model, effort.feedback - external, effort.integrand)
+
+    def _ready_for(self, what: str, takes: Callable[[type[Law]], bool]) -> State:
+        if not takes(type(self._law)):
+            modes = " or ".join(mode for mode, law in self._classes.items() if takes(law))
+            mode = self._robot.parameters.mode
+            raise NotReadyError(f"The mode {mode} takes no {what}. Set 'mode' to {modes}.")
+        self._supervisor.require_ready()
+        assert self._states.state is not None
+        return self._states.state

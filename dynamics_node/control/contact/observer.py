@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.command import Command
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
@@ -23,7 +24,7 @@ class MomentumObserver:
 
     Attributes:
         estimate: Shape (n,) [N m or N]; None while the drives' effort is unknown.
-        doubt: Shape (n,): how much of it may be the friction of joints that stick.
+        uncertainty: Shape (n,): how much of it may be the friction of joints that stick.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -39,18 +40,20 @@ class MomentumObserver:
     def reset(self) -> None:
         """Forget the past."""
         self.estimate: Array | None = None
-        self.doubt: Array = np.zeros(len(self._breakaway))
+        self.uncertainty: Array = np.zeros(len(self._breakaway))
         self._last: State | None = None
         self._sent.clear()
 
-    def note_command(self, time: float, total: Array) -> None:
-        """Take the total effort that was asked of the drives at ``time``."""
-        if self._sent and self._sent[-1][0] == time:
-            self._sent.pop()
-        self._sent.append((time, total))
-
-    def update(self, state: State) -> None:
-        """Take the next state."""
+    def update(self, state: State, sent: Command | None) -> None:
+        """Take the next state, and the command before it; None if that did not reach the drives."""
+        if state.restarted:
+            self.reset()
+        elif sent is None:
+            self._sent.clear()
+        else:
+            if self._sent and self._sent[-1][0] == sent.state.time:
+                self._sent.pop()
+            self._sent.append((sent.state.time, sent.total))
         robot, last = self._robot, self._last
         if last is not None and state.time <= last.time:
             return
@@ -62,12 +65,12 @@ class MomentumObserver:
         a = (state.velocity - last.velocity) / dt
         commanded = self._in_force(state.time - dt / 2 - robot.parameters.command_delay)
         # A joint that sticks has any friction up to breakaway, whatever the model says.
-        doubt = self._breakaway * np.exp(-((v / self._sticking) ** 2))
+        uncertainty = self._breakaway * np.exp(-((v / self._sticking) ** 2))
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:
                 residual = robot.drives.load(robot.body.effort(q, v, a), a) - applied
-                doubt[:] = 0.0
+                uncertainty[:] = 0.0
             else:
                 residual = robot.effort(q, v, a) - applied
         elif commanded is not None:
@@ -76,15 +79,11 @@ class MomentumObserver:
             self.estimate = None
             return
         if self.estimate is None:
-            self._halfway = self._filtered = np.array([0 * doubt, doubt])
+            self._halfway = self._filtered = np.array([0 * uncertainty, uncertainty])
         share = 1 - 1 / (1 + 2 * robot.parameters.observer.bandwidth * dt)
-        self._halfway = self._halfway + share * (np.array([residual, doubt]) - self._halfway)
+        self._halfway = self._halfway + share * (np.array([residual, uncertainty]) - self._halfway)
         self._filtered = self._filtered + share * (self._halfway - self._filtered)
-        self.estimate, self.doubt = self._filtered
-
-    def drop_commands(self) -> None:
-        """Note that the commands do not reach the drives."""
-        self._sent.clear()
+        self.estimate, self.uncertainty = self._filtered
 
     def _in_force(self, time: float) -> Array | None:
         """Return the last command that was sent by ``time``, and drop those before it."""

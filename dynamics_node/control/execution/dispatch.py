@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import SINGLE_PASS, check
+from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
 from dynamics_node.control.execution.rendezvous import Conditions, Follower, Progress
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.robot import Robot
@@ -27,7 +27,7 @@ class Dispatcher:
     """
 
     def __init__(self, robot: Robot, follower: Follower) -> None:
-        self.robot = robot.with_payload(robot.payload)
+        self.robot = robot.copy()
         self.duration = 0.0
         self._follower = follower
         self._motion = 0
@@ -58,8 +58,8 @@ class Dispatcher:
                 check_stamp(trajectory, rendezvous.age - rendezvous.wait)
             self._adopt(rendezvous.conditions)
             joining = (self.robot, trajectory, rendezvous.present, rendezvous.age, lead)
-            if problem := self._problem(join(*joining, exact=False), rendezvous.conditions):
-                raise NoSolutionError(problem)
+            if verdict := self._infeasible(join(*joining, exact=False), rendezvous.conditions):
+                raise NoSolutionError(verdict.summary)
             curve = join(*joining)
             if (motion := self._follower.accept(curve, rendezvous)) is not None:
                 if not self._curves:
@@ -90,8 +90,8 @@ class Dispatcher:
             self._payload = self.robot.payload
             rest = self._curves[-1].after(max(progress.elapsed, 0.0))
             for curve in [*self._curves[:-1], rest]:
-                if problem := self._problem(curve, progress.conditions):
-                    self.cancel(self._motion, f"The payload changed. {problem}")
+                if verdict := self._infeasible(curve, progress.conditions):
+                    self.cancel(self._motion, f"The payload changed. {verdict.summary}")
                     return self.poll()
         return progress
 
@@ -100,18 +100,14 @@ class Dispatcher:
         self.robot.set_measured_positions(conditions.measured_position)
         self.robot.retune(replace(self.robot.parameters, safety=conditions.safety))
 
-    def _problem(self, curve: Curve, conditions: Conditions) -> str:
-        """Return why the curve is infeasible, or an empty string."""
+    def _infeasible(self, curve: Curve, conditions: Conditions) -> Verdict | None:
+        """Return the verdict if the curve breaks a limit."""
         if not conditions.safety.check_trajectories:
-            return ""
+            return None
         # A robot that stands past a limit must be able to come back.
-        robot, start = (
-            self.robot.with_payload(self.robot.payload),
-            curve.sample(curve.start).position,
-        )
-        limits = robot.limits
-        robot.limits = replace(
-            limits, lower=np.minimum(limits.lower, start), upper=np.maximum(limits.upper, start)
+        limits, start = self.robot.limits, curve.sample(curve.start).position
+        robot = self.robot.with_limits(
+            lower=np.minimum(limits.lower, start), upper=np.maximum(limits.upper, start)
         )
         verdict = check(robot, curve, limits=SINGLE_PASS, temperature=conditions.temperature)
-        return "" if verdict.feasible else verdict.summary
+        return None if verdict.feasible else verdict

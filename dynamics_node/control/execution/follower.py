@@ -1,83 +1,235 @@
-"""The bookkeeping of accepted trajectories, for the torque loop and the relay alike."""
+"""The trajectory follower: it keeps the reference under the supervisor, for loop and relay."""
 
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask
 from dynamics_node.control.execution.rendezvous import Conditions, Progress, Rendezvous
-from dynamics_node.control.references.trajectory import Leg, Reference
-from dynamics_node.control.state.filter import State
-from dynamics_node.motion.curve import Curve
+from dynamics_node.control.references.reference import Reference
+from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.references.trajectory import TrajectorySource
+from dynamics_node.control.safety.faults import Cause, Fault, Interruption
+from dynamics_node.control.safety.monitor import Monitor
+from dynamics_node.control.safety.supervisor import Control, Event, Output, Supervisor
+from dynamics_node.control.state.filter import State, StateFilter
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+
+FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
+
+_LOST = 0.1  # [rad or m] off the stop of a fault, at which that stop is planned anew
 
 
-class Motions:
-    """Schedules curves on a reference, and remembers how the latest fared.
+class TrajectoryFollower(ABC):
+    """Takes over checked curves, watches the robot follow them, and brakes.
+
+    A subclass makes the robot follow the reference: by efforts, or through another controller.
 
     Attributes:
-        latest: Its number; 0 before the first.
-        start: When it started or starts, on the controller's clock [s].
-        interruption: Why it was cut short; empty if it was not.
-        waiting: A curve that starts with the next state.
+        robot: Its own model, with the parameters and payload in force.
+        supervisor: What it is doing, and its fault.
+        filter: The latest state, and the clock.
+        reference: Where the joints should be.
+        motion: The number of the latest motion; 0 before the first.
+        started: That motion's source.
+        interruption: Why that motion was cut short; None if it was not.
     """
 
-    def __init__(self, reference: Reference) -> None:
-        self._reference = reference
-        self.latest = 0
-        self.start = 0.0
-        self.interruption = ""
-        self.waiting: Curve | None = None
+    _REACTION_TIME: ClassVar[float] = 0.0  # [s] for a new reference to take effect
 
-    def rendezvous(
-        self, now: float, wanted: float | None, lead: float | None, conditions: Conditions
-    ) -> Rendezvous:
-        """Offer a start.
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot = robot.copy()
+        self.supervisor = Supervisor()
+        self.filter = StateFilter(robot)
+        self.reference = Reference(robot)
+        self.motion, self.started = 0, self.reference.source
+        self.interruption: Interruption | None = None
+        self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
 
-        Args:
-            now: The present time [s].
-            wanted: The time of the trajectory's stamp; None if that is zero.
-            lead: How far ahead the start must lie [s]; None if it can wait for the next state.
-            conditions: For the check.
-        """
-        generation = self._reference.generation
-        if lead is None:
-            return Rendezvous(generation, None, self._reference.at(now), 0.0, 0.0, conditions)
-        time = max(now + lead, now if wanted is None else wanted)
-        present = self._reference.at(time)
-        age = 0.0 if wanted is None else time - wanted
-        return Rendezvous(generation, time, present, age, time - now, conditions)
+    @property
+    def downstream_active(self) -> bool:
+        """Whether the downstream controller runs, as far as the caller has said."""
+        return self.supervisor.output in (Output.CONNECTED, Output.DISABLED)
 
-    def accept(self, now: float, curve: Curve, rendezvous: Rendezvous) -> int | None:
-        """Schedule the curve and return its number, or None if the rendezvous has lapsed."""
-        reference, time = self._reference, rendezvous.time
-        if rendezvous.generation != reference.generation or (time is not None and time < now):
+    @downstream_active.setter
+    def downstream_active(self, active: bool) -> None:
+        self.supervisor.fire(Event.ACTIVATE if active else Event.DEACTIVATE)
+
+    def obstacle(self) -> str:
+        """Return what keeps it from taking a trajectory, or an empty string."""
+        return self.supervisor.obstacle()
+
+    def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
+        """Offer a start for a trajectory; see :class:`~.rendezvous.Follower`."""
+        self.supervisor.require_ready()
+        reference, now, conditions = self.reference, self._now(), self._conditions()
+        if reference.resting and not stamp and not self._REACTION_TIME:
+            return Rendezvous(reference.generation, None, reference.at(now), 0.0, 0.0, conditions)
+        wanted = stamp - self.filter.epoch if stamp else now + lead
+        time = max(now + lead, wanted)
+        present = reference.at(time)
+        return Rendezvous(
+            reference.generation, time, present, time - wanted, time - now, conditions
+        )
+
+    def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
+        """Run a checked curve and return the motion's number, or None if the rendezvous lapsed."""
+        reference, time = self.reference, rendezvous.time
+        outdated = rendezvous.generation != reference.generation or reference.waiting
+        if outdated or not self.supervisor.ready:
             return None
+        source = TrajectorySource(curve, self._now() if time is None else time)
         if time is None:
-            self.waiting = curve
+            reference.waiting = source
             reference.generation += 1
-        else:
-            if self.waiting:  # it has yet to start, so the plan does not know of it
-                return None
-            reference.schedule(Leg(curve, time))
-        self.latest, self.start, self.interruption = self.latest + 1, time or now, ""
-        return self.latest
+        elif time < self._now() or not self._adopt(reference.then(time, source), time):
+            return None
+        return self._begin(source)
 
-    def start_waiting(self, now: float) -> None:
-        """Start the curve that waited for this state."""
-        if self.waiting is not None:
-            self._reference.schedule(Leg(self.waiting, now))
-            self.waiting, self.start = None, now
-
-    def interrupt(self, reason: str) -> None:
-        """Note that the latest motion ends early, or can no longer reach its goal."""
-        self.waiting = None
-        self.interruption = self.interruption or reason
-
-    def progress(self, state: State, epoch: float, conditions: Conditions) -> Progress:
-        """Tell how the latest motion is getting on at ``state``."""
+    def progress(self) -> Progress:
+        """Tell how the latest motion is getting on."""
+        state = self._state()
         return Progress(
-            motion=self.latest,
+            motion=self.motion,
             interruption=self.interruption,
-            resting=self._reference.resting and self.waiting is None,
-            stamp=state.time + epoch,
-            elapsed=state.time - self.start,
-            desired=self._reference.advance(state.time),
+            resting=self.reference.resting,
+            stamp=state.time + self.filter.epoch,
+            elapsed=state.time - self.started.start,
+            desired=self.reference.at(state.time),
             position=state.position,
             velocity=state.velocity,
-            conditions=conditions,
+            conditions=self._conditions(),
         )
+
+    def cancel(self, motion: int, reason: str) -> None:
+        """Brake, if that motion is still running."""
+        if motion == self.motion and self.supervisor.control is Control.TRACKING:
+            self.stop(reason)
+
+    def stop(self, reason: str = "Stopped on request.") -> None:
+        """Brake within the limits, along the path if there is one, and hold."""
+        if not self.supervisor.fire(Event.STOP):
+            return
+        self._interrupt(Cause.STOP, reason)
+        if not self.reference.source.planned:
+            self._start_over(self.robot.parameters.transition_time)
+        elif self.reference.resting:
+            self.reference.generation += 1  # a trajectory that is being checked must ask again
+        else:
+            self._brake()
+
+    def close(self) -> None:
+        """Brake, and take no further trajectory: the process is about to end."""
+        self.supervisor.fire(Event.CLOSE)
+        self.stop("The controller is shutting down.")
+
+    @abstractmethod
+    def _now(self) -> float:
+        """Return the present time on the states' clock [s]."""
+
+    @abstractmethod
+    def _deliver(self, plan: Reference, deadline: float) -> bool:
+        """Have the robot follow ``plan``, unless that cannot take effect by ``deadline`` [s]."""
+
+    @abstractmethod
+    def _resume(self, fade: float) -> None:
+        """Go on with a reference that has started over, blending over ``fade`` [s]."""
+
+    @abstractmethod
+    def _fault_event(self, cause: Cause) -> Event:
+        """Return what a fault of this cause means for the supervisor."""
+
+    def _holds_well(self) -> bool:
+        """Tell whether feedback is holding the robot against a load that the model lacks."""
+        return False
+
+    def _conditions(self) -> Conditions:
+        return Conditions.of(self.robot)
+
+    def _supervise(self, state: State) -> None:
+        """Take charge of the robot or leave it, as this new state requires."""
+        supervisor = self.supervisor
+        supervisor.fire(Event.STATE)
+        if not supervisor.connected:
+            if supervisor.fire(Event.RELEASE):
+                self._interrupt(Cause.STOP, "The downstream controller was deactivated.")
+            self.reference.hold(state.position)
+        elif supervisor.fire(Event.RESTART if state.restarted else Event.ENGAGE):
+            self._interrupt(Cause.STOP, "The joint states started over.")
+            self._start_over(0.0 if state.restarted else self.robot.parameters.transition_time)
+
+    def _advance(self, state: State, limited: Mask | None = None) -> Point:
+        """Return the reference, having checked the motion and the ``limited`` joints against it."""
+        supervisor, reference = self.supervisor, self.reference
+        point = reference.advance(state)
+        if reference.resting:
+            supervisor.fire(Event.REST)
+        if supervisor.in_charge:
+            fault = self._monitor.check(state, point.position, limited)
+            if fault is None or not self._raise(fault):
+                return point
+        elif limited is not None and np.abs(point.position - state.position).max() > _LOST:
+            self._start_over(0.0)  # limited feedback would sling the arm back and forth
+        else:
+            return point
+        return reference.advance(state)
+
+    def _raise(self, fault: Fault) -> bool:
+        """Brake from the measured state and hold, if the supervisor takes this fault now."""
+        cause = Cause(fault.kind)
+        if taken := self.supervisor.fire(self._fault_event(cause), fault):
+            self._interrupt(cause, f"{fault.kind}: {fault.message}")
+            self._start_over(FAULT_FADE)
+        return taken
+
+    def _start_over(self, fade: float) -> None:
+        """Move the reference to the measured state, and brake from there."""
+        state, reference = self._state(), self.reference
+        # Moving a pose that is held well would let a loaded arm sag by its error once more.
+        held = self._holds_well() and reference.resting and state.at_rest and not state.restarted
+        if not (held and reference.source.planned and self._distance() < _LOST):
+            reference.stop_from(state)
+        self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
+        self._resume(fade)
+
+    def _brake(self) -> None:
+        """Stop along the reference, as soon as that can take effect: a late stop would jolt."""
+        lead = self._REACTION_TIME
+        for last_try in (False, False, True):
+            now = self._now()
+            if self._adopt(
+                self.reference.stopping(now + lead), math.inf if last_try else now + lead
+            ):
+                return
+            lead += 1.5 * (self._now() - now) + self._REACTION_TIME / 2
+
+    def _adopt(self, plan: Reference, deadline: float) -> bool:
+        if delivered := self._deliver(plan, deadline):
+            self.reference = plan
+        return delivered
+
+    def _begin(self, source: ReferenceSource) -> int:
+        self.supervisor.fire(Event.START)
+        self.motion, self.started, self.interruption = self.motion + 1, source, None
+        return self.motion
+
+    def _interrupt(self, cause: Cause, message: str) -> None:
+        if self.motion and self.interruption is None:
+            self.interruption = Interruption(cause, message, not self.reference.resting)
+        self.reference.waiting = None
+
+    def _state(self) -> State:
+        assert self.filter.state is not None
+        return self.filter.state
+
+    def _position(self) -> Array:
+        state = self.filter.state
+        return np.zeros(len(self.robot.joints)) if state is None else state.position
+
+    def _distance(self) -> float:
+        """Return how far the furthest joint is from its reference [rad or m]."""
+        state = self._state()
+        return float(np.abs(self.reference.at(state.time).position - state.position).max())

@@ -10,6 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.rendezvous import Progress
+from dynamics_node.control.safety.faults import Cause
 from dynamics_node.errors import DynamicsError, InputError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.joining import StampError
@@ -105,10 +106,10 @@ class Goal:
             return None
         if progress.motion != self._motion:
             return Result(Status.ABORTED, Code.INVALID_GOAL, "Preempted by a newer trajectory.")
-        if progress.interruption:
-            tracking = progress.interruption.startswith("tracking_error")
+        if interruption := progress.interruption:
+            tracking = interruption.cause is Cause.TRACKING_ERROR
             code = Code.PATH_TOLERANCE_VIOLATED if tracking else Code.INVALID_GOAL
-            return Result(Status.ABORTED, code, progress.interruption)
+            return Result(Status.ABORTED, code, interruption.message)
         robot, desired = self._dispatcher.robot, progress.desired
         position_error = robot.position_error(desired.position, progress.position)
         errors = np.abs([position_error, desired.velocity - progress.velocity])

@@ -1,4 +1,4 @@
-"""What the torque loop and the relay share: they follow curves that were planned elsewhere.
+"""What passes between a follower and the dispatcher that checks trajectories for it.
 
 Checking a trajectory takes time, during which a moving reference moves on. So a plan is made for a
 *rendezvous*, a moment a little ahead, and is accepted only if that moment is still to come and
@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.safety.faults import Interruption
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
@@ -65,7 +66,7 @@ class Progress:
 
     Attributes:
         motion: Its number; each accepted curve gets the next.
-        interruption: Why it was cut short; empty if it was not.
+        interruption: Why it was cut short; None if it was not.
         resting: Whether the reference has come to rest.
         stamp: The ROS time of the latest state [s].
         elapsed: [s] since its start; negative before.
@@ -76,7 +77,7 @@ class Progress:
     """
 
     motion: int
-    interruption: str
+    interruption: Interruption | None
     resting: bool
     stamp: float
     elapsed: float
@@ -87,7 +88,7 @@ class Progress:
 
 
 class Follower(Protocol):
-    """The side that moves the robot. Every call is quick, whatever the length of the curve."""
+    """A trajectory follower as the dispatcher sees it, perhaps from another process."""
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory with this ``stamp``, ``lead`` [s] ahead if one is needed.

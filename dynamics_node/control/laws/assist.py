@@ -1,13 +1,12 @@
-"""The laws that leave the robot to be moved by hand, inside a fence before its limits."""
+"""The laws that leave the robot to be moved by hand, inside a barrier before its limits."""
 
 import numpy as np
 
-from dynamics_node.control.contact.interaction import Interaction
+from dynamics_node.arrays import Array
 from dynamics_node.control.laws.barrier import JointLimitBarrier
-from dynamics_node.control.laws.gains import Gains
-from dynamics_node.control.laws.joint_space import Effort, Law, holding_effort
+from dynamics_node.control.laws.base import Effort, Law, holding_effort
+from dynamics_node.control.laws.gains import effort_threshold
 from dynamics_node.control.state.filter import State
-from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 
 _SURELY_MOVING = 0.05  # [rad/s or m/s]; below it, noise could give friction the wrong sign
@@ -19,20 +18,34 @@ class Assist(Law):
 
     follows_trajectories = False
 
-    def __init__(self, robot: Robot, gains: Gains, interaction: Interaction) -> None:
-        super().__init__(robot, gains)
-        self._interaction, self._fence = interaction, JointLimitBarrier(robot, gains)
+    def setup(self) -> None:
+        """Work out the bounds on the added effort."""
+        robot, assist = self.robot, self.robot.parameters.assist
+        self.needs_observer = assist.gain > 0 and self.interaction.sensor is None
+        self._barrier = JointLimitBarrier(robot, self.gains)
+        self._deadband = effort_threshold(robot, assist.deadband, 0.01, 0.5)
+        self._most = effort_threshold(robot, assist.max_effort, 0.2, 10.0)
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
         del reference
-        robot, shares, v = self._robot, self._robot.parameters.assist, state.velocity
+        robot, shares, v = self.robot, self.robot.parameters.assist, state.velocity
         gravity, offset = robot.body.gravity(state.position), robot.drives.effort_offset
         friction = robot.drives.losses(v, gravity) - offset
         friction *= shares.friction * np.minimum(np.abs(v) / _SURELY_MOVING, 1.0)
         # The share that is not carried counts as feedback, so that `~/state` shows true terms.
-        feedback = (shares.gravity - 1) * gravity + self._fence.effort(state)
-        return Effort(gravity + offset + friction, feedback + self._interaction.assistance())
+        feedback = (shares.gravity - 1) * gravity + self._barrier.effort(state)
+        return Effort(gravity + offset + friction, feedback + self._amplified())
+
+    def _amplified(self) -> Array | float:
+        """Return what ``assist.gain`` adds to the wearer's effort."""
+        sensor = self.interaction.sensor
+        felt = self.interaction.observer.estimate if sensor is None else sensor.effort
+        if felt is None:
+            return 0.0
+        meant = np.maximum(np.abs(felt) - self._deadband, 0.0)
+        added: Array = np.minimum(self.robot.parameters.assist.gain * meant, self._most)
+        return np.copysign(added, felt)
 
 
 class Yielding(Law):
@@ -40,15 +53,15 @@ class Yielding(Law):
 
     follows_trajectories = False
 
-    def __init__(self, robot: Robot, gains: Gains) -> None:
-        super().__init__(robot, gains)
-        self._fence = JointLimitBarrier(robot, gains)
+    def setup(self) -> None:
+        """Set up the barrier before the limits."""
+        self._barrier = JointLimitBarrier(self.robot, self.gains)
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
         del reference
-        drag = _YIELDING_DAMPING * self._gains.damping * state.velocity
+        drag = _YIELDING_DAMPING * self.gains.damping * state.velocity
         return Effort(
-            holding_effort(self._robot, state.position, state.velocity),
-            self._fence.effort(state) - drag,
+            holding_effort(self.robot, state.position, state.velocity),
+            self._barrier.effort(state) - drag,
         )

@@ -35,7 +35,7 @@ class JointLimitBarrier:
         self._upper: Array = -self._lower
 
     def effort(self, state: State) -> Array:
-        """Return the efforts, shape (n,); they are zero inside the fence."""
+        """Return the efforts, shape (n,); they are zero inside the barrier."""
         q, v, gains = state.position, state.velocity, self._gains
         self._lower = np.minimum(self._inner[0], np.maximum(self._lower, q))
         self._upper = np.maximum(self._inner[1], np.minimum(self._upper, q))

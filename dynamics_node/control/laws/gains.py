@@ -18,7 +18,6 @@ from dynamics_node.parameters.root import Parameters, per_joint
 
 DEFAULT_PERIOD = 0.001  # [s], until the loop has measured its own
 
-_PD_MODES = ("feedforward_pd", "joint_impedance")
 _BANDWIDTH_TIMES_DELAY = 0.4
 _OVERDAMPED = 1.25  # the fastest mode of joint PD has little spring in it, and bears more delay
 _LEAST_DAMPING_RATIO = 0.6
@@ -147,9 +146,11 @@ class GainDesign:
             return float(by_rate.min()), f"the effort rate limit of {joint}"
         return by_delay, f"{1 / period:.0f} Hz and {1e3 * parameters.command_delay:g} ms of delay"
 
-    def warning(self, parameters: Parameters, period: float = DEFAULT_PERIOD) -> str:
+    def warning(
+        self, parameters: Parameters, period: float = DEFAULT_PERIOD, *, in_pd_mode: bool
+    ) -> str:
         """Return a sentence if the loop cannot carry the mode's gains, else an empty string."""
-        gains, in_pd_mode = self.gains(parameters, period), parameters.mode in _PD_MODES
+        gains = self.gains(parameters, period)
         safe, cause = self.safe_bandwidth(parameters, period)
         bandwidths = np.sqrt(gains.stiffness / self.inertia)
         if in_pd_mode:
@@ -195,3 +196,10 @@ class GainDesign:
             if (share < 1).any() and (used := self._fastest(damping * share)) > 0:
                 share = np.minimum(1.0, share * rate / used)
         return share
+
+
+def effort_threshold(robot: Robot, given: Numbers | None, share: float, unknown: float) -> Array:
+    """Return ``given`` for each joint, else a ``share`` of its effort limit, else ``unknown``."""
+    peak = robot.limits.peak_effort
+    default = np.where(np.isfinite(peak), share * peak, unknown)
+    return default if given is None else np.full(len(peak), given)

@@ -1,83 +1,141 @@
-"""Which law runs with which gains, as parameters and the loop's rate change."""
+"""Which law runs with which gains, as the supervisor, the parameters and the loop's rate change."""
 
+import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from dynamics_node.control.contact.interaction import Interaction
-from dynamics_node.control.laws.assist import Assist, Yielding
+from dynamics_node.control.laws.assist import Yielding
+from dynamics_node.control.laws.base import Effort, Law, LawContext, LawError
 from dynamics_node.control.laws.gains import DEFAULT_PERIOD, GainDesign
-from dynamics_node.control.laws.joint_space import LAWS, ComputedTorque, GravityCompensation, Law
-from dynamics_node.control.laws.task_space import CartesianImpedance, OperationalSpace
-from dynamics_node.control.safety.supervisor import Phase
+from dynamics_node.control.laws.joint_space import ComputedTorque, GravityCompensation
+from dynamics_node.control.laws.plugins import (
+    Options,
+    blaming,
+    check_options,
+    checked_effort,
+    load_law,
+)
+from dynamics_node.control.safety.faults import Cause
+from dynamics_node.control.safety.shaping import Shaper
+from dynamics_node.control.safety.supervisor import Control
+from dynamics_node.control.state.filter import State
+from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
+from dynamics_node.parameters.laws import MODES, law_addresses
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _ESTIMATOR_LAG = 1.5  # periods by which a velocity from positions comes late
-_INTERACTING_LAWS = {
-    "operational_space": OperationalSpace,
-    "cartesian_impedance": CartesianImpedance,
-    "assist": Assist,
-}
 
 
 class LawSelector:
-    """The laws of one controller. Each change makes new law objects, which the controller blends.
+    """The laws of one controller. Each change makes new law objects, and blends over to them.
 
     Attributes:
         gains: The gains in force.
-        law: The mode's law.
-        standby_law: Runs while the controller is not in charge.
-        yielding: Whether the present fault is one to give way in, instead of braking.
+        mode_law: The law that ``mode`` names.
+        running: The law that gave the last command.
         warning: A sentence if the loop cannot carry the gains; else empty.
     """
 
-    def __init__(self, robot: Robot, interaction: Interaction) -> None:
-        self._robot, self._interaction = robot, interaction
-        self.yielding = False
-        self._tuner = GainDesign(robot)
-        self._period = DEFAULT_PERIOD
-        self._estimating = False
+    def __init__(self, robot: Robot, interaction: Interaction, shaper: Shaper) -> None:
+        self._robot, self._interaction, self._shaper = robot, interaction, shaper
+        self._classes = {item.mode: load_law(item) for item in law_addresses(robot.parameters.laws)}
+        self._design = GainDesign(robot)
+        self._period, self._estimating = DEFAULT_PERIOD, False
+        self._by_state: dict[Control, Law] = {}
         self.update(robot.parameters)
-        self.standby_law: Law = GravityCompensation(robot, self.gains)
+        self._standby = GravityCompensation(LawContext(robot, self.gains, {}, interaction))
+        self.running: Law = self._standby
+        self._selected: Control | None = None
 
     def update(self, parameters: Parameters) -> None:
         """Take other parameters, or raise :class:`ParameterError` and change nothing."""
-        robot = self._robot
+        robot, design, period = self._robot, self._design, self._period
         check_lengths(parameters, robot.joints)
-        lag = _ESTIMATOR_LAG * self._period * self._estimating
+        self._interaction.check(parameters)
+        if parameters.mode not in self._classes:
+            raise LawError(f"The law '{parameters.mode}' is not loaded; 'laws' is read-only.")
+        own = [law for mode, law in self._classes.items() if mode not in MODES]
+        check_options(own, parameters.law)
+        lag = _ESTIMATOR_LAG * period * self._estimating
         delayed = replace(parameters, command_delay=parameters.command_delay + lag)
-        gains = self._tuner.gains(delayed, self._period)
-        delay = delayed.command_delay + self._period
-        self._interaction.configure(parameters, delay, gains.integral_limit)
-        self.gains = gains
-        self.warning = self._tuner.warning(delayed, self._period)
-        robot.retune(parameters)
-        if interacting := _INTERACTING_LAWS.get(parameters.mode):
-            self.law: Law = interacting(robot, gains, self._interaction)
-        else:
-            self.law = LAWS[parameters.mode](robot, gains)
-        self._yielding_law = Yielding(robot, gains)
+        context = LawContext(robot, design.gains(delayed, period), {}, self._interaction)
+        law = self._build(parameters, context)
+
+        self.gains, self.mode_law, self._selected = context.gains, law, None
+        self.warning = design.warning(delayed, period, in_pd_mode=law.uses_pd_gains)
+        self._interaction.configure(law, self._classes, delayed.command_delay + period)
+        self._shaper.integral_limit = context.gains.integral_limit
         # The user's gains are the ones that were tried on the robot, so they stop it if they can.
-        safe = min(parameters.bandwidth, self._tuner.safe_bandwidth(delayed, self._period)[0])
+        safe = min(parameters.bandwidth, design.safe_bandwidth(delayed, period)[0])
         defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)
-        fallback = ComputedTorque(robot, self._tuner.gains(defaults, self._period))
-        candidates = (self.law, ComputedTorque(robot, gains), fallback)
-        self._holding_law = next(law for law in candidates if law.holds)
-        self._fault_law = fallback if self.warning else self._holding_law  # they may be its cause
+        fallback = ComputedTorque(replace(context, gains=design.gains(defaults, period)))
+        candidates = (law, ComputedTorque(context), fallback)
+        braking = [item for item in candidates if item.holds and item.follows_trajectories]
+        # A fault may come from gains that were warned of, or from a user's law.
+        self._unchecked = law if parameters.mode not in MODES else None
+        after_fault = next(item for item in braking if item is not self._unchecked)
+        self._by_state = {
+            Control.HOLDING: law,
+            Control.TRACKING: law,
+            Control.BRAKING: braking[0],
+            Control.FAULT: fallback if self.warning else after_fault,
+            Control.YIELDING: Yielding(context),
+        }
 
     def notice_loop(self, period: float, *, estimating: bool) -> None:
         """Tune again if the loop turns out to run at another rate, or without velocities."""
         # Once velocities have been missing, the gains stay ready for it.
         if (period and not 0.7 < period / self._period < 1.4) or estimating > self._estimating:
             self._period, self._estimating = period or self._period, estimating or self._estimating
-            gains, laws = self.gains, (self.law, self._holding_law)
+            gains, law, unchecked, laws = self.gains, self.mode_law, self._unchecked, self._by_state
             self.update(self._robot.parameters)
             if all(map(np.array_equal, vars(gains).values(), vars(self.gains).values())):
-                self.law, self._holding_law = laws
+                self.mode_law, self._unchecked = law, unchecked
+                self._by_state = laws | {Control.FAULT: self._by_state[Control.FAULT]}
 
-    def law_for(self, phase: Phase) -> Law:
-        """Return the mode's law, or one with feedback where the robot must be stopped."""
-        if phase is Phase.FAULT:
-            return self._yielding_law if self.yielding else self._fault_law
-        return self._holding_law if phase is Phase.BRAKING else self.law
+    def select(self, control: Control, state: State) -> Law:
+        """Return the law for the supervisor's state, and blend to it if it is another."""
+        if control is not self._selected:
+            self._selected, law = control, self._by_state.get(control, self._standby)
+            if law is not self.running and not state.restarted:
+                self._shaper.blend(self._robot.parameters.transition_time)
+            self.running = law
+        return self.running
+
+    def effort(self, state: State, reference: Point) -> Effort:
+        """Return the running law's effort, or raise :class:`LawError`."""
+        law, mode = self.running, self._robot.parameters.mode
+        if law is self._unchecked:
+            effort = checked_effort(mode, law, state, reference)
+        else:
+            effort = law.effort(state, reference)
+        total = sum(effort.model.tolist()) + sum(effort.feedback.tolist())
+        if not math.isfinite(total if effort.integrand is None else total + effort.integrand.sum()):
+            message = f"The law '{mode}' gave a number that is not finite. Check it and its gains."
+            raise LawError(message, Cause.NOT_FINITE)
+        return effort
+
+    def require_trajectories(self) -> None:
+        """Raise :class:`NotReadyError` unless the mode follows joint trajectories."""
+        if not self.mode_law.follows_trajectories:
+            mode = self._robot.parameters.mode
+            raise NotReadyError(
+                f"The mode {mode} follows no joint trajectory. Change 'mode' first."
+            )
+
+    def _build(self, parameters: Parameters, context: LawContext) -> Law:
+        """Put the parameters in force and return the mode's law, unless it refuses them."""
+        mode, before = parameters.mode, self._robot.parameters
+        law = self._classes[mode]
+        self._robot.retune(parameters)
+        try:
+            with nullcontext() if mode in MODES else blaming(f"Setting up the law '{mode}'"):
+                return law(replace(context, options=Options(law, parameters.law)))
+        except Exception:
+            self._robot.retune(before)
+            raise

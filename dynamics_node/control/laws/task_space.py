@@ -18,14 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.control.contact.interaction import Interaction
 from dynamics_node.control.laws.barrier import JointLimitBarrier
-from dynamics_node.control.laws.gains import Gains
-from dynamics_node.control.laws.joint_space import Effort, Law
+from dynamics_node.control.laws.base import Effort, Law
 from dynamics_node.control.state.filter import State
+from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.poses import bounded, pose_error
-from dynamics_node.model.robot import Robot
-from dynamics_node.model.task_space import SINGULAR_BELOW
+from dynamics_node.model.task_space import SINGULAR_BELOW, require_movable
 from dynamics_node.motion.curve import Point
 
 _RATE_TIMES_DELAY = 0.35  # a critically damped mode turns unstable at 0.65
@@ -47,22 +45,27 @@ class _PoseLaw(Law):
     """What the two laws share: the reference, the model part, and the posture's feedback."""
 
     follows_trajectories = False
+    takes_pose_targets = True
 
-    def __init__(self, robot: Robot, gains: Gains, interaction: Interaction) -> None:
-        super().__init__(robot, gains)
-        self._interaction, self._approach = interaction, interaction.approach
-        self._fence = JointLimitBarrier(robot, gains)
+    def setup(self) -> None:
+        """Refuse a tool that no joint moves."""
+        robot, self._target = self.robot, self.interaction.pose_target
+        try:
+            require_movable(robot, robot.tool_frame, self._target.rows)
+        except InputError as error:
+            raise ParameterError(f"Parameters 'tool_frame' and 'task.axes': {error}") from error
+        self._barrier = JointLimitBarrier(robot, self.gains)
         self._identity = np.eye(len(robot.joints))
-        self._lead = Point.at_rest(self._nothing)
+        self._lead = Point.at_rest(np.zeros(len(robot.joints)))
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
-        """Return the measured state with the approach's acceleration."""
+        """Return the measured state with the pose reference's acceleration."""
         del reference
         return Point(state.position, state.velocity, self._lead.acceleration)
 
     def _view(self, state: State) -> _View:
-        body, frame, approach = self._robot.body, self._robot.tool_frame, self._approach
-        q, rows = state.position, approach.rows
+        body, frame, target = self.robot.body, self.robot.tool_frame, self._target
+        q, rows = state.position, target.rows
         mass, jacobian = body.mass_matrix(q), body.frame_jacobian(q, frame)[rows]
         # Nearness to a singularity is a matter of J alone. Its right singular vectors always have
         # a well conditioned, dynamically consistent inverse.
@@ -75,18 +78,18 @@ class _PoseLaw(Law):
             jacobian,
             inverse,
             self._identity - inverse.dot(jacobian),
-            pose_error(approach.pose, body.frame_pose(q, frame)),
-            approach.twist[rows] - jacobian.dot(state.velocity),
+            pose_error(target.pose, body.frame_pose(q, frame)),
+            target.twist[rows] - jacobian.dot(state.velocity),
         )
 
     def _model(self, state: State) -> Array:
-        drives, (_, velocity, acceleration) = self._robot.drives, self._lead
-        model = self._robot.body.effort(state.position, state.velocity, acceleration)
+        drives, (_, velocity, acceleration) = self.robot.drives, self._lead
+        model = self.robot.body.effort(state.position, state.velocity, acceleration)
         return drives.effort(model, velocity, acceleration)
 
     def _posture(self, state: State, view: _View) -> Array:
         """Return the joint feedback of computed torque, for the null space alone."""
-        gains = self._gains
+        gains = self.gains
         error = view.null.dot(self._lead.position - state.position)
         rate = view.null.dot(self._lead.velocity - state.velocity)
         effort: Array = view.mass.dot(gains.kp * error + gains.kd * rate)
@@ -97,26 +100,27 @@ class _PoseLaw(Law):
 class OperationalSpace(_PoseLaw):
     """Each axis of the tool's error obeys e'' + 2 w e' + w^2 e = 0, with w the ``bandwidth``."""
 
-    gives_way = False
+    rejects_disturbances = True
 
-    def own_reference(self, state: State) -> Point:
-        """Return the approach."""
-        self._lead = self._approach.advance(state)
-        return self._lead
+    def setup(self) -> None:
+        """Follow the way to the pose target."""
+        super().setup()
+        self.reference_source, self._integrates = self._target, bool(self.gains.ki.any())
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        robot, gains, approach = self._robot, self._gains, self._approach
+        robot, gains, target = self.robot, self.gains, self._target
+        self._lead = reference
         view, w = self._view(state), robot.parameters.bandwidth
         drift = robot.body.frame_bias_acceleration(state.position, state.velocity, robot.tool_frame)
-        lacking = (approach.acceleration - drift)[approach.rows]
+        lacking = (target.acceleration - drift)[target.rows]
         lacking -= view.jacobian.dot(reference.acceleration)
         # The tool's errors, as joint errors.
-        error, rate = view.inverse.dot(view.error[approach.rows]), view.inverse.dot(view.error_rate)
+        error, rate = view.inverse.dot(view.error[target.rows]), view.inverse.dot(view.error_rate)
         feedback = view.mass.dot(view.inverse.dot(lacking) + w * (w * error + 2 * rate))
         # As in computed torque, a light joint gets a spring on top, or friction would hold it.
         extra = gains.extra_stiffness * error + gains.extra_damping * rate
-        feedback += extra + (self._posture(state, view) + self._fence.effort(state) - extra).dot(
+        feedback += extra + (self._posture(state, view) + self._barrier.effort(state) - extra).dot(
             view.null
         )
         if not self._integrates:
@@ -133,19 +137,17 @@ class CartesianImpedance(_PoseLaw):
     not fault on it, and a guarded controller's PD must not work against it.
     """
 
-    def own_reference(self, state: State) -> Point:
-        """Move the spring's end on, and return the measured state."""
-        self._lead = self._approach.advance(state)
-        return super().own_reference(state)
+    takes_wrenches = True
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
         del reference
-        task, rows, view = self._robot.parameters.task, self._approach.rows, self._view(state)
+        self._lead = self._target.advance(state)  # the spring's other end
+        task, rows, view = self.robot.parameters.task, self._target.rows, self._view(state)
         stiffness = np.diag(task.stiffness)
         if task.stiffness_in == "tool":
             axes = np.zeros((6, 6))
-            axes[:3, :3] = axes[3:, 3:] = self._approach.pose[:3, :3]
+            axes[:3, :3] = axes[3:, 3:] = self._target.pose[:3, :3]
             stiffness = axes.dot(stiffness).dot(axes.T)
         stiffness = stiffness[rows][:, rows]
 
@@ -153,7 +155,7 @@ class CartesianImpedance(_PoseLaw):
         root = np.linalg.cholesky(view.mass)
         reach = np.linalg.solve(root, view.jacobian.T)
         squares, modes = np.linalg.eigh(reach.dot(stiffness).dot(reach.T))
-        basis, fastest = root.dot(modes), _RATE_TIMES_DELAY / self._interaction.delay
+        basis, fastest = root.dot(modes), _RATE_TIMES_DELAY / self.interaction.delay
         rates = np.sqrt(np.maximum(squares, _SLOWEST_MODE**2))
         # A mode that is too fast for the loop's delay would oscillate, so it is softened.
         kept = np.minimum(fastest / rates, 1.0) ** 2
@@ -166,17 +168,17 @@ class CartesianImpedance(_PoseLaw):
         spring = bounded(spring + exerted, task.max_force, task.max_torque) - exerted
         modal = kept * reach.dot(spring[rows]).dot(modes)
         modal += damping * view.inverse.dot(view.error_rate).dot(basis)
-        feedback = basis.dot(modal) + exerted[rows].dot(view.jacobian) + self._fence.effort(state)
+        feedback = basis.dot(modal) + exerted[rows].dot(view.jacobian) + self._barrier.effort(state)
         return Effort(self._model(state), feedback + self._posture(state, view).dot(view.null))
 
     def _exerted(self, state: State, view: _View) -> Array:
         """Return the wrench to exert. It fades as the tool runs along it, having met nothing."""
         task, wrench, twist = (
-            self._robot.parameters.task,
-            self._interaction.exerted(state),
+            self.robot.parameters.task,
+            self.interaction.wrench.advance(state),
             np.zeros(6),
         )
-        twist[self._approach.rows] = -view.error_rate
+        twist[self._target.rows] = -view.error_rate
         halves = []
         for half, speed in (
             (slice(3), task.max_linear_speed),

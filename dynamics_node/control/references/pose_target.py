@@ -11,6 +11,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.laws.barrier import inner_limits
+from dynamics_node.control.references.source import ReferenceSource, coasted
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.poses import axis_rows, bounded, pose_error
 from dynamics_node.model.robot import Robot
@@ -30,7 +31,7 @@ _ARRIVED = (1e-3, 1e-2)  # [m, rad]
 _PATIENCE = 0.3  # [s]
 
 
-class PoseReferenceGenerator:
+class PoseReferenceGenerator(ReferenceSource):
     """A joint reference that moves the tool towards a target, and spare joints to the posture.
 
     Attributes:
@@ -39,6 +40,9 @@ class PoseReferenceGenerator:
         twist: Shape (6,): its velocity.
         acceleration: Shape (6,): its acceleration.
     """
+
+    end = -math.inf
+    planned = False
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -61,8 +65,9 @@ class PoseReferenceGenerator:
         """Head for a (4, 4) pose in the root link from now on."""
         self._target = pose
 
+    @property
     def warning(self) -> str:
-        """Return a sentence if the reference has stalled short of its target."""
+        """A sentence if the reference has stalled short of its target; else empty."""
         if self._point is None or self._target is None:
             return ""
         error = self._counts * pose_error(self._target, self.pose)
@@ -73,6 +78,11 @@ class PoseReferenceGenerator:
             "The target pose is out of reach from here, so the tool stays as near as it can. The "
             "edge of the workspace, a joint limit or a singularity is in the way."
         )
+
+    def at(self, time: float) -> Point:
+        """Return where the reference would be if it kept its velocity."""
+        assert self._point is not None
+        return coasted(self._point, time - self._time)
 
     def advance(self, state: State) -> Point:
         """Move on by one state, and return the reference."""
@@ -94,7 +104,7 @@ class PoseReferenceGenerator:
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         stalls = self.twist.dot(self._twist) < 0.05 * self._twist.dot(self._twist)
         self._stalled = self._stalled + dt if stalls else 0.0
-        self._point = Point(q, v, a)
+        self._point, self._time = Point(q, v, a), state.time
         return self._point
 
     def _start(self, position: Array) -> None:

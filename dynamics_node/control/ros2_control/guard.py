@@ -10,7 +10,6 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
-from dynamics_node.motion.curve import Point
 from dynamics_node.motion.stopping import stop_from
 
 _TAIL = np.linspace(0.0, 1.0, 7)  # enough points for a linear effort to follow the deceleration
@@ -33,11 +32,7 @@ class Guard:
         """
         controller, horizon = self._controller, self._horizon
         robot, state, now = controller.robot, command.state, command.reference
-        if controller.reference.resting:  # it may still follow a measurement that moves
-            ahead = Point(now.position + now.velocity * horizon, now.velocity, 0 * now.velocity)
-        else:
-            ahead = controller.reference.at(state.time + horizon)
-        stop = stop_from(robot, ahead)
+        stop = stop_from(robot, controller.reference.at(state.time + horizon))
         points = np.empty((len(_FADE), 4, len(robot.joints)))
         points[0, :3] = now
         points[1:, :3] = stop.derivatives(_TAIL * stop.end, 3).swapaxes(0, 1)

@@ -12,38 +12,34 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.analysis.feedforward import with_efforts
-from dynamics_node.control.execution.follower import Motions
+from dynamics_node.arrays import Array
+from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.control.execution.rendezvous import Conditions, Progress, Rendezvous
-from dynamics_node.control.references.trajectory import Leg, Reference
+from dynamics_node.control.references.reference import Reference
+from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.monitor import Monitor
+from dynamics_node.control.safety.supervisor import Control, Event
 from dynamics_node.control.state.assembly import JointStateAssembler, JointStateData
-from dynamics_node.control.state.filter import State, StateFilter
-from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Curve, Point
-from dynamics_node.motion.stopping import stop_along
-from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.motion.curve import Point
+from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
 _TRANSIT = 0.02  # [s] for a message to reach the controller
 _TRANSIT_PER_POINT = 1e-4  # [s]
-_REACTION = (
-    0.04  # [s] to work out a stop and deliver it; one that came late would start with a jolt
-)
 _LINGER = 60.0  # [s]
 
 
-class Relay:
-    """A :class:`Follower` that leaves the feedback to others.
+class Relay(TrajectoryFollower):
+    """A follower that leaves the feedback to the downstream controller.
 
-    Attributes:
-        robot: Its own model, with the parameters and payload in force.
-        downstream_active: Whether that controller runs, as far as the caller knows.
-        faulted: Whether the latest motion was braked because the robot did not follow it.
-        closing: Whether :meth:`close` was called.
+    That controller holds the robot whatever happens here. So a fault only ends the running motion
+    and does not latch, and when states stop, the motion is braked along its path.
     """
+
+    _REACTION_TIME = 0.04
 
     def __init__(
         self,
@@ -56,209 +52,132 @@ class Relay:
 
         ``fetch_states`` adds the states that came in while this process was busy.
         """
-        self.robot = robot = robot.with_payload(robot.payload)
         check_lengths(robot.parameters, robot.joints)
-        self.downstream_active = True
-        self.faulted = self.closing = False
-        self.reference = Reference(robot)
-        self.motions = Motions(self.reference)
-        self.states = JointStateAssembler(robot)
-        self.filter = StateFilter(robot)
-        self._send, self._steady_clock = send, steady_clock
-        self._fetch_states = fetch_states
-        self._seen = -math.inf
-        self._hold_due = False
-        self._monitor: Monitor | None = None  # set while the controller runs what we sent
+        super().__init__(robot)
+        self.supervisor.fire(Event.ENABLE)
+        self.states = JointStateAssembler(self.robot)
+        self._send, self._steady_clock, self._fetch_states = send, steady_clock, fetch_states
+        self._commanding = False  # a controller that runs someone else's command is left alone
 
     @property
     def settled(self) -> bool:
         """Whether the reference has come to rest, by the states or else by the clock."""
         return self.reference.resting or self.reference.end < self._now()
 
+    @property
+    def faulted(self) -> bool:
+        """Whether the latest motion was braked because the robot did not follow it."""
+        return self.interruption is not None and self.interruption.cause is not Cause.STOP
+
     def add_state(self, message: JointStateData, clock: float) -> None:
         """Take a joint state at ``clock`` on the node's clock; brake if the motion goes wrong."""
         states, now = self.states, self._steady_clock()
-        if not states.add(message, now):
-            return
-        state = self.filter.accept(states.stamp, clock, states.position, states.velocity, None, now)
-        if state is None:
-            return
-        self._seen = states.seen
-        if state.restarted or not self.downstream_active:
-            if not self.reference.resting:
-                self.motions.interrupt("The downstream controller or the states started over.")
-            self._hold_due |= self._monitor is not None or not self.downstream_active
-            self._monitor = None
-            braking = self.downstream_active and self._hold_due
-            self.reference.stop_from(state.time, state.position, state.velocity * braking)
-        if self._hold_due and self.downstream_active:
+        if states.add(message, now) and (
+            state := self.filter.accept(
+                states.stamp, clock, states.position, states.velocity, None, now
+            )
+        ):
             # Once activated, that controller holds by feedback alone, and the arm would sag.
-            self._hold_due = False
-            self._watch()
-            self._send_future(self.robot)
-        desired = self.reference.advance(state.time)
-        if self._monitor and not self.reference.resting and not self.motions.interruption:
-            fault = self._monitor.check_motion(state, desired.position)
-            if fault:
-                self.faulted = True
-                self.motions.interrupt(f"{fault.kind}: {fault.message}")
-                self.reference.stop_from(state.time, state.position, state.velocity)
-                self._send_future(self.robot)
+            self._commanding |= not self.downstream_active
+            self._supervise(state)
+            self._advance(state)
+
+    def watch(self) -> None:
+        """Take the states that have come in, and brake if a joint's have stopped."""
+        self._fetch_states()
+        silence = self._steady_clock() - min(self.states.seen, self.filter.seen)
+        if silence > max(self.robot.parameters.state_timeout, _LEAST_TIMEOUT):
+            self.supervisor.fire(Event.SILENCE)
+            self.stop(f"The last motion was stopped. {self.obstacle()}")
 
     def stand_by(self) -> None:
         """Send an inactive controller the present pose, so that it has one as soon as it runs."""
-        if self._hold_due and self._steady_clock() - self._seen < _TRANSIT:
-            self._send_future(self.robot)
-
-    def obstacle(self) -> str:
-        """Return what keeps it from taking a trajectory, or an empty string."""
-        if self.closing:
-            return "feedforward_relay is shutting down."
-        timeout = max(self.robot.parameters.state_timeout, _LEAST_TIMEOUT)
-        if self._steady_clock() - self._seen > timeout:
-            return "Waiting for joint_states with every commanded joint."
-        if not self.downstream_active:
-            return "Waiting for ros2_control to activate the downstream controller."
-        return ""
+        fresh = self._steady_clock() - self.filter.seen < _TRANSIT
+        if fresh and self.supervisor.control is Control.STANDBY:
+            self._deliver(self.reference, math.inf)
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory."""
-        self._fetch_states()
-        if obstacle := self.obstacle():
-            raise NotReadyError(obstacle)
-        state, now = self._state(), self._now()
-        if self.reference.resting and not self._holds_ours():
-            # That controller holds by feedback alone, or was sent elsewhere: start from the robot.
-            self.reference.hold(state.position)
-        wanted = stamp - self.filter.epoch if stamp else None
-        return self.motions.rendezvous(now, wanted, lead, self._conditions())
-
-    def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
-        """Send a checked curve on, unless it would arrive too late for its rendezvous."""
-        assert rendezvous.time is not None
-        now = self._now()
-        if now >= rendezvous.time:
-            return None
-        trajectory = with_efforts(
-            self.robot, self.reference.future(now, Leg(curve, rendezvous.time))
-        )
-        arrival = self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times)
-        motion = self.motions.accept(arrival, curve, rendezvous)
-        if motion is not None:
-            self.faulted = False
-            self._watch()
-            self._pass_on(trajectory, now)
-        return motion
+        self.watch()
+        if self.supervisor.ready and not self._runs_ours():
+            self._commanding = False
+            self._start_over(0.0)
+        return super().rendezvous(stamp, lead)
 
     def progress(self) -> Progress:
         """Tell how the latest motion is getting on."""
-        self._fetch_states()
-        if not self.motions.interruption and (obstacle := self.obstacle()):
-            self.stop(f"The last motion was stopped. {obstacle}")
-        return self.motions.progress(self._state(), self.filter.epoch, self._conditions())
-
-    def cancel(self, motion: int, reason: str) -> None:
-        """Brake, if that motion is still the latest."""
-        if motion == self.motions.latest:
-            self.stop(reason)
-
-    def stop(self, reason: str = "Stopped on request.") -> None:
-        """Send a braking trajectory that stays on the path and carries efforts."""
-        braking = bool(self.motions.interruption)
-        self.motions.interrupt(reason)
-        if braking or self.reference.resting:
-            return
-        lead = _REACTION
-        for last_try in (False, False, True):
-            now = self._now()
-            self.reference.advance(now)
-            leg, time = self.reference.leg_at(now + lead), now + lead
-            if leg is None or leg.end <= time:
-                self.reference.stop(now)
-                self._send_future(self.robot)
-                return
-            stop = Leg(stop_along(self.robot, leg.curve, time - leg.start), time)
-            trajectory = with_efforts(self.robot, self.reference.future(now, stop))
-            taken = self._now() - now + _TRANSIT
-            if taken <= lead or last_try:
-                self.reference.schedule(stop)
-                self._pass_on(trajectory, now)
-                return
-            lead = 1.5 * taken
-
-    def close(self) -> None:
-        """Brake, and take no further trajectory: the process is about to end."""
-        self.closing = True
-        self.stop(self.obstacle())
+        self.watch()
+        return super().progress()
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Take other ``live`` parameters."""
         check_lengths(parameters, self.robot.joints)
         self.robot.retune(parameters)
-        if self._monitor:
-            self._watch()
+        self._monitor = Monitor(self.robot, parameters.safety, self._position())
 
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload, and send what is left again with its effort fading in."""
-        before = self.robot.with_payload(self.robot.payload)
+        before = self.robot.copy()
         self.robot.set_payload(payload)
         self.reference.generation += 1
-        ours = self._monitor and (not self.reference.resting or self._holds_ours())
-        if ours and payload != before.payload:
-            self._send_future(before)
-
-    def _send_future(self, before: Robot) -> None:
-        """Send the reference from now on, with efforts that fade over from ``before``."""
+        if payload == before.payload or not (self.supervisor.in_charge and self._runs_ours()):
+            return
         now, fade = self._now(), self.robot.parameters.transition_time
         curve = self.reference.future(now)
-        if before is self.robot and self.reference.resting:  # the same as below, but much quicker
-            q, v, a = Point.at_rest(self.reference.at(now).position[None])
-            efforts = before.effort(q, v, a) - before.compensated_effort(q, v)
-            trajectory = Trajectory(before.joints, np.zeros(1), q, v, a, efforts)
-        elif before is self.robot:
-            trajectory = with_efforts(self.robot, curve)
-        else:
-            curve = curve.until(max(curve.end, fade))
-            times = with_efforts(self.robot, curve).times
-            times = np.union1d(times, [] if np.abs(times - fade).min() < 1e-3 else [fade])
-            trajectory = Trajectory.from_curve(self.robot.joints, curve, times)
-            q, v, a = curve.sample(times)
-            v[-1] = a[-1] = 0.0
-            old, new = (
-                r.effort(q, v, a) - r.compensated_effort(q, v) for r in (before, self.robot)
-            )
-            efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
-            trajectory = replace(trajectory, velocities=v, accelerations=a, efforts=efforts)
-        self._pass_on(trajectory, now)
-
-    def _pass_on(self, trajectory: Trajectory, now: float) -> None:
-        """Send it with its last point held for long, or a late stop would be rejected as over."""
-        tables: dict[str, Any] = {
-            name: np.vstack([table, table[-1]])
-            for name in ("positions", "velocities", "accelerations", "efforts")
-            if (table := getattr(trajectory, name)) is not None
-        }
-        times = np.append(trajectory.times, trajectory.times[-1] + _LINGER)
-        self._send(replace(trajectory, times=times, **tables), now + self.filter.epoch)
-
-    def _watch(self) -> None:
-        self._monitor = Monitor(self.robot, self.robot.parameters.safety, self._state().position)
-
-    def _holds_ours(self) -> bool:
-        state = self._state()
-        distance = np.abs(self.reference.at(state.time).position - state.position).max()
-        return (
-            self._monitor is not None and distance <= self.robot.parameters.safety.start_tolerance
-        )
-
-    def _state(self) -> State:
-        assert self.filter.state is not None
-        return self.filter.state
+        curve = curve.until(max(curve.end, fade))
+        times = with_efforts(self.robot, curve).times
+        times = np.union1d(times, [] if np.abs(times - fade).min() < 1e-3 else [fade])
+        motion = curve.sample(times)
+        motion.velocity[-1] = motion.acceleration[-1] = 0.0
+        old, new = _to_command(before, motion), _to_command(self.robot, motion)
+        efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
+        self._pass_on(Trajectory(self.robot.joints, times, *motion, efforts), now)
 
     def _now(self) -> float:
         """Return the time on the states' clock, which runs on while this process is busy."""
-        return self._state().time + self._steady_clock() - self._seen
+        return self._state().time + self._steady_clock() - self.filter.seen
+
+    def _deliver(self, plan: Reference, deadline: float) -> bool:
+        robot, now = self.robot, self._now()
+        if plan.resting:  # the same as below, but much quicker
+            pose = Point.at_rest(plan.at(now).position[None])
+            trajectory = Trajectory(robot.joints, np.zeros(1), *pose, _to_command(robot, pose))
+        else:
+            trajectory = with_efforts(robot, plan.future(now))
+        if self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times) > deadline:
+            return False
+        self._pass_on(trajectory, now)
+        return True
+
+    def _pass_on(self, trajectory: Trajectory, now: float) -> None:
+        """Send it with its last point held for long, or a late stop would be rejected as over."""
+        tables: dict[str, Any] = {name: getattr(trajectory, name) for name in FIELDS}
+        tables = {name: np.vstack([table, table[-1]]) for name, table in tables.items()}
+        times = np.append(trajectory.times, trajectory.times[-1] + _LINGER)
+        self._send(replace(trajectory, times=times, **tables), now + self.filter.epoch)
+        self._commanding = True
+
+    def _resume(self, fade: float) -> None:
+        del fade
+        if self._commanding:
+            self._deliver(self.reference, math.inf)
+        else:
+            self.reference.hold(self._state().position)
+
+    def _fault_event(self, cause: Cause) -> Event:
+        del cause
+        return Event.ABORT
+
+    def _runs_ours(self) -> bool:
+        """Tell whether that controller runs what we sent, and has not been sent elsewhere."""
+        tolerance = self.robot.parameters.safety.start_tolerance
+        return self._commanding and (not self.reference.resting or self._distance() <= tolerance)
 
     def _conditions(self) -> Conditions:
         self.robot.set_measured_positions(self.states.measured_position)
-        return Conditions.of(self.robot)
+        return super()._conditions()
+
+
+def _to_command(robot: Robot, motion: Point) -> Array:
+    """Return the efforts for a motion, less what the hardware adds; shape (samples, n)."""
+    return robot.effort(*motion) - robot.compensated_effort(motion.position, motion.velocity)

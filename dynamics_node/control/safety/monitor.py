@@ -4,9 +4,8 @@ from operator import le, sub
 
 import numpy as np
 
-from dynamics_node.arrays import Array
-from dynamics_node.control.safety.shaping import Shaper
-from dynamics_node.control.safety.supervisor import Fault
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.control import SafetyParameters
@@ -32,44 +31,47 @@ class Monitor:
         self._strikes = 0
         self._saturation: Array | None = None  # [s] for each joint
 
-    def check_motion(self, state: State, reference: Array) -> Fault | None:
-        """Return a fault if the robot has been out of bounds for a few states."""
+    def check(self, state: State, reference: Array, limited: Mask | None) -> Fault | None:
+        """Return a fault if the robot has been out of bounds, or a joint ``limited``, too long."""
         position = state.position.tolist()
         values = [*position, *state.velocity.tolist(), *map(sub, reference.tolist(), position)]
         inside = all(map(le, self._least, values)) and all(map(le, values, self._most))
         self._strikes = 0 if inside else self._strikes + 1
-        if self._strikes < _STRIKES:
+        if self._strikes >= _STRIKES:
+            return self._out_of_bounds(values)
+        if self._saturation is None and limited is None:
             return None
+        return self._check_saturation(False if limited is None else limited, state.dt)
+
+    def _out_of_bounds(self, values: list[float]) -> Fault:
         index = int((np.clip(values, self._least, self._most) != values).argmax())
         quantity, column = divmod(index, len(self._joints))
         joint, value = self._joints[column], values[index]
         bound = np.clip(value, self._least[index], self._most[index])
         return (
-            Fault(
-                "position_limit",
+            Fault.of(
+                Cause.POSITION_LIMIT,
                 f"{joint} is at {value:.4g}, past its limit and margin of {bound:.4g}.",
             ),
-            Fault("overspeed", f"{joint} moves at {value:.3g} per second, past {bound:.3g}."),
-            Fault(
-                "tracking_error",
+            Fault.of(
+                Cause.OVERSPEED, f"{joint} moves at {value:.3g} per second, past {bound:.3g}."
+            ),
+            Fault.of(
+                Cause.TRACKING_ERROR,
                 f"{joint} is {abs(value):.3g} off its reference; safety.max_tracking_error allows "
                 f"{abs(bound):.3g}. Look for an obstacle, a wrong payload or drives that are off.",
             ),
         )[quantity]
 
-    def check_saturation(self, shaper: Shaper, dt: float) -> Fault | None:
-        """Return a fault if a joint's command has been at its effort or rate limit for too long."""
-        if self._saturation is None and not shaper.limited:
-            return None
+    def _check_saturation(self, cut: Mask | bool, dt: float) -> Fault | None:
         # An oscillation leaves its limit for a moment at each turn, which must not clear the count.
         before = 0.0 if self._saturation is None else self._saturation
-        cut = shaper.saturated | shaper.rate_limited
         lasted: Array = np.maximum(before + np.where(cut, dt, -3 * dt), 0.0)
         self._saturation = lasted if lasted.any() else None
         if lasted.max() <= self._safety.saturation_time:
             return None
-        return Fault(
-            "saturation",
+        return Fault.of(
+            Cause.SATURATION,
             f"{self._joints[lasted.argmax()]} has been at its effort or effort rate limit for "
             f"{self._safety.saturation_time:g} s. Look for an obstacle, too heavy a payload, or "
             "gains that oscillate.",

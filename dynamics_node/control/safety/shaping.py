@@ -3,8 +3,11 @@
 import numpy as np
 
 from dynamics_node.arrays import Array, Mask
-from dynamics_node.control.laws.joint_space import Effort
+from dynamics_node.control.command import Command
+from dynamics_node.control.laws.base import Effort
+from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
 
 
 class Shaper:
@@ -15,25 +18,20 @@ class Shaper:
     fades out.
 
     Attributes:
-        command: The last command, shape (n,); None if the next may start anywhere.
+        last: The last command, shape (n,); None if the next may start anywhere.
         integral: The integral term [N m or N].
-        saturated: Which joints of the last command were cut at the effort limit.
-        rate_limited: Which were cut at the effort rate limit.
+        limited: Which joints of the last command were cut at a limit; None if none was.
     """
 
     def __init__(self, robot: Robot) -> None:
-        limits, count = robot.limits, len(robot.joints)
+        self._robot, limits, count = robot, robot.limits, len(robot.joints)
+        self._compensates = any(vars(robot.parameters.hardware_compensation).values())
         self._most, self._least = limits.peak_effort, -limits.peak_effort
         self._rate = limits.effort_rate if np.isfinite(limits.effort_rate).any() else None
         self.uncut: Mask = np.zeros(count, dtype=np.bool_)
-        self.saturated = self.rate_limited = self.uncut
+        self.limited: Mask | None = None
         self.integral_limit: Array = np.zeros(count)
         self.start_from(None)
-
-    @property
-    def limited(self) -> bool:
-        """Whether the last command was cut at any limit."""
-        return self.saturated is not self.uncut or self.rate_limited is not self.uncut
 
     @property
     def fading(self) -> bool:
@@ -42,7 +40,7 @@ class Shaper:
 
     def start_from(self, command: Array | None) -> None:
         """Forget the past; the next command follows on from ``command``."""
-        self.command = command
+        self.last = command
         self.integral: Array = np.zeros(len(self.uncut))
         self._offset: Array | None = None
         self._fade_time = self._faded = 0.0
@@ -51,25 +49,27 @@ class Shaper:
     def blend(self, duration: float) -> None:
         """Let the next command equal the last, and fade the difference over ``duration`` [s]."""
         self._fade_time = min(duration, self._fade_time) if self._blending else duration
-        self._blending, self._faded = self.command is not None, 0.0
+        self._blending, self._faded = self.last is not None, 0.0
 
-    def shape(self, effort: Effort, compensated: Array | None, dt: float) -> Array:
-        """Return the command.
+    def shape(self, state: State, reference: Point, effort: Effort, period: float) -> Command:
+        """Return the command for a law's total ``effort``, in a loop of this ``period`` [s].
 
-        Args:
-            effort: The law's total.
-            compensated: What the hardware adds: left out of the command, counted in the limit.
-            dt: [s] since the last command.
+        What the hardware adds by itself is left out of the command, and counted in the limit.
         """
+        compensated = None
+        if self._compensates:
+            compensated = self._robot.compensated_effort(state.position, reference.velocity)
+        # After a dropout, the drives still take only one period's worth of change at once.
+        dt = min(state.dt, 2 * period or state.dt)
         wanted = effort.model + effort.feedback
         if effort.integrand is not None:
             wanted += self.integral
         if self._blending:
-            assert self.command is not None
+            assert self.last is not None
             self._blending = False
             if effort.integrand is None:
                 self.integral = np.zeros_like(wanted)
-            self._offset = self.command - wanted + (0.0 if compensated is None else compensated)
+            self._offset = self.last - wanted + (0.0 if compensated is None else compensated)
         elif self._offset is not None:
             self._faded += dt / self._fade_time
             self._offset = self._offset if self._faded < 1 else None
@@ -77,27 +77,25 @@ class Shaper:
             wanted += self._offset * (1 - self._faded**2 * (3 - 2 * self._faded))
 
         command = np.minimum(np.maximum(wanted, self._least), self._most)
-        self.saturated = self._cut(wanted, command)
+        saturated, rate_limited = self._cut(wanted, command), self.uncut
         if compensated is not None:
             command -= compensated
-        if self._rate is not None and self.command is not None:
+        if self._rate is not None and self.last is not None:
             reach, free = self._rate * max(dt, 1e-12), command
-            command = np.minimum(np.maximum(free, self.command - reach), self.command + reach)
-            self.rate_limited = self._cut(free, command) if dt else self.uncut
+            command = np.minimum(np.maximum(free, self.last - reach), self.last + reach)
+            rate_limited = self._cut(free, command) if dt else self.uncut
+        uncut = saturated is rate_limited
+        self.last, self.limited = command, None if uncut else saturated | rate_limited
         if effort.integrand is not None:
-            self._integrate(effort.integrand * dt, wanted)
-        self.command = command
-        return command
+            growth = effort.integrand * dt
+            if not uncut:  # no windup: it does not push further into a limit
+                growth[(saturated & (growth * wanted > 0)) | rate_limited] = 0.0
+            limit = self.integral_limit
+            self.integral = np.minimum(np.maximum(self.integral + growth, -limit), limit)
+        return Command(
+            command, effort.model, compensated, reference, state, saturated, rate_limited
+        )
 
     def _cut(self, before: Array, after: Array) -> Mask:
         """Return where they differ. It is ``uncut`` itself if nowhere, which is cheap to test."""
         return self.uncut if before.tobytes() == after.tobytes() else np.not_equal(before, after)
-
-    def _integrate(self, growth: Array, wanted: Array) -> None:
-        """Add to the integral, except where it would push further into a limit: no windup."""
-        if self.saturated is not self.uncut:
-            growth[self.saturated & (growth * wanted > 0)] = 0.0
-        if self.rate_limited is not self.uncut:
-            growth[self.rate_limited] = 0.0
-        limit = self.integral_limit
-        self.integral = np.minimum(np.maximum(self.integral + growth, -limit), limit)

@@ -39,6 +39,7 @@ class StateClock:
         time: Of the last state [s]; it never runs backwards.
         epoch: What to add to that to get a ROS time [s].
         period: The usual time between states [s]; 0 until it is known.
+        arrival: When the last state came, on the steady clock [s].
     """
 
     def __init__(self) -> None:
@@ -50,14 +51,14 @@ class StateClock:
         """Go on from this stamp, whatever came before."""
         self.time += self.period
         self.epoch = (stamp or clock) - self.time
-        self._stamp, self._clock, self._now = stamp, clock, now
+        self._stamp, self._clock, self.arrival = stamp, clock, now
         self._wrong = self._gain = 0.0  # the last stamp if it was wrong, and what it gained
         self._borrowed = 0.0  # [s] that the node's clock has added since the stamp was new
         self._repeats = 0
 
     def read(self, stamp: float, clock: float, now: float) -> Tick:
         """Judge a stamp that comes at ``clock`` on the node's clock and ``now`` on a steady one."""
-        elapsed = max(now - self._now, 0.0)
+        elapsed = max(now - self.arrival, 0.0)
         # Zero is no stamp, unless it turns out to be the first of a clock that counts from there.
         gain = stamp - self._stamp if stamp and (self._stamp or stamp < 1) else 0.0
         if self._wrong and 0 < stamp - self._wrong < abs(gain):
@@ -87,7 +88,7 @@ class StateClock:
         """Move on by an accepted state."""
         kind, dt = tick.kind, tick.dt
         self.time += dt
-        self._clock, self._now, self._gain, self._wrong = clock, now, abs(tick.gain), 0.0
+        self._clock, self.arrival, self._gain, self._wrong = clock, now, abs(tick.gain), 0.0
         if kind is Stamp.NEW:
             self._stamp, self._borrowed, self._repeats = stamp, 0.0, 0
             self.epoch = stamp - self.time

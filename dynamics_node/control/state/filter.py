@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array, wrapped
+from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.clock import Stamp, StateClock, Tick
 from dynamics_node.model.robot import Robot
 
@@ -15,6 +16,9 @@ _HARDEST_HIT = 1000.0  # [rad/s^2 or m/s^2] that a velocity may change at, on to
 _CONFIRMATIONS = 3  # states in a row that make a new clock real
 _TELLING = 0.002  # [rad or m] of motion that show how much time has passed
 _ADOPTION = 0.05  # [s] without a plausible state that make a new position real
+_STILL = 0.02  # [rad/s or m/s]; a measured speed below this is noise
+_SUSPICIOUS = 4.5  # recent jumps that make a fault
+_SETTLED = 5  # states before silence counts: discovery makes the first few come haltingly
 
 
 @dataclass(slots=True)
@@ -37,6 +41,11 @@ class State:
     effort: Array | None
     restarted: bool = False
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether the velocity is no more than noise."""
+        return bool(np.abs(self.velocity).max() <= _STILL)
+
 
 class StateFilter:
     """Gives states a steady time and a velocity, and holds back those that cannot be true.
@@ -50,7 +59,6 @@ class StateFilter:
         estimating: Whether velocities are being estimated from positions.
         rejected: How many states were held back.
         problem: Why the last of those was.
-        suspicion: How many were held back lately; it fades by five a second.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -64,8 +72,9 @@ class StateFilter:
         self.estimating = False
         self.rejected = 0
         self.problem = ""
-        self.suspicion = 0.0
-        self._strangers = 0  # states held back in a row
+        self._accepted = 0
+        self._suspicion = 0.0  # states held back lately; it fades by five a second
+        self._held_back = 0  # states held back in a row
         self._held_for = 0.0  # [s] from the last accepted state to the last of those
 
     @property
@@ -77,6 +86,31 @@ class StateFilter:
     def period(self) -> float:
         """The usual time between states [s]; 0 until it is known."""
         return self.clock.period
+
+    @property
+    def seen(self) -> float:
+        """When the last accepted state came, on the steady clock [s]; -inf before the first."""
+        return self.clock.arrival if self._accepted else -math.inf
+
+    def silence_fault(self, now: float, timeout: float) -> Fault | None:
+        """Return a fault if no state was accepted for ``timeout`` [s] before the steady ``now``."""
+        if (silence := now - self.clock.arrival) <= timeout or self._accepted < _SETTLED:
+            return None
+        return Fault.of(
+            Cause.STALE_STATE,
+            f"No usable state of every commanded joint came for {silence:.3g} s. "
+            "Check the driver and the computer's load, or raise state_timeout.",
+        )
+
+    def jump_fault(self) -> Fault | None:
+        """Return a fault if states keep jumping, or a jump has lasted."""
+        if self._suspicion <= _SUSPICIOUS:
+            return None
+        return Fault.of(
+            Cause.IMPOSSIBLE_JUMP,
+            f"In joint_states, {self.problem}. Look for a second publisher on that topic "
+            "(such as joint_state_publisher) or a faulty encoder.",
+        )
 
     def accept(
         self,
@@ -119,19 +153,20 @@ class StateFilter:
             surprise = position - last.position - last.velocity * dt
             jump = self._jump(surprise, usable - last.velocity, silence)
         if jump or reset:
-            self._strangers += 1
-            if self._strangers >= _CONFIRMATIONS and (reset or tick.elapsed >= _ADOPTION):
-                self.suspicion = 0.0 if reset else math.inf  # a simulator was reset, or not
+            self._held_back += 1
+            if self._held_back >= _CONFIRMATIONS and (reset or tick.elapsed >= _ADOPTION):
+                self._suspicion = 0.0 if reset else math.inf  # a simulator was reset, or not
                 self.clock.restart(stamp, clock, now)
                 return self._restart(position, velocity, effort)
             self.rejected, self._held_for = self.rejected + 1, dt
-            self.suspicion += bool(jump) and self._strangers == 1
+            self._suspicion += bool(jump) and self._held_back == 1
             self.problem = jump or f"its stamp jumped by {tick.gain:.3g} s"
             return None
-        self._strangers, self._held_for = 0, 0.0
+        self._held_back, self._held_for = 0, 0.0
         self.clock.advance(tick, stamp, clock, now, moved=moved > 0)
-        if self.suspicion:
-            self.suspicion = max(min(self.suspicion, 7.0) - 5 * dt, 0.0)
+        if self._suspicion:
+            self._suspicion = max(min(self._suspicion, 7.0) - 5 * dt, 0.0)
+        self._accepted += 1
         self.state = State(self.clock.time, dt, position, usable, effort)
         return self.state
 
@@ -156,7 +191,7 @@ class StateFilter:
         return ""
 
     def _restart(self, position: Array, velocity: Array, effort: Array | None) -> State:
-        self._held_for, self._strangers = 0.0, 0
+        self._held_for, self._held_back, self._accepted = 0.0, 0, self._accepted + 1
         self.estimating = not np.isfinite(velocity).all()
         velocity = np.where(np.abs(velocity) < 10 * self._speed, velocity, 0.0)
         self.state = State(self.clock.time, self.period, position, velocity, effort, restarted=True)

@@ -49,5 +49,5 @@ class JointStateInput:
         command = controller.step(
             states.stamp, states.position, velocity, states.effort, clock=clock, now=now
         )
-        controller.miss(", ".join(silent))
+        controller.miss(tuple(silent))
         return command

@@ -8,7 +8,7 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from dynamics_node.parameters.declaration import JOINT, KIND_NAMES, declarations, find
+from dynamics_node.parameters.declaration import KIND_NAMES, declarations, find
 from dynamics_node.parameters.file import dump_sections, read_sections
 from dynamics_node.parameters.root import Parameters, is_ours
 
@@ -48,7 +48,7 @@ def declare_parameters(node: Node) -> Parameters:
     parameters = Parameters.from_values(given)
     for name in given:
         node.undeclare_parameter(name)
-    unset = {item.name: None for item in declarations(Parameters) if JOINT not in item.name}
+    unset = {item.name: None for item in declarations(Parameters) if not item.is_family}
     entries = []
     for name, value in (unset | parameters.values()).items():
         declaration = find(Parameters, name)[0]

@@ -10,6 +10,7 @@ from trajectory_msgs.msg import JointTrajectory
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.ros2_control import downstream
 from dynamics_node.control.ros2_control.relay import Relay
+from dynamics_node.control.safety.supervisor import Process
 from dynamics_node.errors import ParameterError
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common.base import run_node
@@ -82,22 +83,19 @@ class FeedforwardRelay(FollowerNode):
             self.manager.active and self._publisher.get_subscription_count() > 0
         )
         try:
-            self._wire.drain()
+            relay.watch()
         except Exception:  # noqa: BLE001 - no message may end the node
             self.report_bug()
         if self.manager.loaded and not self.manager.active:
             relay.stand_by()
-        due = (relay.faulted or relay.closing) and relay.settled
+        due = (relay.faulted or relay.supervisor.process is Process.CLOSING) and relay.settled
         if due and not self._handed_over:
             self.manager.hand_over()
         self._handed_over = due
         state = "holding" if relay.reference.resting else "tracking"
-        warnings = [
-            relay.obstacle(),
-            self._refusal,
-            relay.motions.interruption,
-            self.manager.warning,
-        ]
+        stopped = relay.interruption
+        reason = stopped.message if stopped and stopped.in_motion else ""
+        warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
         self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:

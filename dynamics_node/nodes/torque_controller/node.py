@@ -10,6 +10,8 @@ from functools import partial
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.ros2_control import downstream
 from dynamics_node.control.ros2_control.guard import Guard
+from dynamics_node.control.safety.faults import Cause
+from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.errors import NotReadyError, ParameterError
@@ -27,6 +29,7 @@ _CHORE_PERIOD = 0.0045  # [s] between chores, of which one at a time fits betwee
 _STATE_QUEUE = 10  # for robots whose joints come in several messages
 _BRAKING_TIME = 3.0  # [s] on shutdown; launch sends SIGTERM after five
 _HAND_OVER_TIME = 1.5  # [s]
+_YIELDING = (Control.YIELDING, Control.YIELDING_STANDBY)
 
 
 class TorqueController(FollowerNode):
@@ -66,11 +69,11 @@ class TorqueController(FollowerNode):
         self._controller = controller = Controller(self.wait_for_robot())
         controller.robot.effort_from_measurement(controller.shaper.integral)  # fail now, if at all
         guard = self._check_downstream()
-        self._feed = JointStateInput(controller)
+        self._input = JointStateInput(controller)
         self._wire = open_wire(self, fast=self.parameters.realtime.fast_path)
         self._wire.subscribe_to_states(self._on_state, _STATE_QUEUE)
         self._outputs = CommandOutputs(self, self._wire, controller, guard)
-        self._status = ControllerStatus(self, controller, self._feed, self.diagnostics)
+        self._status = ControllerStatus(self, controller, self._input, self.diagnostics)
         self._task_topics = TaskTopics(self, controller)
         self.take_robot(controller.robot, controller.set_payload)
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
@@ -91,7 +94,7 @@ class TorqueController(FollowerNode):
         return Guard(self._controller, *gains)
 
     def _on_state(self, message: JointStateData) -> None:
-        self._feed.add(message, time.monotonic())
+        self._input.add(message, time.monotonic())
 
     def _cycle(self) -> None:
         for part in (self._answer, self._do_chores):
@@ -100,15 +103,17 @@ class TorqueController(FollowerNode):
             except Exception:  # noqa: BLE001 - dying would leave the last torque on the robot
                 self.report_bug()
                 with suppress(Exception):
-                    self._controller.fault("internal_error", "There is a bug; see the log.")
+                    self._controller.fault(
+                        Cause.INTERNAL_ERROR.value, "There is a bug; see the log."
+                    )
 
     def _answer(self) -> None:
         controller = self._controller
         self._wire.wait(_CHORE_PERIOD)
         now, clock = time.monotonic(), self.ros_time()
         controller.downstream_active = self.manager.active
-        if command := self._feed.answer(clock, now):
-            stamp = self._feed.states.stamp
+        if command := self._input.answer(clock, now):
+            stamp = self._input.states.stamp
             if controller.enabled:
                 self._outputs.send(command, stamp, clock)
             self._status.note(command, time.monotonic() - now)
@@ -130,12 +135,12 @@ class TorqueController(FollowerNode):
     def _watch(self, now: float) -> None:
         """Act on missing states, and hand over once a fault's braking is done."""
         controller = self._controller
-        blind = controller.watch(now, min(now - self._watched, _CHORE_PERIOD))
+        open_loop = controller.watch(now, min(now - self._watched, _CHORE_PERIOD))
         self._watched = now
-        if blind and controller.enabled:
-            self._outputs.send_blindly(blind)
+        if open_loop and controller.enabled:
+            self._outputs.send_open_loop(open_loop)
         due = controller.supervisor.fault is not None and controller.settled
-        due &= not controller.tuning.yielding  # the fallback controller would be stiff
+        due &= controller.supervisor.control not in _YIELDING  # the fallback controller is stiff
         if due and not self._handed_over:
             self.manager.hand_over()
         self._handed_over = due
@@ -164,8 +169,8 @@ class TorqueController(FollowerNode):
         self.manager.hand_over()
         self._cycle_while(lambda: self.manager.switching, _HAND_OVER_TIME)
         deadline = time.monotonic() + 0.5
-        while time.monotonic() < deadline and (command := controller.hold_blindly(_CHORE_PERIOD)):
-            self._outputs.send_blindly(command)
+        while time.monotonic() < deadline and (command := controller.hold_open_loop(_CHORE_PERIOD)):
+            self._outputs.send_open_loop(command)
             time.sleep(_CHORE_PERIOD)
         self._outputs.flush()
 

@@ -54,7 +54,7 @@ class CommandOutputs:
         for publisher in self._publishers:
             publisher.publish(message)
 
-    def send_blindly(self, command: Command) -> None:
+    def send_open_loop(self, command: Command) -> None:
         """Send a command that answers no state. A guarded receiver is better left to its tail."""
         if not self._guard:
             self.send(command, 0.0, 0.0)

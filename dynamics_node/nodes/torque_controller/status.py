@@ -22,9 +22,9 @@ class ControllerStatus:
     """Gathers what happened between two messages, so that a short event is not missed."""
 
     def __init__(
-        self, node: Node, controller: Controller, feed: JointStateInput, diagnostics: Diagnostics
+        self, node: Node, controller: Controller, states: JointStateInput, diagnostics: Diagnostics
     ) -> None:
-        self._controller, self._feed, self._diagnostics = controller, feed, diagnostics
+        self._controller, self._input, self._diagnostics = controller, states, diagnostics
         self._publisher = node.create_publisher(ControllerState, "~/state", 10)
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = self._compute_time = 0.0
@@ -38,7 +38,7 @@ class ControllerStatus:
         """Take note of one cycle."""
         self._compute_time = compute_time
         self._longest_period = max(self._longest_period, command.state.dt)
-        if self._controller.shaper.limited:
+        if self._controller.shaper.limited is not None:
             self._saturated = self._saturated | command.saturated
             self._rate_limited = self._rate_limited | command.rate_limited
 
@@ -47,7 +47,7 @@ class ControllerStatus:
         controller, now = self._controller, time.monotonic()
         supervisor, command = controller.supervisor, controller.command
         moment = command.state.time if command else 0.0
-        news = (supervisor.phase, controller.motions.latest, controller.motions.start, refusal)
+        news = (supervisor.phase, controller.motion, controller.started.start, refusal)
         waited = max(moment - self._published[0], now - self._published[1])
         if waited * controller.robot.parameters.state_publish_rate < 1 and news == self._shown:
             return
@@ -56,16 +56,17 @@ class ControllerStatus:
             joints = ", ".join(np.array(controller.robot.joints)[self._saturated])
             self._trouble("saturation", f"The command is cut at the effort limit of {joints}.")
         if self._publisher.get_subscription_count():
+            interruption = controller.interruption.message if controller.interruption else ""
             message = ControllerState(
                 joint_names=controller.robot.joints,
                 mode=controller.robot.parameters.mode,
                 state=supervisor.phase.value,
                 fault=supervisor.fault.kind if supervisor.fault else "",
-                message=controller.obstacle() or refusal or controller.motions.interruption,
+                message=controller.obstacle() or refusal or interruption,
                 saturated=self._saturated.tolist(),
                 rate_limited=self._rate_limited.tolist(),
                 payload_revision=payload_revision,
-                dropped_states=self._feed.dropped,
+                dropped_states=self._input.dropped,
                 period=controller.filter.period,
                 longest_period=self._longest_period,
                 compute_time=self._compute_time,
@@ -85,7 +86,7 @@ class ControllerStatus:
 
     def publish_diagnostics(self, warnings: Iterable[str]) -> None:
         """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
-        controller, states = self._controller, self._feed.states
+        controller, states = self._controller, self._input.states
         malformed, implausible = states.dropped, controller.filter.rejected
         if malformed > self._dropped[0]:
             self._trouble("malformed", f"Dropped a joint state: {states.problem}.")
@@ -104,7 +105,7 @@ class ControllerStatus:
             )
         self._troubles = {kind: item for kind, item in self._troubles.items() if item[1] > now}
         supervisor, obstacle = controller.supervisor, controller.obstacle()
-        own = [controller.tuning.warning, controller.thermometer.warning()]
+        own = [controller.laws.warning, controller.windings.warning()]
         self._diagnostics.update(
             f"{supervisor.phase.value.capitalize()}.",
             obstacle if supervisor.fault else "",
@@ -131,9 +132,10 @@ class ControllerStatus:
     def _filling(self, message: ControllerState, command: Command) -> Callable[[], None]:
         """Note what the next cycle would change, and return the step that fills in the rest."""
         controller, state, reference = self._controller, command.state, command.reference
-        epoch, motions = controller.filter.epoch, controller.motions
-        start = motions.start if motions.latest and motions.waiting is None else None
-        body, (q, v, a) = controller.robot.body, controller.law.modelled_motion(state, reference)
+        epoch, body = controller.filter.epoch, controller.robot.body
+        begun = controller.motion and controller.reference.waiting is None
+        start = controller.started.start if begun else None
+        q, v, a = controller.laws.running.modelled_motion(state, reference)
         external = controller.interaction.observer.estimate
 
         def fill() -> None:
@@ -156,9 +158,9 @@ class ControllerStatus:
                 "coriolis": bias - gravity,
                 "gravity": gravity,
                 "friction": command.model - rigid,
-                "feedback": command.effort + compensated - command.model,
+                "feedback": command.total - command.model,
                 "compensated": compensated,
-                "temperature": controller.thermometer.temperature,
+                "temperature": controller.windings.temperature,
             }.items():
                 setattr(message, name, floats(values))
             if external is not None:

@@ -66,7 +66,7 @@ class TaskTopics:
             self._effort_wanted = self._effort.get_subscription_count() > 0
             self._wrench_wanted = self._wrench.get_subscription_count() > 0
         refusals = [sentence for sentence, expiry in self._refusals.values() if expiry > now]
-        return [*refusals, controller.law.warning, *controller.interaction.warnings()]
+        return [*refusals, controller.laws.running.warning, *controller.interaction.warnings()]
 
     def _listen(self, kind: Any, topic: str, take: Callable[[Any], None], qos: Any) -> None:
         def callback(message: Any) -> None:

@@ -72,7 +72,7 @@ class WorkerLink:
             self._connection.send(answer)
         except (EOFError, OSError):
             self.ready = False
-            controller.cancel(controller.motions.latest, "The trajectory worker died.")
+            controller.cancel(controller.motion, "The trajectory worker died.")
             if time.monotonic() > self._started + _RESTART_PAUSE:
                 self._node.get_logger().error("The trajectory worker died; starting another.")
                 self.close(patience=0.0)
