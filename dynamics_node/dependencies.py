@@ -15,7 +15,6 @@ LIBRARIES = {
     "bs4": ("beautifulsoup4", "4.12", "python3-bs4"),
     "lxml": ("lxml", "5.2", "python3-lxml"),
     "matplotlib": ("matplotlib", "3.6", "python3-matplotlib"),
-    "mcap": ("mcap", "1.2", ""),
     "numpy": ("numpy", "1.26", "python3-numpy"),
     "pinocchio": ("pin", "4.1", "ros-{}-pinocchio"),
     "proxsuite": ("proxsuite", "0.7", "ros-{}-proxsuite"),

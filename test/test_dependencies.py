@@ -121,7 +121,7 @@ def test_identify_asks_for_matplotlib_before_it_reads(monkeypatch, tmp_path):
     [
         ("/usr", "jazzy", "matplotlib", "missing", f"{APT} python3-matplotlib"),
         ("/usr", "jazzy", "pinocchio", "old", f"{APT} ros-jazzy-pinocchio"),
-        ("/usr", "jazzy", "mcap", "missing", f"Run: {SYSTEM_PIP} 'mcap>=1.2' {SAME_NUMPY}"),
+        ("/usr", "jazzy", "rosbags", "missing", f"{SYSTEM_PIP} 'rosbags>=0.10.11' {SAME_NUMPY}"),
         ("/usr", "humble", "numpy", "old", CREATE_VENV),
         ("/usr", "humble", "matplotlib", "old", CREATE_VENV),
         ("/usr", "", "pinocchio", "missing", CREATE_VENV),
@@ -183,12 +183,13 @@ def imported_by(path: Path):
                 yield name
 
 
-def test_every_import_is_declared():
+def test_every_import_is_declared_and_every_library_is_used():
     files = (ROOT / "dynamics_node").rglob("*.py")
     imported = {name.partition(".")[0] for path in files for name in imported_by(path)}
     manifest = ElementTree.parse(ROOT / "package.xml").getroot()
     keys = {item.text for item in manifest if item.tag in {"depend", "exec_depend"}}
     undeclared = imported - sys.stdlib_module_names - {"dynamics_node"} - LIBRARIES.keys() - keys
     assert undeclared <= {"lz4", "zstandard"}  # rosbags brings these
+    assert LIBRARIES.keys() <= imported
     assert {apt.removeprefix("ros-{}-") for _, _, apt in LIBRARIES.values() if apt} <= keys
     assert {key for key in keys if key.startswith("python3-")} <= {x[2] for x in LIBRARIES.values()}

@@ -50,7 +50,7 @@ jobs:
         run: >-
           pip install --break-system-packages
           --constraint src/dynamics_node/build_support/requirements/constraints.txt
-          "numpy<2" mcap mujoco rosbags toppra
+          "numpy<2" mujoco rosbags toppra
       - name: Build
         run: |
           source /opt/ros/jazzy/setup.bash
