@@ -2,23 +2,24 @@
 
 A group of parameters is a frozen dataclass. Each field is one of::
 
-    name: Annotated[kind, Spec(...)] = default       # a parameter; `kind | None` may stay unset
-    name: Group = Group()                            # name.<parameter>
-    name: Mapping[str, Group or Annotated[...]]      # name.<joint>.<parameter> or name.<joint>
-    name: Mapping[Option, Annotated[Any, ...]]       # name.<name>, of any kind that ROS has
+    name: kind = parameter(default, ...)          # `kind | None` may stay unset
+    name: Group = field(default_factory=Group)    # name.<parameter>
+    name: Mapping[str, Group or kind]             # name.<joint>.<parameter> or name.<joint>
+    name: Mapping[Option, Any]                    # name.<name>, of any kind that ROS has
 """
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields, is_dataclass, replace
 from functools import cache, lru_cache
 from numbers import Real
 from types import UnionType
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from dynamics_node.errors import ParameterError, suggestion
 
+Value = TypeVar("Value")
 Names = tuple[str, ...]
 Numbers = tuple[float, ...]
 
@@ -61,6 +62,14 @@ class Spec:
         if self.lengths:
             parts.append(" or ".join(map(str, self.lengths)) + " entries")
         return ", ".join(parts)
+
+
+def parameter(default: Value, description: str, unit: str = "", **options: Any) -> Value:
+    """Declare a field of a group as a parameter; ``options`` are those of :class:`Spec`."""
+    metadata = {"spec": Spec(description, unit, **options)}
+    if isinstance(default, dict):
+        return cast(Value, field(default_factory=dict, metadata=metadata))
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -139,24 +148,18 @@ def _kind_of(value: Any) -> type:
 def declarations(group: type) -> tuple[Declaration, ...]:
     """Return every parameter of a group, in the order of their declaration."""
     hints = get_type_hints(group, include_extras=True)
-    return tuple(
-        declaration
-        for field in fields(group)
-        for declaration in _declare(field.name, hints[field.name], field.default)
-    )
-
-
-def _declare(name: str, hint: Any, default: Any) -> Iterator[Declaration]:
-    if get_origin(hint) is Annotated:
-        kind, spec = get_args(hint)
-        kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
-        yield Declaration(name, kind, default, spec)
-    elif get_origin(hint) is Mapping:
-        key, inner = get_args(hint)
-        yield from _declare(f"{name}.{OPTION if key == Option else JOINT}", inner, None)
-    else:
-        for inner in declarations(hint):
-            yield Declaration(f"{name}.{inner.name}", inner.kind, inner.default, inner.spec)
+    found = []
+    for item in fields(group):
+        name, hint, default = item.name, hints[item.name], item.default
+        if get_origin(hint) is Mapping:
+            key, hint = get_args(hint)
+            name, default = f"{name}.{OPTION if key == Option else JOINT}", None
+        if "spec" in item.metadata:
+            kind = get_args(hint)[0] if isinstance(hint, UnionType) else hint
+            found.append(Declaration(name, kind, default, item.metadata["spec"]))
+        else:
+            found += [replace(inner, name=f"{name}.{inner.name}") for inner in declarations(hint)]
+    return tuple(found)
 
 
 @lru_cache(maxsize=16384)  # parameters also change beside the torque loop
@@ -198,7 +201,7 @@ def _instantiate(hint: Any, tree: Any) -> Any:
 def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
     """Return the leaves of nested groups and mappings by dotted name, without the unset ones."""
     if is_dataclass(tree):
-        tree = {field.name: getattr(tree, field.name) for field in fields(tree)}
+        tree = {item.name: getattr(tree, item.name) for item in fields(tree)}
     if not isinstance(tree, Mapping):
         return {} if tree is None else {prefix: tree}
     leaves: dict[str, Any] = {}

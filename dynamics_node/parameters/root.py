@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import ParameterError, suggestion
 from dynamics_node.parameters.analysis import CheckParameters
 from dynamics_node.parameters.control import ControlParameters
-from dynamics_node.parameters.declaration import Numbers, Spec, build, flatten
+from dynamics_node.parameters.declaration import Numbers, build, flatten, parameter
 from dynamics_node.parameters.identification import EstimationParameters
 from dynamics_node.parameters.laws import law_addresses
 from dynamics_node.parameters.model import ModelParameters
@@ -30,9 +30,11 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
     check: CheckParameters = field(default_factory=CheckParameters)
     payload_estimation: EstimationParameters = field(default_factory=EstimationParameters)
     simulation: SimulationParameters = field(default_factory=SimulationParameters)
-    format_version: Annotated[
-        int, Spec("The version of this file's format; a file without it is version 1.", minimum=1)
-    ] = FORMAT_VERSION
+    format_version: int = parameter(
+        FORMAT_VERSION,
+        "The version of this file's format; a file without it is version 1.",
+        minimum=1,
+    )
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Parameters":

@@ -6,9 +6,8 @@ payload, friction or limit needs nothing from here: it is the ordinary parameter
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
-from dynamics_node.parameters.declaration import Numbers, Spec
+from dynamics_node.parameters.declaration import Numbers, parameter
 
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -17,85 +16,74 @@ _ZERO = (0.0, 0.0, 0.0)
 class PushParameters:
     """A push from outside, for a while."""
 
-    force: Annotated[Numbers, Spec("In the root link's axes.", "N", lengths=(3,))] = _ZERO
-    torque: Annotated[Numbers, Spec("In the root link's axes.", "N m", lengths=(3,))] = _ZERO
-    frame: Annotated[str, Spec("The link whose origin is pushed; empty means `tool_frame`.")] = ""
-    start: Annotated[float, Spec("Counted from the first command.", "s", minimum=0)] = 0.0
-    duration: Annotated[float | None, Spec("Default: for ever.", "s", above=0)] = None
+    force: Numbers = parameter(_ZERO, "In the root link's axes.", "N", lengths=(3,))
+    torque: Numbers = parameter(_ZERO, "In the root link's axes.", "N m", lengths=(3,))
+    frame: str = parameter("", "The link whose origin is pushed; empty means `tool_frame`.")
+    start: float = parameter(0.0, "Counted from the first command.", "s", minimum=0)
+    duration: float | None = parameter(None, "Default: for ever.", "s", above=0)
 
 
 @dataclass(frozen=True)
 class ContactParameters:
     """A flat, frictionless wall that one point of the robot can touch."""
 
-    point: Annotated[
-        Numbers | None,
-        Spec("A point of the wall, in the root link; unset means no wall.", "m", lengths=(3,)),
-    ] = None
-    normal: Annotated[Numbers, Spec("From the wall into free space.", lengths=(3,))] = (
-        0.0,
-        0.0,
-        1.0,
+    point: Numbers | None = parameter(
+        None, "A point of the wall, in the root link; unset means no wall.", "m", lengths=(3,)
     )
-    stiffness: Annotated[float, Spec("Of the wall.", "N/m", above=0, maximum=1e9)] = 1e4
-    damping: Annotated[float, Spec("Of the wall.", "N s/m", minimum=0, maximum=1e9)] = 50.0
-    frame: Annotated[str, Spec("The link whose origin touches; empty means `tool_frame`.")] = ""
+    normal: Numbers = parameter((0.0, 0.0, 1.0), "From the wall into free space.", lengths=(3,))
+    stiffness: float = parameter(1e4, "Of the wall.", "N/m", above=0, maximum=1e9)
+    damping: float = parameter(50.0, "Of the wall.", "N s/m", minimum=0, maximum=1e9)
+    frame: str = parameter("", "The link whose origin touches; empty means `tool_frame`.")
 
 
 @dataclass(frozen=True)
 class SimulationParameters:
     """The plant: how it runs, and how it differs from the model."""
 
-    rate: Annotated[float, Spec("Of joint states.", "Hz", minimum=1, maximum=1e5)] = 1000.0
-    lockstep: Annotated[
-        bool, Spec("Take one step for each command, instead of following the wall clock.")
-    ] = False
-    publish_clock: Annotated[
-        bool, Spec("Publish simulated time on `/clock`, for nodes with `use_sim_time`.")
-    ] = False
-    initial_positions: Annotated[
-        Numbers | None,
-        Spec("Per joint. Default: 0, or mid-range where 0 is not well inside the limits.", "rad"),
-    ] = None
-    mass_scale: Annotated[
-        float,
-        Spec("Factor on the mass and inertia of links and tool.", minimum=0.01, maximum=100),
-    ] = 1.0
-    delay: Annotated[
-        float, Spec("From a command's arrival until it acts.", "s", minimum=0, maximum=10)
-    ] = 0.0
-    saturation: Annotated[
-        bool, Spec("The drives give no more than `peak_effort`, voltage and curve allow.")
-    ] = True
-    backlash: Annotated[
-        Numbers, Spec("Per joint, the whole play between motor and link.", "rad", minimum=0)
-    ] = (0.0,)
-    joint_stiffness: Annotated[
-        Numbers,
-        Spec("Per joint, of the gear; 0 means rigid.", "N m/rad", minimum=0, maximum=1e9),
-    ] = (0.0,)
-    joint_damping_ratio: Annotated[
-        Numbers,
-        Spec("Per joint, of the gear's vibration at the initial pose.", minimum=0, maximum=10),
-    ] = (0.1,)
-    position_noise: Annotated[Numbers, Spec("Per joint, standard deviation.", "rad", minimum=0)] = (
-        0.0,
+    rate: float = parameter(1000.0, "Of joint states.", "Hz", minimum=1, maximum=1e5)
+    lockstep: bool = parameter(
+        False, "Take one step for each command, instead of following the wall clock."
     )
-    velocity_noise: Annotated[
-        Numbers, Spec("Per joint, standard deviation.", "rad/s", minimum=0)
-    ] = (0.0,)
-    effort_noise: Annotated[
-        Numbers, Spec("Per joint, standard deviation, as `effort` reads.", "N m or A", minimum=0)
-    ] = (0.0,)
-    position_resolution: Annotated[
-        Numbers, Spec("Per joint, one encoder count; 0 means exact.", "rad", minimum=0)
-    ] = (0.0,)
-    velocity_resolution: Annotated[
-        Numbers, Spec("Per joint, one count; 0 means exact.", "rad/s", minimum=0)
-    ] = (0.0,)
-    effort_resolution: Annotated[
-        Numbers, Spec("Per joint, one count; 0 means exact.", "N m or A", minimum=0)
-    ] = (0.0,)
-    seed: Annotated[int, Spec("Of the sensor noise.", minimum=0)] = 0
+    publish_clock: bool = parameter(
+        False, "Publish simulated time on `/clock`, for nodes with `use_sim_time`."
+    )
+    initial_positions: Numbers | None = parameter(
+        None, "Per joint. Default: 0, or mid-range where 0 is not well inside the limits.", "rad"
+    )
+    mass_scale: float = parameter(
+        1.0, "Factor on the mass and inertia of links and tool.", minimum=0.01, maximum=100
+    )
+    delay: float = parameter(
+        0.0, "From a command's arrival until it acts.", "s", minimum=0, maximum=10
+    )
+    saturation: bool = parameter(
+        True, "The drives give no more than `peak_effort`, voltage and curve allow."
+    )
+    backlash: Numbers = parameter(
+        (0.0,), "Per joint, the whole play between motor and link.", "rad", minimum=0
+    )
+    joint_stiffness: Numbers = parameter(
+        (0.0,), "Per joint, of the gear; 0 means rigid.", "N m/rad", minimum=0, maximum=1e9
+    )
+    joint_damping_ratio: Numbers = parameter(
+        (0.1,), "Per joint, of the gear's vibration at the initial pose.", minimum=0, maximum=10
+    )
+    position_noise: Numbers = parameter((0.0,), "Per joint, standard deviation.", "rad", minimum=0)
+    velocity_noise: Numbers = parameter(
+        (0.0,), "Per joint, standard deviation.", "rad/s", minimum=0
+    )
+    effort_noise: Numbers = parameter(
+        (0.0,), "Per joint, standard deviation, as `effort` reads.", "N m or A", minimum=0
+    )
+    position_resolution: Numbers = parameter(
+        (0.0,), "Per joint, one encoder count; 0 means exact.", "rad", minimum=0
+    )
+    velocity_resolution: Numbers = parameter(
+        (0.0,), "Per joint, one count; 0 means exact.", "rad/s", minimum=0
+    )
+    effort_resolution: Numbers = parameter(
+        (0.0,), "Per joint, one count; 0 means exact.", "N m or A", minimum=0
+    )
+    seed: int = parameter(0, "Of the sensor noise.", minimum=0)
     push: PushParameters = field(default_factory=PushParameters)
     contact: ContactParameters = field(default_factory=ContactParameters)
