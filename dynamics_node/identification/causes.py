@@ -1,7 +1,7 @@
 """Why a model and a recording disagree.
 
-Each suspect is a small change of the model. Friction, rotor inertia and offsets are fitted anew
-under every one, since a URDF seldom has them. The suspect that leaves the least error is named if
+Each candidate is a small change of the model. Friction, rotor inertia and offsets are fitted anew
+under every one, since a URDF seldom has them. The one that leaves the least error is named if
 it removes most of it; it is then assumed, and the search goes on.
 """
 
@@ -24,10 +24,10 @@ MISREADINGS = ("sign", "direction", "current", "gravity")
 _MOST_SAMPLES = 600
 _FLOOR = 0.01  # of a joint's effort: an error that needs no explanation
 _LEFT = 0.4  # the share of the squared error that a cause may leave
-_PRICE = 0.04  # of each free value, in log squared error, so that the simpler cause wins a tie
+_PENALTY = 0.04  # of each free value, in log squared error, so that the simpler cause wins a tie
 _TIE = 0.1
 _LEAST_PAYLOAD = 0.015  # of the moving mass; less is within what a URDF's links are off by
-_LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can account for
+_LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can assumed for
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Cause:
 
 
 @dataclass(frozen=True, eq=False)
-class _Account:
+class _Hypothesis:
     """measured = gain (load + drive terms), with the motion and the robot that give the load."""
 
     robot: Robot
@@ -58,7 +58,7 @@ class _Account:
         return self.samples.evaluate(self.robot, link_effort) + self.extra
 
 
-_Suspect = tuple[Cause, _Account, int]  # with the number of values that were fitted for it
+_Candidate = tuple[Cause, _Hypothesis, int]  # with the number of values that were fitted for it
 
 
 def likely_causes(robot: Robot, samples: Samples) -> list[Cause]:
@@ -66,16 +66,16 @@ def likely_causes(robot: Robot, samples: Samples) -> list[Cause]:
     busy = np.flatnonzero(~samples.standing.all(axis=1))
     if not samples.moved.any() or len(busy) < 20:
         return []
-    inquiry = _Inquiry(robot, samples[busy[:: math.ceil(len(busy) / _MOST_SAMPLES)]])
+    search = _Search(robot, samples[busy[:: math.ceil(len(busy) / _MOST_SAMPLES)]])
     causes: list[Cause] = []
-    while (found := inquiry.best_suspect({cause.kind for cause in causes})) is not None:
+    while (found := search.best_cause({cause.kind for cause in causes})) is not None:
         causes.append(found)
         if len(causes) == 4:
             break
-    return causes + inquiry.friction(causes)
+    return causes + search.friction(causes)
 
 
-class _Inquiry:
+class _Search:
     def __init__(self, robot: Robot, samples: Samples) -> None:
         self.robot, self.samples = robot, samples
         self.measured = robot.effort_from_measurement(samples.reported)
@@ -85,14 +85,14 @@ class _Inquiry:
         self.moving: list[int] = np.flatnonzero(self.counted.any(axis=0)).tolist()
         size = rms(self.measured)
         self.size = np.maximum(size, 0.02 * size.max() + 1e-12)
-        self.account = _Account(robot, samples, np.ones(len(size)), np.zeros_like(self.measured))
+        self.assumed = _Hypothesis(robot, samples, np.ones(len(size)), np.zeros_like(self.measured))
         widths = robot.drives.friction_velocity
         self.dry = np.column_stack([samples.dry_shape(j, width) for j, width in enumerate(widths)])
 
-    def best_suspect(self, named: set[str]) -> Cause | None:
+    def best_cause(self, named: set[str]) -> Cause | None:
         """Return the cause that explains most of what is left, if any does, and assume it."""
-        before = self._misfit(self.account)
-        searches: dict[str, Callable[[], Iterator[_Suspect]]] = {
+        before = self._misfit(self.assumed)
+        searches: dict[str, Callable[[], Iterator[_Candidate]]] = {
             "sign": self._sign, "direction": self._direction, "gravity": self._gravity,
             "current": self._current, "masses": self._masses, "payload": self._payload,
             "encoder_offset": self._encoder_offset,
@@ -100,34 +100,34 @@ class _Inquiry:
         ranked = []
         if before.max() > 4 * _FLOOR**2:
             for kind in sorted(searches.keys() - (named - {"direction", "encoder_offset"})):
-                for cause, account, fitted in searches[kind]():
-                    after = self._misfit(account)
+                for cause, assumed, fitted in searches[kind]():
+                    after = self._misfit(assumed)
                     # A sign concerns its own joints, whatever else is wrong with the others.
                     own = np.isin(self.names, cause.joints) | (kind != "sign")
                     # In N m, a noisy wrist cannot hide a cause, and by share, a shoulder cannot.
                     left = min(after @ unit / (before @ unit) for unit in (own, own * self.size**2))
                     if left < _LEFT and np.log(after / before).sum() < 0:
-                        ranked.append((np.log(after).sum() + _PRICE * fitted, cause, account))
+                        ranked.append((np.log(after).sum() + _PENALTY * fitted, cause, assumed))
         if not ranked:
             return None
         ranked.sort(key=lambda item: item[0])
-        best, cause, self.account = ranked[0]
-        rivals = {item.kind for cost, item, _ in ranked if cost < best + _TIE} - {cause.kind}
-        if rivals:
-            remark = f" This motion cannot tell it from: {', '.join(sorted(rivals))}."
+        best, cause, self.assumed = ranked[0]
+        alike = {item.kind for cost, item, _ in ranked if cost < best + _TIE} - {cause.kind}
+        if alike:
+            remark = f" This motion cannot tell it from: {', '.join(sorted(alike))}."
             return replace(cause, message=cause.message + remark)
         return cause
 
     def friction(self, causes: list[Cause]) -> list[Cause]:
-        """Blame the drive terms where fitting them halves an error that matters."""
+        """Name the drive terms where fitting them halves an error that matters."""
         if any(cause.kind in MISREADINGS for cause in causes):
             return []
-        robot, samples, account = self.robot, self.samples, self.account
+        robot, samples, assumed = self.robot, self.samples, self.assumed
         load = samples.evaluate(robot, link_effort)
-        error = effort_error(robot, samples) + account.gain * account.load() - load
+        error = effort_error(robot, samples) + assumed.gain * assumed.load() - load
         sensor = robot.parameters.effort_source == "joint_sensor"
         before = ((error * self.counted / self.size) ** 2).sum(axis=0) / len(error)
-        wrong = (before > 4 * self._misfit(account)) & (before > (5 * _FLOOR) ** 2)
+        wrong = (before > 4 * self._misfit(assumed)) & (before > (5 * _FLOOR) ** 2)
         if not wrong.any():
             return []
         listed = ", ".join(self.names[wrong])
@@ -146,13 +146,13 @@ class _Inquiry:
         columns = self.samples.v[:, joint], dry, dry * np.abs(load), self.samples.a[:, joint]
         return np.column_stack([*columns, ones, -ones])[self.counted[:, joint]]
 
-    def _misfit(self, account: _Account) -> Array:
+    def _misfit(self, assumed: _Hypothesis) -> Array:
         """Return each joint's squared error over its squared effort, with drive terms fitted."""
         from scipy.optimize import nnls
 
-        load, misfit = account.load(), np.full(len(self.size), _FLOOR**2)
+        load, misfit = assumed.load(), np.full(len(self.size), _FLOOR**2)
         for joint in self.moving:
-            gain = account.gain[joint]
+            gain = assumed.gain[joint]
             target = np.sign(gain) * self.measured[:, joint] - abs(gain) * load[:, joint]
             columns = self._drive_columns(joint, load[:, joint])
             left = nnls(columns, target[self.counted[:, joint]], maxiter=1000)[1]
@@ -168,7 +168,7 @@ class _Inquiry:
 
     def _regress(self, columns: Array) -> Array:
         """Return the weights of further load, shape (n, samples, weights), that fit best."""
-        load, gain, blocks = self.account.load(), self.account.gain, []
+        load, gain, blocks = self.assumed.load(), self.assumed.gain, []
         for joint in self.moving:
             error = self.measured[:, joint] - gain[joint] * load[:, joint]
             table = np.column_stack([gain[joint] * columns[joint], error])
@@ -176,9 +176,9 @@ class _Inquiry:
         system = np.vstack(blocks)
         return np.linalg.lstsq(system[:, :-1], system[:, -1], rcond=1e-4)[0].astype(np.float64)
 
-    def _sign(self) -> Iterator[_Suspect]:
-        account = self.account
-        flipped = self._misfit(replace(account, gain=-account.gain)) < 0.1 * self._misfit(account)
+    def _sign(self) -> Iterator[_Candidate]:
+        assumed = self.assumed
+        flipped = self._misfit(replace(assumed, gain=-assumed.gain)) < 0.1 * self._misfit(assumed)
         if flipped.any():
             settings = ", ".join(
                 f"actuators.{name}.sign: {-sign:g}"
@@ -192,34 +192,34 @@ class _Inquiry:
                 "if the driver does not flip commands too."
             )
             cause = Cause("sign", tuple(self.names[flipped].tolist()), message)
-            yield cause, replace(account, gain=np.where(flipped, -1, 1) * account.gain), 0
+            yield cause, replace(assumed, gain=np.where(flipped, -1, 1) * assumed.gain), 0
 
-    def _direction(self) -> Iterator[_Suspect]:
+    def _direction(self) -> Iterator[_Candidate]:
         for joint, name in enumerate(self.robot.joints):
             mirror = np.where(np.arange(len(self.names)) == joint, -1.0, 1.0)
-            now = self.account.samples
+            now = self.assumed.samples
             mirrored = replace(now, q=now.q * mirror, v=now.v * mirror, a=now.a * mirror)
-            load = mirror * mirrored.evaluate(self.account.robot, link_effort)
-            extra = self.account.extra + load - now.evaluate(self.account.robot, link_effort)
+            load = mirror * mirrored.evaluate(self.assumed.robot, link_effort)
+            extra = self.assumed.extra + load - now.evaluate(self.assumed.robot, link_effort)
             message = (
                 f"The position of {name} has a flipped sign: it counts against the URDF's axis. "
                 "Reverse that <axis>, or the driver's direction."
             )
-            yield Cause("direction", (name,), message), replace(self.account, extra=extra), 1
+            yield Cause("direction", (name,), message), replace(self.assumed, extra=extra), 1
 
-    def _gravity(self) -> Iterator[_Suspect]:
-        account = self.account
-        gravity = account.samples.evaluate(
-            account.robot, lambda robot, q, *_: robot.body.gravity(q)
+    def _gravity(self) -> Iterator[_Candidate]:
+        assumed = self.assumed
+        gravity = assumed.samples.evaluate(
+            assumed.robot, lambda robot, q, *_: robot.body.gravity(q)
         )
         message = (
             "Gravity is already removed from the recorded efforts. Record the total effort at the "
             "drives, and set hardware_compensation.gravity if the robot adds gravity to commands."
         )
-        yield Cause("gravity", (), message), replace(account, extra=account.extra - gravity), 0
+        yield Cause("gravity", (), message), replace(assumed, extra=assumed.extra - gravity), 0
 
-    def _current(self) -> Iterator[_Suspect]:
-        load, gain = self.account.load(), np.full(len(self.names), np.nan)
+    def _current(self) -> Iterator[_Candidate]:
+        load, gain = self.assumed.load(), np.full(len(self.names), np.nan)
         for joint in self.moving:
             table = np.column_stack([load[:, joint], self.measured[:, joint]])
             modelled, measured = self._without_drives(joint, load[:, joint], table).T
@@ -243,11 +243,11 @@ class _Inquiry:
             f"(model over measured: {factors}). {cure}; `dynamics identify --fit torque-constants` "
             "finds the constants."
         )
-        scaled = np.where(clear, np.abs(gain), usual) * np.sign(self.account.gain)
-        yield Cause("current", (), message), replace(self.account, gain=scaled), int(clear.sum())
+        scaled = np.where(clear, np.abs(gain), usual) * np.sign(self.assumed.gain)
+        yield Cause("current", (), message), replace(self.assumed, gain=scaled), int(clear.sum())
 
-    def _masses(self) -> Iterator[_Suspect]:
-        load = self.account.load()
+    def _masses(self) -> Iterator[_Candidate]:
+        load = self.assumed.load()
         change = float(self._regress(load.T[:, :, None])[0])
         if _LIKE_TORQUE[0] < 1 + change < _LIKE_TORQUE[1]:
             message = (
@@ -255,11 +255,11 @@ class _Inquiry:
                 "modelled. Their masses are off, or the efforts' scale is; `dynamics identify` "
                 "fits the masses."
             )
-            extra = self.account.extra + change * load
-            yield Cause("masses", (), message), replace(self.account, extra=extra), 1
+            extra = self.assumed.extra + change * load
+            yield Cause("masses", (), message), replace(self.assumed, extra=extra), 1
 
-    def _payload(self) -> Iterator[_Suspect]:
-        robot, samples = self.account.robot, self.account.samples
+    def _payload(self) -> Iterator[_Candidate]:
+        robot, samples = self.assumed.robot, self.assumed.samples
         try:
             body = carried_body(robot, robot.payload.frame or robot.tool_frame)
         except InputError:
@@ -271,7 +271,7 @@ class _Inquiry:
         if abs(mass) < least / 10:
             return
         carried = robot.parameters.tool.mass + max(item.mass for item in samples.payloads)
-        extra, load = (columns @ x).T, self.account.load()
+        extra, load = (columns @ x).T, self.assumed.load()
         negative = mass < -1.2 * carried
         if negative and np.linalg.norm(load + extra) < _LIKE_TORQUE[0] * np.linalg.norm(load):
             return  # on a small robot, a body of negative mass can mimic any scale
@@ -289,17 +289,17 @@ class _Inquiry:
                 f"{body.link} than the model does, or its last links are that far off. Set the "
                 "payload or the tool; `dynamics identify --fit payload` finds a payload."
             )
-        yield Cause(kind, (), message), replace(self.account, extra=self.account.extra + extra), 10
+        yield Cause(kind, (), message), replace(self.assumed, extra=self.assumed.extra + extra), 10
 
-    def _encoder_offset(self) -> Iterator[_Suspect]:
+    def _encoder_offset(self) -> Iterator[_Candidate]:
         from scipy.optimize import minimize_scalar
 
         for joint, name in enumerate(self.robot.joints):
 
-            def shifted(offset: float, joint: int = joint) -> _Account:
-                q = self.account.samples.q.copy()
+            def shifted(offset: float, joint: int = joint) -> _Hypothesis:
+                q = self.assumed.samples.q.copy()
                 q[:, joint] -= offset
-                return replace(self.account, samples=replace(self.account.samples, q=q))
+                return replace(self.assumed, samples=replace(self.assumed.samples, q=q))
 
             def cost(offset: float) -> float:
                 return float(np.log(self._misfit(shifted(offset))).sum())

@@ -1,6 +1,6 @@
 """Fitting bodies and drives to samples.
 
-The model of one joint's measured effort is that of :mod:`dynamics_node.model.drives`:
+The model of one drive's measured effort is that of :mod:`dynamics_node.model.drives`:
 
     gain (load + k |load| dry) + armature a + viscous v + coulomb dry + stribeck fading + offset
 
@@ -30,8 +30,8 @@ EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effor
 DETERMINED = 0.25  # what is left of the variance of an unknown that counts as determined
 _PASSES = 6
 _OUTLIER = 4.0  # standard deviations, past which a sample counts for less
-_SHARPNESS = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates for friction_velocity
-_FADING = 0.025 * 2.0 ** np.arange(6)  # and for stribeck_velocity
+_FRICTION_VELOCITIES = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates [rad/s]
+_STRIBECK_VELOCITIES = 0.025 * 2.0 ** np.arange(6)
 _SIGNIFICANT = 9.0  # the drop in chi-squared that earns a joint a Stribeck term
 
 
@@ -42,18 +42,18 @@ class Estimate:
     Attributes:
         bodies: Shape (bodies, 10): the unknowns of each.
         body_covariance: Shape (bodies, 10, 10).
-        body_doubt: Shape (10 bodies, 10 bodies): their covariance, as a share of that before any
-            data. Unlike ``body_covariance`` it does not count on priors that the data narrowed.
+        relative_covariance: Shape (10 bodies, 10 bodies): as a share of that before any data.
+            Unlike ``body_covariance`` it does not count on priors that the data narrowed.
         terms: By name, shape (n,): :data:`TERMS`, and the two velocities that shape friction.
         deviations: The standard deviation of each of :data:`TERMS`; NaN where it was not fitted.
-        determined: For each of them, whether the data at least halve the doubt about it.
+        determined: For each of them, whether the data at least halve its uncertainty.
         residual: Shape (samples, n): measured minus fitted effort.
         noise: Shape (n,): its RMS while the joint moves.
     """
 
     bodies: Array
     body_covariance: Array
-    body_doubt: Array
+    relative_covariance: Array
     terms: dict[str, Array]
     deviations: dict[str, Array]
     determined: dict[str, Mask]
@@ -79,9 +79,11 @@ class Estimator:
         self.bodies = bodies
         self.terms = terms
         self.shape_friction = shape_friction
-        self.measured = robot.effort_from_measurement(samples.reported)
-        self.load = samples.evaluate(robot, link_effort)
-        self.regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
+        at_drives = robot.drives.drive_effort
+        self.measured = at_drives(robot.effort_from_measurement(samples.reported))
+        self.load = at_drives(samples.evaluate(robot, link_effort))
+        regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
+        self.regressor = at_drives(regressor.T).T
 
     def fit(self, rows: Mask | slice = slice(None)) -> Estimate:
         """Fit the samples in ``rows``. No other sample has a say in weights or priors."""
@@ -97,12 +99,13 @@ class _Fit:
         self.measured, self.base = problem.measured[rows], problem.load[rows]
         self.regressor = problem.regressor[:, rows]
         drives, self.count = problem.robot.drives, len(problem.robot.joints)
+        self.v, self.a = drives.drive_velocity(samples.v), drives.drive_velocity(samples.a)
         # A joint sensor misses the drive. What friction and bias it does show starts from zero.
         self.sees_drive = problem.robot.parameters.effort_source != "joint_sensor"
         self.prior = np.ones((len(TERMS), self.count))
         self.prior[:_GAIN] = [getattr(drives, name) * self.sees_drive for name in TERMS[:_GAIN]]
         self.values = self.prior.copy()
-        self.sharpness = drives.friction_velocity.copy()
+        self.width = drives.friction_velocity.copy()
         self.fading = drives.stribeck_velocity.copy()
         self.free = np.outer([name in problem.terms for name in TERMS], samples.moved)
         self.free[[_LOAD, _ARMATURE]] &= self.sees_drive
@@ -110,8 +113,8 @@ class _Fit:
         size = rms(self.measured)
         self.size = np.maximum(size, 1e-3 * size.max() + 1e-9)
         self.scales = np.tile(self.size, (len(TERMS), 1))
-        self.scales[_VISCOUS] /= np.maximum(rms(samples.v), 0.5)
-        self.scales[_ARMATURE] /= np.maximum(rms(samples.a), 1.0)
+        self.scales[_VISCOUS] /= np.maximum(rms(self.v), 0.5)
+        self.scales[_ARMATURE] /= np.maximum(rms(self.a), 1.0)
         self.scales[_LOAD], self.scales[_GAIN] = 0.3, 3.0
         self.x = np.zeros(self.regressor.shape[2])
         self.load = self.base
@@ -123,7 +126,10 @@ class _Fit:
             residual = self._residual()
             # Noise is what no model explains, so the first passes take the data at their word.
             weights = np.column_stack(
-                [self._weights(j, residual[:, j], trusting=index < 2) for j in range(self.count)]
+                [
+                    self._weights(j, residual[:, j], uncorrelated=index < 2)
+                    for j in range(self.count)
+                ]
             )
             if self.problem.shape_friction and self.sees_drive and 2 <= index < _PASSES - 1:
                 for joint in np.flatnonzero(self.free[_COULOMB]).tolist():
@@ -141,17 +147,17 @@ class _Fit:
     def _columns(self, joint: int) -> tuple[Array, Array, Array]:
         """Return d effort / d terms (samples, terms), d effort / d load, and the effort itself."""
         samples, values, load = self.samples, self.values[:, joint], self.load[:, joint]
-        drives, v = self.problem.robot.drives, samples.v[:, joint]
-        dry = samples.dry_shape(joint, self.sharpness[joint])
+        drives, v = self.problem.robot.drives, self.v[:, joint]
+        dry = samples.dry_shape(joint, self.width[joint])
         fading = np.zeros_like(dry)
         if self.free[_STRIBECK, joint] or values[_STRIBECK]:
-            fading = samples.dry_shape(joint, self.sharpness[joint], self.fading[joint])
-        losses = 1 / drives.efficiency[joint] - 1, 1 - drives.backdrive_efficiency[joint]
-        ratio = values[_LOAD] + np.where(load * v > 0, *losses) * self.sees_drive
+            fading = samples.dry_shape(joint, self.width[joint], self.fading[joint])
+        stated = np.where(load * v > 0, drives.driving_loss[joint], drives.backdriven_loss[joint])
+        ratio = values[_LOAD] - self.prior[_LOAD, joint] + stated * self.sees_drive
         through = 1 + ratio * np.sign(load) * dry
         gain = values[_GAIN]
         columns = np.column_stack([
-            v, dry, fading, gain * np.abs(load) * dry, np.ones_like(v), samples.a[:, joint],
+            v, dry, fading, gain * np.abs(load) * dry, np.ones_like(v), self.a[:, joint],
             through * load,
         ])  # fmt: skip
         return columns, gain * through, columns @ values - columns[:, _LOAD] * values[_LOAD]
@@ -165,12 +171,12 @@ class _Fit:
         usual = 5 * np.quantile(np.abs(counted), 0.9)  # so that a knock cannot pass for noise
         return math.hypot(float(rms(counted.clip(-usual, usual))), 1e-4 * self.size[joint])
 
-    def _weights(self, joint: int, residual: Array, *, trusting: bool) -> Array:
+    def _weights(self, joint: int, residual: Array, *, uncorrelated: bool) -> Array:
         """Return one over the deviation that each sample would have if all were independent."""
         standing = self.samples.standing[:, joint]
         noise = self._noise(joint, residual)
         variance = np.maximum(1, (residual / (_OUTLIER * noise)) ** 4) * noise**2
-        if not trusting:
+        if not uncorrelated:
             variance *= correlation_length(np.clip(residual[~standing], -3 * noise, 3 * noise))
         # A whole standstill is one observation, blurred by whatever dry friction holds.
         load = np.abs(self.load[standing, joint])
@@ -188,26 +194,24 @@ class _Fit:
         steady = np.column_stack([columns[:, [_OFFSET, _ARMATURE]], self.load[:, joint]])
         steady = np.column_stack([steady, -steady, columns[:, _VISCOUS]])
 
-        def cost(sharpness: float, fading: float) -> float:
-            dry = samples.dry_shape(joint, sharpness)
+        def cost(width: float, fading: float) -> float:
+            dry = samples.dry_shape(joint, width)
             shapes = [dry, dry * np.abs(self.load[:, joint])]
             if fading:
-                shapes.append(samples.dry_shape(joint, sharpness, fading))
+                shapes.append(samples.dry_shape(joint, width, fading))
             system = np.column_stack([steady, *shapes]) * weights[:, None]
             misfit = nnls(system, target, maxiter=1000)[1] ** 2
             added = _SIGNIFICANT * (bool(fading) and not self.prior[_STRIBECK, joint])
-            return float(
-                misfit + added + math.log(sharpness / drives.friction_velocity[joint]) ** 2
-            )
+            return float(misfit + added + math.log(width / drives.friction_velocity[joint]) ** 2)
 
         fading = self.fading[joint] if self.free[_STRIBECK, joint] else 0.0
-        sharpness = min(
-            (drives.friction_velocity[joint], *_SHARPNESS), key=lambda s: cost(s, fading)
+        width = min(
+            (drives.friction_velocity[joint], *_FRICTION_VELOCITIES), key=lambda s: cost(s, fading)
         )
         plain = drives.stribeck_velocity[joint] if self.prior[_STRIBECK, joint] else 0.0
-        candidates = (plain, *_FADING[2 * sharpness < _FADING])
-        fading = min(candidates, key=lambda item: cost(sharpness, item))
-        self.sharpness[joint] = sharpness
+        candidates = (plain, *_STRIBECK_VELOCITIES[2 * width < _STRIBECK_VELOCITIES])
+        fading = min(candidates, key=lambda item: cost(width, item))
+        self.width[joint] = width
         self.fading[joint] = fading or drives.stribeck_velocity[joint]
         self.free[_STRIBECK, joint] = bool(fading)
         self.values[_STRIBECK, joint] *= bool(fading)
@@ -255,18 +259,18 @@ class _Fit:
         size = len(self.x)
         deviations = np.full_like(self.prior, np.nan)
         deviations[self.free] = np.sqrt(covariance.diagonal()[size:]) * self.scales[self.free]
-        doubt = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
+        remaining = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
         determined = np.zeros_like(self.free)
-        determined[self.free] = doubt.diagonal()[size:] < DETERMINED
+        determined[self.free] = remaining.diagonal()[size:] < DETERMINED
         blocks = [covariance[i : i + 10, i : i + 10] for i in range(0, size, 10)]
         self.values[:_OFFSET] = self.values[:_OFFSET].clip(0)  # rounding may pass the bound
         self.values[_ARMATURE] = self.values[_ARMATURE].clip(0)
         residual = self._residual()
-        shapes = {"friction_velocity": self.sharpness, "stribeck_velocity": self.fading}
+        shapes = {"friction_velocity": self.width, "stribeck_velocity": self.fading}
         return Estimate(
             bodies=self.x.reshape(-1, 10),
             body_covariance=np.reshape(blocks, (-1, 10, 10)),
-            body_doubt=doubt[:size, :size].astype(np.float64),
+            relative_covariance=remaining[:size, :size].astype(np.float64),
             terms=dict(zip(TERMS, self.values, strict=True)) | shapes,
             deviations=dict(zip(TERMS, deviations, strict=True)),
             determined=dict(zip(TERMS, determined, strict=True)),

@@ -17,7 +17,7 @@ _IN_PROPORTION = 0.98  # correlation of two joints' velocities
 class DriveValue:
     """One fitted parameter of a drive, in the units of ``actuators``.
 
-    ``determined`` is false where the data do not even halve the doubt about it.
+    ``determined`` is false where the data do not even halve its uncertainty.
     """
 
     joint: str
@@ -61,7 +61,7 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
     sensor = robot.parameters.effort_source == "joint_sensor"
     drives = () if fit == "payload" or sensor else _drives(robot, fitted, estimate)
     bodies = []
-    known = 1 - estimate.body_doubt.diagonal().reshape(-1, 10)
+    known = 1 - estimate.relative_covariance.diagonal().reshape(-1, 10)
     for index, body in enumerate(estimator.bodies):
         x = estimate.bodies[index]
         mass, center = body.deviations(x, estimate.body_covariance[index])
@@ -76,7 +76,7 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
             )
         )  # fmt: skip
     left_open = _motion_remarks(robot, estimator.samples)
-    fixed = int((np.linalg.eigvalsh(estimate.body_doubt) < DETERMINED).sum())
+    fixed = int((np.linalg.eigvalsh(estimate.relative_covariance) < DETERMINED).sum())
     if fixed < estimate.bodies.size:
         rest = "zero" if fit == "payload" else "the URDF, so trust efforts more than single masses"
         left_open.append(

@@ -10,7 +10,7 @@ from dynamics_node.errors import NoSolutionError
 from dynamics_node.identification.bodies import BASIS
 
 _MARGIN = 1e-3  # the least eigenvalue of a pseudo-inertia, relative to the body's size
-_BELIEF = 2.0  # how many observations the expected width of a group is worth
+_PRIOR_WEIGHT = 2.0  # how many observations the expected width of a group is worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +48,13 @@ def prior_widths(information: Array, score: Array, groups: Sequence[Group]) -> A
             sums = np.array(
                 [(change[g.columns].sum(), determined[g.columns].sum()) for g in members]
             )
-            shared = (sums[:, 0].sum() + _BELIEF * members[0].width ** 2) / (
-                sums[:, 1].sum() + _BELIEF
+            shared = (sums[:, 0].sum() + _PRIOR_WEIGHT * members[0].width ** 2) / (
+                sums[:, 1].sum() + _PRIOR_WEIGHT
             )
             for group, (squared, count) in zip(members, sums, strict=True):
-                widths[group.columns] = np.sqrt((squared + _BELIEF * shared) / (count + _BELIEF))
+                widths[group.columns] = np.sqrt(
+                    (squared + _PRIOR_WEIGHT * shared) / (count + _PRIOR_WEIGHT)
+                )
     return widths
 
 

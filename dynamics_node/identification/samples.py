@@ -17,6 +17,7 @@ from dynamics_node.identification.signals import (
     settling_time,
     stretches,
 )
+from dynamics_node.model.drives.base import Drives, dry_shape
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
@@ -52,15 +53,9 @@ class Run:
         return loads
 
 
-def dry_shape(v: Array, width: float, fade: float) -> Array:
-    """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
-    shape: Array = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
-    return shape
-
-
 @dataclass(frozen=True, eq=False)
 class _Speeds:
-    """One stretch's velocities, dense enough to follow friction through a reversal."""
+    """One stretch's drive velocities, dense enough to follow friction through a reversal."""
 
     values: NDArray[np.float32]  # (n, points)
     rate: float
@@ -95,7 +90,7 @@ class Samples:
         v: Velocities.
         a: Accelerations.
         reported: Efforts as the driver reported them, before ``sign`` and ``effort_source``.
-        standing: Where a joint rests, so that its dry friction may have any value.
+        standing: Where a drive rests, so that its dry friction may have any value.
         carried: Shape (samples,): an index into ``payloads``.
         payloads: What the robot carried.
         cutoff: Of the filter [Hz].
@@ -131,7 +126,7 @@ class Samples:
         return moved
 
     def dry_shape(self, joint: int, width: float, fade: float = math.inf) -> Array:
-        """Return a joint's :func:`dry_shape` as the filter lets it through."""
+        """Return a drive's :func:`dry_shape` as the filter lets it through."""
         return self._reversals.shape(joint, width, fade)[self._rows]
 
     def evaluate(
@@ -184,7 +179,7 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
     tables, speeds, start = [], [], 0.0
     for run, parts in zip(runs, found, strict=True):
         for part in _long_enough(run.recording, parts, margin):
-            times, signals, dense = _filtered(part, cutoff, period)
+            times, signals, dense = _filtered(part, robot.drives, cutoff, period)
             carried = np.full(len(times), payloads.index(part.payload), dtype=np.intp)
             tables.append((start + times, *signals, _standing(dense, cutoff), carried))
             speeds.append(dense)
@@ -209,7 +204,9 @@ def _long_enough(recording: Recording, parts: list[Stretch], margin: float) -> l
     )
 
 
-def _filtered(part: Stretch, cutoff: float, period: float) -> tuple[Array, Array, _Speeds]:
+def _filtered(
+    part: Stretch, drives: Drives, cutoff: float, period: float
+) -> tuple[Array, Array, _Speeds]:
     """Return the sample times, a table (4, samples, n) of q, v, a and effort, and dense speeds."""
     rate, width = part.rate, len(part.endless)
     thinning = max(1, int(rate / (40 * cutoff)))
@@ -226,6 +223,7 @@ def _filtered(part: Stretch, cutoff: float, period: float) -> tuple[Array, Array
         effort = low_pass(part.effort(joint), cutoff, rate)
         signals[:, :, joint] = q[rows], v[rows], a, effort[rows]
         dense[joint] = v[::thinning]
+    dense[:] = drives.drive_velocity(dense.T.astype(np.float64)).T
     return part.start + rows / rate, signals, _Speeds(dense, rate / thinning, picks)
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.samples import Samples, dry_shape
+from dynamics_node.identification.samples import Samples
+from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.robot import Robot
 
 
@@ -19,12 +20,12 @@ def rms(values: Array) -> Array:
 def effort_error(robot: Robot, samples: Samples) -> Array:
     """Return predicted minus measured effort [N m or N], shape (samples, n).
 
-    The filter has blunted each step of dry friction in the measured effort. The predicted steps get
+    The filter has rounded off each step of dry friction in the measured effort. The predicted steps get
     the same treatment, or a perfect model would show a spike at every reversal.
     """
     predicted = samples.evaluate(robot, Robot.measurable_effort)
     if robot.parameters.effort_source != "joint_sensor":
-        predicted += _blunting(robot, samples)
+        predicted += _filter_effect(robot, samples)
     return predicted - robot.effort_from_measurement(samples.reported)
 
 
@@ -33,11 +34,13 @@ def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
     return robot.drives.load(robot.body.effort(q, v, a), a)
 
 
-def _blunting(robot: Robot, samples: Samples) -> Array:
+def _filter_effect(robot: Robot, samples: Samples) -> Array:
     """Return the dry friction after the filter, minus the same before it."""
-    drives, v, load = robot.drives, samples.v, samples.evaluate(robot, link_effort)
+    drives = robot.drives
+    v = drives.drive_velocity(samples.v)
+    load = drives.drive_effort(samples.evaluate(robot, link_effort))
     sliding = np.copysign(100 * drives.friction_velocity, v)
-    dry = drives.coulomb_friction + np.abs(drives.load_loss_ratio(sliding, load) * load)
+    dry = drives.coulomb_friction + np.abs(drives.drive_loss_ratio(sliding, load) * load)
     change = np.zeros_like(v)
     for joint, width in enumerate(drives.friction_velocity):
         for height, fade in (
@@ -47,7 +50,7 @@ def _blunting(robot: Robot, samples: Samples) -> Array:
             if height.any():
                 sharp = dry_shape(v[:, joint], width, fade)
                 change[:, joint] += height * (samples.dry_shape(joint, width, fade) - sharp)
-    return change
+    return drives.joint_effort(change)
 
 
 @dataclass(frozen=True)

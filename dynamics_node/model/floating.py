@@ -42,7 +42,7 @@ class FloatingRobot:
     def __init__(self, robot: Robot) -> None:
         self.fixed = robot.copy()
         self.joints = robot.joints
-        self._model = _freed(self.fixed.body.model)
+        self._model = _with_free_base(self.fixed.body.model)
         self._data = self._model.createData()
         self._rotors = robot.drives.reflected_inertia()
         self.mass = float(pin.computeTotalMass(self._model))
@@ -116,8 +116,8 @@ class FloatingRobot:
     def bias(self, q: ArrayLike, v: ArrayLike, wrenches: Sequence[Wrench] = ()) -> Array:
         """Return C v + g - J^T wrench, shape (6 + n,), without drive losses."""
         position, spread = self._place(q)
-        coasting = _coasting(spread @ self._rate("v", v))
-        bias: Array = pin.rnea(self._model, self._data, position, *coasting) @ spread
+        rates = _unaccelerated(spread @ self._rate("v", v))
+        bias: Array = pin.rnea(self._model, self._data, position, *rates) @ spread
         for wrench in wrenches:
             vectors = np.array([wrench.force, wrench.torque])
             if wrench.expressed_in:
@@ -145,8 +145,8 @@ class FloatingRobot:
     def frame_bias_acceleration(self, q: ArrayLike, v: ArrayLike, frame: str = "") -> Array:
         """Return (dJ/dt) v, shape (6,): the link's acceleration while ``a`` is zero."""
         (position, spread), index = self._place(q), self._frame_id(frame)
-        coasting = _coasting(spread @ self._rate("v", v))
-        pin.forwardKinematics(self._model, self._data, position, *coasting)
+        rates = _unaccelerated(spread @ self._rate("v", v))
+        pin.forwardKinematics(self._model, self._data, position, *rates)
         motion = pin.getFrameClassicalAcceleration(self._model, self._data, index, _WORLD_AXES)
         return np.array(motion.vector)
 
@@ -167,7 +167,7 @@ class FloatingRobot:
         return self.fixed.body.frame_id(frame or self.fixed.tool_frame)
 
 
-def _coasting(velocity: Array) -> tuple[Array, Array]:
+def _unaccelerated(velocity: Array) -> tuple[Array, Array]:
     """Return Pinocchio's velocity and acceleration for a base that does not accelerate.
 
     Pinocchio holds the base's velocity in the base's own axes, where it turns as the base does.
@@ -177,7 +177,7 @@ def _coasting(velocity: Array) -> tuple[Array, Array]:
     return velocity, acceleration
 
 
-def _freed(held: Any) -> Any:
+def _with_free_base(held: Any) -> Any:
     """Return a Pinocchio model with a free joint under its root. Frames keep their indices."""
     model, origin = pin.Model(), pin.SE3.Identity()
     model.addJoint(0, pin.JointModelFreeFlyer(), origin, "the floating base")

@@ -26,7 +26,7 @@ def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits)
     bounded = np.array([description.joints[name].kind != "continuous" for name in joints])
     revolute = np.array([description.joints[name].kind == "revolute" for name in joints])
     span = limits.upper - limits.lower
-    for suspects, sentence in (
+    for affected, sentence in (
         (
             np.isinf(limits.peak_effort),
             (
@@ -58,8 +58,8 @@ def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits)
             "Gravity alone exceeds the effort limit of {} in some poses. Check masses and limits.",
         ),
     ):
-        if suspects.any():
-            found.append(sentence.format(", ".join(np.array(joints)[suspects])))
+        if affected.any():
+            found.append(sentence.format(", ".join(np.array(joints)[affected])))
     found += [
         f"Link '{link}' has a mass of {mass:g} kg. Is that in grams?"
         for link, mass in description.masses.items()

@@ -66,11 +66,11 @@ class Robot(DriverEfforts):
         self.drives = make_drives(actuators, description, parameters)
         self.tool_frame = parameters.tool_frame or default_tool_frame(description, self.joints)
         bare = RigidBodyTree(description, self.joints, parameters, self.drives)
-        with _blaming("tool_frame"):
+        with _in_parameter("tool_frame"):
             bare.frame_id(self.tool_frame)
-        with _blaming("tool"):
+        with _in_parameter("tool"):
             self._unloaded = bare.carrying([self._placed(Payload(**asdict(parameters.tool)))])
-        with _blaming("payload"):
+        with _in_parameter("payload"):
             self.set_payload(Payload(**asdict(parameters.payload)))
         standing = {**parameters.locked_positions, **measured}
         self.set_measured_positions([standing.get(x, 0.0) for x in parameters.measured_joints])
@@ -183,7 +183,7 @@ class Robot(DriverEfforts):
 
 
 @contextmanager
-def _blaming(parameter: str) -> Iterator[None]:
+def _in_parameter(parameter: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

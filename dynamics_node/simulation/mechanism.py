@@ -46,7 +46,8 @@ class Mechanism:
         stiffness = per_joint("simulation.joint_stiffness", settings.joint_stiffness, joints)
         ratio = per_joint("simulation.joint_damping_ratio", settings.joint_damping_ratio, joints)
         self._flexible = flexible = np.flatnonzero(play + stiffness)
-        if bare := [joints[index] for index in flexible if not robot.drives.armature[index]]:
+        rotors = robot.drives.reflected_inertia()
+        if bare := [joints[index] for index in flexible if not rotors[index, index]]:
             raise ParameterError(
                 f"Backlash or elasticity parts the motor of '{bare[0]}' from its link, and that "
                 f"motor has no inertia. Set actuators.{bare[0]}.armature."
@@ -55,22 +56,25 @@ class Mechanism:
         motors = np.arange(count)
         motors[flexible] = np.arange(count, size)
         self.motors = motors if len(flexible) else slice(None)
+        self._motor_block = np.ix_(motors, motors) if len(flexible) else ...
         self._rotors = np.zeros((size, size))  # moves their inertia from link to motor
-        self._rotors[flexible, flexible] = -robot.drives.armature[flexible]
-        self._rotors[motors[flexible], motors[flexible]] = robot.drives.armature[flexible]
+        self._rotors[self._motor_block] = rotors
+        self._rotors_in_link_rows = self._rotors[:count].copy()
+        self._rotors[:count, :count] -= rotors
         mass = self._mass(pose)
         robot.require_inertia(mass[:count, :count])
         self._mobility = np.linalg.inv(mass)
 
-        band = robot.drives.friction_velocity
+        drives, band = robot.drives, robot.drives.friction_velocity
         self._probe = np.array([0 * band, 1e-6 * band])
-        steepest = np.diff(robot.drives.losses(self._probe, body.gravity(pose)), axis=0)[0]
-        quickness = steepest / self._probe[1] * self._mobility[motors, motors]
-        self._friction_ahead = step * implicit_weight(step * quickness)
-        self._slope_scale = self._friction_ahead / self._probe[1]
+        weight = drives.drive_effort(body.gravity(pose))
+        steepest = np.diff(drives.drive_losses(self._probe, weight), axis=0)[0]
+        turning = drives.drive_velocity(np.eye(count))  # a row for each joint
+        mobility = (turning.T @ self._mobility[self._motor_block] @ turning).diagonal()
+        self._friction_ahead = step * implicit_weight(step * steepest / self._probe[1] * mobility)
+        self._slope_scale = turning * self._friction_ahead / self._probe[1]
         self._precision = np.full(size, step / (_TOLERANCE * band.min()))
         self._precision[motors] = step / (_TOLERANCE * band)
-        self._diagonal = motors * (size + 1) if len(flexible) else slice(None, None, size + 1)
         self._gears = self._gear_springs(play[flexible], stiffness[flexible], ratio[flexible])
         self._wall_normal = _wall_normal(robot)
         self._rest = np.zeros(count)
@@ -99,7 +103,9 @@ class Mechanism:
 
     def gear_effort(self) -> Array:
         """Return what the gears passed to the links in the last step, shape (n,)."""
-        return self._load(*self._links, self._acceleration)
+        mass, bias = self._links
+        load: Array = self._link_rows(mass).dot(self._acceleration) + bias
+        return load
 
     def advance(self, effort: Array, external: Array | None) -> None:
         """Take one step under efforts at the motors and from outside on the links, each (n,).
@@ -137,7 +143,7 @@ class Mechanism:
         wall = None if self._wall_normal is None else self._wall(self._wall_normal)
         gears = self._gears
         gears = gears and replace(gears, stretch=gears.directions.dot(self.position))
-        loaded, load = bias, None
+        loaded, load, start = bias, None, drives.drive_velocity(v[motors])
         for iteration in range(_MAX_ITERATIONS):
             residual, matrix = mass.dot(a) - net, mass.copy()
             for springs in filter(None, (gears, wall)):
@@ -147,35 +153,31 @@ class Mechanism:
                 matrix += (springs.directions.T * slope).dot(springs.directions)
                 if springs is wall:
                     loaded, self.contact_force = bias + effort[: self._count], -float(force[0])
-            speed = v[motors] + ahead * a[motors]
+            speed = start + ahead * drives.drive_velocity(a[motors])
             if drives.depends_on_load:
-                load = self._load(mass, loaded, a)
-                links = mass[: self._count].copy()
-                links.flat[:: len(a) + 1] -= self._link_armature
-                matrix[motors] += drives.load_loss_ratio(speed, load)[:, None] * links
+                links = self._link_rows(mass)
+                load = drives.drive_effort(links.dot(a) + loaded)
+                ratio = drives.drive_loss_ratio(speed, load)
+                matrix[motors] += drives.load_losses(ratio, links.T).T
             # The slope comes from a probe, so that the drive layer alone knows the friction law.
-            losses, probed = drives.losses(speed + self._probe, load)
-            residual[motors] += losses
-            matrix.ravel()[self._diagonal] += np.abs(probed - losses) * self._slope_scale
+            losses, probed = drives.drive_losses(speed + self._probe, load)
+            residual[motors] += drives.joint_effort(losses)
+            slopes = np.abs(probed - losses) * self._slope_scale
+            matrix[self._motor_block] += drives.joint_effort(slopes)
             change = self._solve(matrix, residual)[2]
             if math.hypot(*(change * self._precision).tolist()) < 1:
                 return a - change, loaded
             # Newton's method leaps across the steep part of dry friction and back. From zero
-            # speed it converges, so go no further than to the first joint that reverses.
-            drop = ahead * change[motors]
+            # speed it converges, so go no further than to the first drive that reverses.
+            drop = ahead * drives.drive_velocity(change[motors])
             reverses = (speed * (speed - drop) < 0) & (np.abs(speed) > self._probe[1])
             share = (speed[reverses] / drop[reverses]).min(initial=1.0)
             a = a - change * min(share, 1.0 if iteration < _MAX_ITERATIONS // 3 else 0.5)
         return a, loaded
 
-    @property
-    def _link_armature(self) -> Array:
-        """The rotor inertia that the links' rows of the mass matrix hold, shape (n,)."""
-        return self._drives.armature + self._rotors.diagonal()[: self._count]
-
-    def _load(self, mass: Array, bias: Array, a: Array) -> Array:
-        load: Array = mass[: self._count].dot(a) - self._link_armature * a[: self._count] + bias
-        return load
+    def _link_rows(self, mass: Array) -> Array:
+        """Return the links' rows of the mass matrix, without the rotors."""
+        return mass[: self._count] - self._rotors_in_link_rows
 
     def _mass(self, pose: Array) -> Array:
         if not len(self._flexible):

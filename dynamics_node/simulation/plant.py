@@ -108,7 +108,8 @@ class Plant:
         self._command: Array | None = None
         self._queue: deque[Array] = deque(maxlen=int(self._delay) + 2)
         self._mechanism.halt()
-        self.applied_effort = self._mechanism.holding_effort() + self.robot.drives.effort_offset
+        holding = self._mechanism.holding_effort()
+        self.applied_effort = holding + self.robot.drives.losses(np.zeros_like(holding))
 
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload at once, as when a part is gripped or dropped."""
@@ -155,7 +156,7 @@ class Plant:
         return Measurement(state[0], state[1], state[2])
 
     def _advance(self, effort: Array) -> None:
-        mechanism, queue = self._mechanism, self._queue
+        mechanism, queue, drives = self._mechanism, self._queue, self.robot.drives
         self._driven_steps += 1
         if self._delay or self._delay_rest:
             queue.append(effort)
@@ -169,10 +170,12 @@ class Plant:
         if self._compensates:
             pose = mechanism.position[mechanism.motors]
             effort = effort + self.robot.compensated_effort(pose, speed)
-        if math.hypot(*speed.tolist()) >= self._full_effort_speed:
-            least, most = self.robot.drives.effort_range_at(speed)
+        effort = drives.drive_effort(effort)
+        if math.hypot(*drives.drive_velocity(speed).tolist()) >= self._full_effort_speed:
+            least, most = drives.effort_range_at(speed)
             effort = np.minimum(np.maximum(effort, least), most)
-        self.applied_effort = np.minimum(np.maximum(effort, self._least), self._most)
+        effort = np.minimum(np.maximum(effort, self._least), self._most)
+        self.applied_effort = drives.joint_effort(effort)
         mechanism.advance(self.applied_effort, self._external())
 
     def _external(self) -> Array | None:
@@ -205,7 +208,9 @@ class Plant:
         drives = self.robot.drives
         corners = [speed for speeds, _ in drives.curves.values() for speed in speeds]
         speeds = np.unique([0.0, *np.geomspace(1e-2, 1e4, 200), *corners])
-        most = drives.effort_range_at(np.outer(speeds, np.ones(len(self._most))))[1]
+        # The joint velocities that turn every drive at 1 rad/s.
+        unit = drives.drive_effort(np.eye(len(self._most))).sum(axis=1)
+        most = drives.effort_range_at(np.outer(speeds, unit))[1]
         limited = np.flatnonzero((most < self._most).any(axis=1))
         return float(speeds[max(limited[0] - 1, 0)]) if limited.size else math.inf
 

@@ -16,11 +16,17 @@ from dynamics_node.model.description import Description
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
 
 
+def dry_shape(v: Array, width: float, fade: float) -> Array:
+    """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
+    shape: Array = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
+    return shape
+
+
 class Drives(ABC):
     """The n drives of the commanded joints. A subclass says how they are connected to the joints.
 
     That is a constant matrix T: the gears' outputs turn at T v, and give the joints T^T times their
-    efforts. Methods take joint values, shape (n,) or (samples, n), unless they say otherwise.
+    efforts. Methods take joint values, shape (..., n), unless they say otherwise.
 
     Attributes are read-only arrays with an entry for each drive, named like the ``actuators``
     parameters. Motor, thermal and brake data that nobody set are NaN, and so is every result that
@@ -67,9 +73,10 @@ class Drives(ABC):
             for index, item in enumerate(actuators)
             if item.curve_velocities and item.curve_efforts
         }
-        self._driving_loss = 1 / self.efficiency - 1 + self.load_friction
-        self._backdriven_loss = 1 - self.backdrive_efficiency + self.load_friction
-        self.depends_on_load = bool(self._driving_loss.any() or self._backdriven_loss.any())
+        # The share of its load that a gear loses while it drives the load, and while it is driven.
+        self.driving_loss = 1 / self.efficiency - 1 + self.load_friction
+        self.backdriven_loss = 1 - self.backdrive_efficiency + self.load_friction
+        self.depends_on_load = bool(self.driving_loss.any() or self.backdriven_loss.any())
         self._has_stribeck = bool(self.stribeck_friction.any())
         self._has_dry_friction = self._has_stribeck or bool(self.coulomb_friction.any())
         self._has_offset = bool(self.effort_offset.any())
@@ -151,12 +158,12 @@ class Drives(ABC):
                 dry = dry + self.stribeck_friction * np.exp(-((v / self.stribeck_velocity) ** 2))
             losses += dry * np.tanh(v / self.friction_velocity)
         if self.depends_on_load and load is not None:
-            losses += self._loss_ratio(v, load) * load
+            losses += self.drive_loss_ratio(v, load) * load
         return losses
 
     def load_loss_ratio(self, v: Array, load: Array) -> Array:
         """Return each drive's load-dependent losses over its load, whose sign alone matters."""
-        return self._loss_ratio(self.drive_velocity(v), self.drive_effort(load))
+        return self.drive_loss_ratio(self.drive_velocity(v), self.drive_effort(load))
 
     def load_losses(self, ratio: Array, load: Array) -> Array:
         """Return the joints' load-dependent losses at a given :meth:`load_loss_ratio`."""
@@ -188,14 +195,15 @@ class Drives(ABC):
             "and load_friction, and set the drives' armature."
         )
 
-    def _loss_ratio(self, v: Array, load: Array) -> Array:
-        ratio = np.where(load * v > 0, self._driving_loss, -self._backdriven_loss)
+    def drive_loss_ratio(self, v: Array, load: Array) -> Array:
+        """Return :meth:`load_loss_ratio` for each drive's own velocity and load."""
+        ratio = np.where(load * v > 0, self.driving_loss, -self.backdriven_loss)
         result: Array = ratio * np.abs(np.tanh(v / self.friction_velocity))
         return result
 
     def reversal_step(self, load: Array) -> Array:
         """Return by how much dry friction changes when a drive turns round under ``load``."""
-        by_load = (self._driving_loss + self._backdriven_loss) * np.abs(self.drive_effort(load))
+        by_load = (self.driving_loss + self.backdriven_loss) * np.abs(self.drive_effort(load))
         result: Array = 2 * (self.coulomb_friction + self.stribeck_friction) + by_load
         return result
 
