@@ -126,10 +126,7 @@ class _Fit:
             residual = self._residual()
             # Noise is what no model explains, so the first passes take the data at their word.
             weights = np.column_stack(
-                [
-                    self._weights(j, residual[:, j], uncorrelated=index < 2)
-                    for j in range(self.count)
-                ]
+                [self._weights(j, x, correlated=index >= 2) for j, x in enumerate(residual.T)]
             )
             if self.problem.shape_friction and self.sees_drive and 2 <= index < _PASSES - 1:
                 for joint in np.flatnonzero(self.free[_COULOMB]).tolist():
@@ -171,12 +168,12 @@ class _Fit:
         usual = 5 * np.quantile(np.abs(counted), 0.9)  # so that a knock cannot pass for noise
         return math.hypot(float(rms(counted.clip(-usual, usual))), 1e-4 * self.size[joint])
 
-    def _weights(self, joint: int, residual: Array, *, uncorrelated: bool) -> Array:
+    def _weights(self, joint: int, residual: Array, *, correlated: bool) -> Array:
         """Return one over the deviation that each sample would have if all were independent."""
         standing = self.samples.standing[:, joint]
         noise = self._noise(joint, residual)
         variance = np.maximum(1, (residual / (_OUTLIER * noise)) ** 4) * noise**2
-        if not uncorrelated:
+        if correlated:
             variance *= correlation_length(np.clip(residual[~standing], -3 * noise, 3 * noise))
         # A whole standstill is one observation, blurred by whatever dry friction holds.
         load = np.abs(self.load[standing, joint])

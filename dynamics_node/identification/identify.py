@@ -225,7 +225,7 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
                 "friction": values["coulomb_friction"],
             }
     xml = with_values(robot.description.xml, links, dynamics)
-    return Robot(parse_description(xml, "The identified URDF"), robot.parameters.updated(changes))
+    return robot.with_parameters(changes, description=parse_description(xml, "The identified URDF"))
 
 
 def _drive_values(robot: Robot, estimate: Estimate, joint: int) -> dict[str, float]:

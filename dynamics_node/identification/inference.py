@@ -45,16 +45,13 @@ def prior_widths(information: Array, score: Array, groups: Sequence[Group]) -> A
         determined = 1 - inverse.diagonal()
         for family in {group.family for group in groups}:
             members = [group for group in groups if group.family == family]
-            sums = np.array(
-                [(change[g.columns].sum(), determined[g.columns].sum()) for g in members]
-            )
-            shared = (sums[:, 0].sum() + _PRIOR_WEIGHT * members[0].width ** 2) / (
-                sums[:, 1].sum() + _PRIOR_WEIGHT
-            )
-            for group, (squared, count) in zip(members, sums, strict=True):
-                widths[group.columns] = np.sqrt(
-                    (squared + _PRIOR_WEIGHT * shared) / (count + _PRIOR_WEIGHT)
-                )
+            squares = np.array([change[group.columns].sum() for group in members])
+            counts = np.array([determined[group.columns].sum() for group in members])
+            expected = _PRIOR_WEIGHT * members[0].width ** 2
+            shared = (squares.sum() + expected) / (counts.sum() + _PRIOR_WEIGHT)
+            variances = (squares + _PRIOR_WEIGHT * shared) / (counts + _PRIOR_WEIGHT)
+            for group, variance in zip(members, variances, strict=True):
+                widths[group.columns] = np.sqrt(variance)
     return widths
 
 

@@ -20,8 +20,8 @@ def rms(values: Array) -> Array:
 def effort_error(robot: Robot, samples: Samples) -> Array:
     """Return predicted minus measured effort [N m or N], shape (samples, n).
 
-    The filter has rounded off each step of dry friction in the measured effort. The predicted steps get
-    the same treatment, or a perfect model would show a spike at every reversal.
+    The filter has smoothed each step of dry friction in the measured effort. The predicted steps
+    get the same treatment, or a perfect model would show a spike at every reversal.
     """
     predicted = samples.evaluate(robot, Robot.measurable_effort)
     if robot.parameters.effort_source != "joint_sensor":

@@ -134,19 +134,22 @@ class Robot(DriverEfforts):
         other.drives = self.drives.derated(scale)
         return other
 
-    def with_parameters(self, changes: Mapping[str, Any]) -> "Robot":
-        """Return a copy under other parameters, given nested or by dotted name.
+    def with_parameters(
+        self, changes: Mapping[str, Any], *, description: Description | None = None
+    ) -> "Robot":
+        """Return a copy with other parameters, nested or by dotted name, or another description.
 
         Limits, drive data and measured positions that were changed in memory stay, unless
         ``changes`` names them. The only file that may be read is another ``joint_limits_file``.
         """
         other, named = self.copy(), {*changes, *flatten(changes)}
         other.parameters = parameters = self.parameters.updated(changes)
-        if _MODEL_PARAMETERS.isdisjoint(name.partition(".")[0] for name in named):
+        other.description = description or self.description
+        if not description and _MODEL_PARAMETERS.isdisjoint(name.split(".")[0] for name in named):
             return other
         if parameters.joint_limits_file != self._limits_file.address:
             other._limits_file = LimitsFile.read(parameters.joint_limits_file)
-            stated = other._limits_file.limits(commanded_joints(self.description, parameters))
+            stated = other._limits_file.limits(commanded_joints(other.description, parameters))
             named |= flatten(stated, "actuators").keys()
         before = Limits.of(list(self._stated.values())).columns()
         before |= make_drives(self._stated, self.description, self.parameters).columns()

@@ -74,6 +74,7 @@ class RigidBodyTree:
         self.model.armature = armature
         np.fill_diagonal(rotors, 0.0)
         self._coupling = rotors if rotors.any() else None
+        self._direct = self._identity and not self._shifted and self._coupling is None
         self.data = self.model.createData()
         self._pool: Any = None
 
@@ -125,12 +126,13 @@ class RigidBodyTree:
 
     def effort(self, q: Array, v: Array, a: Array) -> Array:
         """Return M a + C v + g for one sample (n,) or a batch (samples, n)."""
+        if self._direct and q.ndim == 1:
+            effort: Array = pin.rnea(self.model, self.data, q, v, a)
+            return effort
         full = self.full_position(q), self.full_rate(v), self.full_rate(a)
         effort = pin.rnea(self.model, self.data, *full) if q.ndim == 1 else self._rnea_batch(*full)
-        if self._coupling is None:
-            return self.project(effort)
-        coupled: Array = self.project(effort) + a.dot(self._coupling)
-        return coupled
+        effort = self.project(effort)
+        return effort if self._coupling is None else effort + a.dot(self._coupling)
 
     def _rnea_batch(self, q: Array, v: Array, a: Array) -> Array:
         # Pinocchio built without OpenMP has no batch call, and its binding takes a matrix of one
@@ -154,7 +156,8 @@ class RigidBodyTree:
 
     def mass_matrix(self, q: Array) -> Array:
         """Return M(q), shape (n, n), with rotor inertia."""
-        mass = self._project_matrix(pin.crba(self.model, self.data, self.full_position(q)))
+        q = q if self._direct else self.full_position(q)
+        mass = self._project_matrix(pin.crba(self.model, self.data, q))
         return mass if self._coupling is None else mass + self._coupling
 
     def coriolis_matrix(self, q: Array, v: Array) -> Array:

@@ -56,9 +56,10 @@ class Mechanism:
         motors = np.arange(count)
         motors[flexible] = np.arange(count, size)
         self.motors = motors if len(flexible) else slice(None)
-        self._motor_block = np.ix_(motors, motors) if len(flexible) else ...
+        block = np.ix_(motors, motors)
+        self._motor_entries = (block[0] * size + block[1]).ravel() if len(flexible) else slice(None)
         self._rotors = np.zeros((size, size))  # moves their inertia from link to motor
-        self._rotors[self._motor_block] = rotors
+        self._rotors[block] = rotors
         self._rotors_in_link_rows = self._rotors[:count].copy()
         self._rotors[:count, :count] -= rotors
         mass = self._mass(pose)
@@ -70,7 +71,7 @@ class Mechanism:
         weight = drives.drive_effort(body.gravity(pose))
         steepest = np.diff(drives.drive_losses(self._probe, weight), axis=0)[0]
         turning = drives.drive_velocity(np.eye(count))  # a row for each joint
-        mobility = (turning.T @ self._mobility[self._motor_block] @ turning).diagonal()
+        mobility = (turning.T @ self._mobility[block] @ turning).diagonal()
         self._friction_ahead = step * implicit_weight(step * steepest / self._probe[1] * mobility)
         self._slope_scale = turning * self._friction_ahead / self._probe[1]
         self._precision = np.full(size, step / (_TOLERANCE * band.min()))
@@ -163,7 +164,7 @@ class Mechanism:
             losses, probed = drives.drive_losses(speed + self._probe, load)
             residual[motors] += drives.joint_effort(losses)
             slopes = np.abs(probed - losses) * self._slope_scale
-            matrix[self._motor_block] += drives.joint_effort(slopes)
+            matrix.ravel()[self._motor_entries] += drives.joint_effort(slopes).ravel()
             change = self._solve(matrix, residual)[2]
             if math.hypot(*(change * self._precision).tolist()) < 1:
                 return a - change, loaded

@@ -262,3 +262,11 @@ NOISE = np.random.default_rng(0).normal(size=STILL.shape)
 def test_unusable_recordings_are_refused_with_the_reason(recording, words):
     with pytest.raises(InputError, match=words):
         fitted(ARM, recording)
+
+
+def test_the_fitted_robot_keeps_what_was_changed_in_memory(tmp_path):
+    limits = tmp_path / "limits.yaml"
+    limits.write_text(f"joint_limits: {{{ARM.joints[0]}: {{}}}}")
+    robot = ARM.with_parameters({"joint_limits_file": str(limits)}).with_limits(velocity=0.5)
+    limits.unlink()
+    assert (fitted(robot, RECORDING, "friction").robot.limits.velocity == 0.5).all()
