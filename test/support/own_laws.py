@@ -46,13 +46,16 @@ class Faulty(Law):
     """Tracks well until the reference is faster than ``after``, and then makes its ``mistake``."""
 
     holds = True  # and yet it must not be the one to stop the arm
+    failed = False
+
+    def setup(self):
+        self.gains.kd[:] = 0.0
 
     def effort(self, state, reference):
         acceleration = 400 * (reference.position - state.position)
         acceleration += 40 * (reference.velocity - state.velocity)
         model = self.robot.inverse_dynamics(*reference)
         feedback = self.robot.mass_matrix(state.position) @ acceleration
-        self.failed = getattr(self, "failed", False)
         self.failed |= np.abs(reference.velocity).max() >= self.options["after"]
         return (MISTAKES[self.options["mistake"]] if self.failed else Effort)(model, feedback)
 

@@ -1,7 +1,7 @@
 """Which law runs with which gains, as the supervisor, the parameters and the loop's rate change."""
 
 import math
-from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -134,8 +134,14 @@ class LawSelector:
         law = self._classes[mode]
         self._robot.retune(parameters)
         try:
-            with nullcontext() if mode in MODES else blaming(f"Setting up the law '{mode}'"):
-                return law(replace(context, options=Options(law, parameters.law)))
+            if mode in MODES:
+                return law(context)
+            # Gains of its own, as the law that stops the robot after a mistake shares ours.
+            own = replace(
+                context, gains=deepcopy(context.gains), options=Options(law, parameters.law)
+            )
+            with blaming(f"Setting up the law '{mode}'", "Use setup(self) in place of __init__."):
+                return law(own)
         except Exception:
             self._robot.retune(before)
             raise
