@@ -20,7 +20,7 @@ from dynamics_node.parameters import Parameters, dump_parameters, load_parameter
 from support.cli import dynamics
 from support.own_laws import MISTAKES
 from support.rig import Rig
-from support.robots import CONFIG, DEMO_HOME, ROOT, own_robot
+from support.robots import CONFIG, DEMO_HOME, FR3_ARM, FR3_HOME, ROOT, own_robot, shared_robot
 
 START = np.array([0.3, -0.6])
 WORSE = {
@@ -201,3 +201,24 @@ def test_the_shipped_example_runs_in_simulate_beside_our_law(tmp_path):
     own, ours = (run["overall_error"] for run in outcome.json["runs"])
     assert outcome.status == 0
     assert ours / own == pytest.approx(20 * 30 / 0.5 / 20**2, rel=0.15)  # as their stiffnesses
+
+
+@pytest.mark.parametrize(
+    ("name", "joints", "start"),
+    [
+        ("ur5e", [], [0.0, -1.2, 1.3, -1.0, 1.0, 0.0]),
+        ("fr3_hand", FR3_ARM, FR3_HOME),
+        ("gen3_robotiq_2f85", [f"joint_{i}" for i in range(1, 8)], [0, 0.4, 0, 1.2, 0, 0.8, 0]),
+    ],
+)
+def test_a_vendors_arm_with_rotors_and_friction_is_stopped_after_a_mistake(name, joints, start):
+    own = {"laws": ["own=support.own_laws:Faulty"], "mode": "own"}
+    robot = shared_robot(name, joints=joints, **own, law={"mistake": "raises", "after": 0.3})
+    rig = Rig(robot, start, plant=WORSE | {"actuators.all.armature": 0.1})
+    rig.move_to(np.add(start, 0.5), 2.0)
+    rig.run(3.0)
+    assert rig.fault.kind == "law_error"
+    assert np.abs(rig.plant.velocity).max() < 0.02
+    off = np.abs(rig.plant.position - rig.commands[-1].reference.position).max()
+    print(f"FIGURE {name}: rests {1e3 * off:.1f} mrad from the planned stop")
+    assert off < 0.05
