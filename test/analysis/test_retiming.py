@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from dynamics_node import Robot, Trajectory
 from dynamics_node.analysis.feasibility import check
-from dynamics_node.analysis.retiming import TOLERANCE, retime
+from dynamics_node.analysis.retiming import TOLERANCE, optimiser, retime
 from dynamics_node.errors import InputError, NoSolutionError, ParameterError, TooLargeError
 from dynamics_node.files.trajectories import read_trajectory
 from support.paths import distance, random_path, trajectory_along, untimed, usage_of
@@ -339,6 +339,13 @@ def test_no_timing_helps(method, drive, positions, words):
     with pytest.raises(NoSolutionError, match=f"no timing helps.*{words}") as caught:
         retime(link(9.81, **drive), timed([0, 1], positions), method, 10.0)
     assert "shoulder" in str(caught.value)
+
+
+def test_heat_that_slowing_cures_is_no_error_where_the_optimiser_gives_up(monkeypatch):
+    monkeypatch.setattr(optimiser, "_MAX_STEPS", 0)
+    robot = link(continuous_effort=1.0)
+    result = retime(robot, timed([0, 1], [0, 1]))
+    assert 0.99 < usage_of(robot, result)["continuous_effort"] < 1.0001
 
 
 def test_an_error_says_when_its_limits_are_scaled():

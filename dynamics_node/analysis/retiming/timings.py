@@ -95,9 +95,10 @@ class Timings:
             # A peak that outlasts the first cures hardly falls with speed, as with dry friction.
             optimiser.leave_room(_overshoot(limits, curve, local) * 3.0 ** max(attempt - 1, 0))
             goal = replace(goal, rms=_cooler(limits, goal.rms, verdict, hot))
-        if verdict.feasible:
+        if verdict.feasible or (duration and not reached):
             return result, verdict
-        if not reached and (duration or limits[verdict.violations[0].limit].thermal):
+        worst = verdict.violations[0]
+        if not reached and limits[worst.limit].thermal and not worst.slowing_helps:
             return result, verdict
         return uniform.slowed_to_fit(robot, curve)
 
