@@ -114,8 +114,8 @@ class _Tracer:
 
     def trace(self, leg: Leg, poses: int) -> Curve:
         """Return the curve along a leg through that many poses, from where the last leg ended."""
-        probes = [leg.pose(share) for share in np.linspace(0, 1, 8 * poses + 1).tolist()]
-        fastest = max(distance(*pair) for pair in pairwise(probes)) * (len(probes) - 1)
+        coarse = [leg.pose(share) for share in np.linspace(0, 1, 8 * poses + 1).tolist()]
+        fastest = max(distance(*pair) for pair in pairwise(coarse)) * (len(coarse) - 1)
         count = max(16, 2 * poses, math.ceil(fastest / _STEP))
         for _ in range(6):
             check_size("The path", self._steps + count, _MAX_STEPS, "steps", "Split it.")

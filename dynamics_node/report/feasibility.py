@@ -30,12 +30,12 @@ def write_report(
     page = Page("Feasibility check")
     page.verdict(verdict.summary, good=verdict.feasible)
     page.bullets(remarks)
-    add_findings(page, verdict)
+    add_tables(page, verdict)
     add_plots(page, robot, curve, verdict)
     page.write(path)
 
 
-def add_findings(page: Page, verdict: Verdict) -> None:
+def add_tables(page: Page, verdict: Verdict) -> None:
     """Add the violations, the margins and what each joint has to do."""
     if verdict.violations:
         page.heading("Violations")

@@ -9,7 +9,7 @@ from dynamics_node.analysis.feasibility import Verdict, curve_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.report.feasibility import add_findings, add_plots
+from dynamics_node.report.feasibility import add_plots, add_tables
 from dynamics_node.report.page import Page, add_legend, panels
 from dynamics_node.text import PathLike, format_cell
 
@@ -54,7 +54,7 @@ def write_report(
         "The share of each limit that the busiest joint uses. Where no line is at 100 %, another "
         "limit of the table below sets the pace, or the method does.",
     )
-    add_findings(page, verdict)
+    add_tables(page, verdict)
     add_plots(page, robot, curve, verdict)
     page.write(path)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dynamics_node.analysis.feasibility import Verdict
-from dynamics_node.analysis.retiming.initial_guess import Survey
+from dynamics_node.analysis.retiming.path_dynamics import PathDynamics
 from dynamics_node.analysis.retiming.polyline import arc_length
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
@@ -41,12 +41,12 @@ def require_in_range(robot: Robot, s: Array, q: Array, tolerance: float = 0.0) -
         )
 
 
-def require_bearable(limits: LimitSet, surveys: list[Survey]) -> None:
+def require_enough_effort(limits: LimitSet, sections: list[PathDynamics]) -> None:
     """Raise if a drive or its brake cannot hold a pose of the path, or cannot move on from it."""
-    offsets = np.cumsum([0.0, *(s[-1] for s, _ in surveys[:-1])])
-    s = np.concatenate([own + offset for (own, _), offset in zip(surveys, offsets, strict=True)])
+    offsets = np.cumsum([0.0, *(own.s[-1] for own in sections[:-1])])
+    s = np.concatenate([own.s + offset for own, offset in zip(sections, offsets, strict=True)])
     q, tangent, gravity = (
-        np.concatenate([getattr(dynamics, name) for _, dynamics in surveys])
+        np.concatenate([getattr(own, name) for own in sections])
         for name in ("q", "tangent", "gravity")
     )
     robot, drives, most = limits.robot, limits.robot.drives, limits.envelope.effort
@@ -68,10 +68,10 @@ def require_bearable(limits: LimitSet, surveys: list[Survey]) -> None:
             )
 
 
-def overheating(limits: LimitSet, joint: int, surveys: list[Survey]) -> NoSolutionError:
+def overheating(limits: LimitSet, joint: int, sections: list[PathDynamics]) -> NoSolutionError:
     """Return the error for a drive that the coolest timing still overheats."""
-    q = np.concatenate([dynamics.q for _, dynamics in surveys])
-    gravity = np.abs(np.concatenate([dynamics.gravity for _, dynamics in surveys]))
+    q = np.concatenate([section.q for section in sections])
+    gravity = np.abs(np.concatenate([section.gravity for section in sections]))
     s, own, limit = arc_length(q), gravity[:, joint], limits.envelope.rms_effort
     problem = (
         f"joint '{limits.robot.joints[joint]}' overheats when the motion repeats. It bears an RMS "

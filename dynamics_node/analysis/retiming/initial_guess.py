@@ -13,8 +13,6 @@ from dynamics_node.sizes import check_size
 
 MAX_INTERVALS = 50_000
 
-Survey = tuple[Array, PathDynamics]  # lengths s along a section, and the dynamics there
-
 _PER_MOTION = 120  # knots that are spread evenly over the time
 _PER_SECTION = 12  # the least of those in one section
 _PER_PIECE = 2  # further knots in each piece of the path's spline
@@ -26,16 +24,16 @@ _PER_E_FOLD = 2.0
 _PER_E_FOLD_WITH_JERK = 4.0
 
 
-def survey(limits: LimitSet, section: Section) -> Survey:
-    """Return places along a section that crowd towards its ends, and the dynamics there."""
+def dynamics_along(limits: LimitSet, section: Section) -> PathDynamics:
+    """Return the dynamics at places along a section that crowd towards its ends."""
     s = subdivided(section.breaks, max(16, 256 // len(section.breaks)))
     near = np.geomspace(1e-9 * section.length, section.length / 4, 80)
     s = np.unique(np.concatenate([s, near, section.length - near]))
-    return s, PathDynamics(limits, section.derivatives(s, 3))
+    return PathDynamics(limits, s, section.derivatives(s, 3))
 
 
 def rough_timing(
-    sections: list[Section], surveys: list[Survey], duration: float | None
+    sections: list[Section], dynamics: list[PathDynamics], duration: float | None
 ) -> tuple[Grid, Array]:
     """Return the grid and coefficients on it. With ``duration``, they take at least about that.
 
@@ -43,28 +41,31 @@ def rough_timing(
         ParameterError: If nothing bounds the acceleration, and no duration is given.
     """
     length = sum(section.length for section in sections)
-    brisk = np.inf if duration is None else 8 * len(sections) * length / duration**2
-    speeds = [_squared_speed(s, dynamics, brisk) for s, dynamics in surveys]
+    enough = np.inf if duration is None else 8 * len(sections) * length / duration**2
+    speeds = [_squared_speed(own, enough) for own in dynamics]
     clocks = [
-        np.concatenate([[0.0], (2 * np.diff(s) / (np.sqrt(x[:-1]) + np.sqrt(x[1:]))).cumsum()])
-        for (s, _), x in zip(surveys, speeds, strict=True)
+        np.append(0.0, (2 * np.diff(own.s) / (np.sqrt(x[:-1]) + np.sqrt(x[1:]))).cumsum())
+        for own, x in zip(dynamics, speeds, strict=True)
     ]
     total = sum(clock[-1] for clock in clocks)
-    crowding = _PER_E_FOLD_WITH_JERK if surveys[0][1].limits.needs_jerk.any() else _PER_E_FOLD
+    crowding = _PER_E_FOLD_WITH_JERK if dynamics[0].limits.needs_jerk.any() else _PER_E_FOLD
     knots, coefficients = [], []
-    for section, (s, _), x, clock in zip(sections, surveys, speeds, clocks, strict=True):
+    for section, places, x, clock in zip(sections, dynamics, speeds, clocks, strict=True):
         even = max(_PER_SECTION, _PER_MOTION * clock[-1] / total)
-        own = _knots(section, s, clock, even, crowding)
+        own = _knots(section, places.s, clock, even, crowding)
         knots.append(own)
-        coefficients.append(np.pad(np.interp((own[1:-2] + own[2:-1]) / 2, s, x), 1))
+        coefficients.append(np.pad(np.interp((own[1:-2] + own[2:-1]) / 2, places.s, x), 1))
     cure = "Split it, or raise the tolerance if the path is noisy."
     check_size("The path's timing", sum(map(len, knots)), MAX_INTERVALS, "intervals", cure)
     slowing = 1.0 if duration is None else max(1.0, duration / total)
     return Grid(sections, knots), np.concatenate(coefficients) / slowing**2
 
 
-def _squared_speed(s: Array, dynamics: PathDynamics, brisk: float) -> Array:
-    """Return x from one pass each way, as if the limits on speed and acceleration were apart."""
+def _squared_speed(dynamics: PathDynamics, enough: float) -> Array:
+    """Return x from one pass each way, as if the limits on speed and acceleration were apart.
+
+    The path acceleration is at most ``enough``.
+    """
     robot, envelope = dynamics.limits.robot, dynamics.limits.envelope
     most = np.minimum(envelope.effort, 3 * envelope.rms_effort)
     room = np.maximum(most - np.abs(dynamics.gravity), 0.2 * most) + 1e-12
@@ -74,7 +75,7 @@ def _squared_speed(s: Array, dynamics: PathDynamics, brisk: float) -> Array:
         result: Array = 1 / np.maximum(usage.max(axis=1), 1e-30)
         return result
 
-    push = np.minimum(bound(dynamics.inertia, dynamics.tangent), brisk)
+    push = np.minimum(bound(dynamics.inertia, dynamics.tangent), enough)
     if np.median(push) > 1e12:
         name = robot.joints[int(np.abs(dynamics.tangent[push.argmax()]).argmax())]
         raise ParameterError(
@@ -84,7 +85,7 @@ def _squared_speed(s: Array, dynamics: PathDynamics, brisk: float) -> Array:
     push = np.minimum(push, 100 * np.median(push))
     ceiling = np.minimum(dynamics.top_speed**2, bound(dynamics.bending, dynamics.curvature))
     ceiling[[0, -1]] = 0.0
-    gain = np.concatenate([[0.0], (np.diff(s) * (push[:-1] + push[1:])).cumsum()])
+    gain = np.concatenate([[0.0], (np.diff(dynamics.s) * (push[:-1] + push[1:])).cumsum()])
     forward = np.minimum.accumulate(ceiling - gain) + gain
     backward = np.minimum.accumulate((ceiling + gain)[::-1])[::-1] - gain
     x: Array = np.maximum(np.minimum(forward, backward), 1e-30)

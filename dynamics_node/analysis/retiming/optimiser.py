@@ -62,7 +62,7 @@ class Optimiser:
         self._ds = weight * stretch
         self._basis = grid.basis(self._interval, share)
         self._stencil = grid.stencil(self._interval)
-        self._dynamics = PathDynamics(limits, grid.path(self._interval, s, 4))
+        self._dynamics = PathDynamics(limits, s, grid.path(self._interval, s, 4))
         self._spare = np.zeros(len(grid.width))
         self._prices = np.zeros(0)
         # Only a part of what gravity leaves of a limit can be given up.

@@ -20,6 +20,7 @@ class PathDynamics:
 
     Attributes:
         limits: Those to meet.
+        s: Shape (places,): the length along the section up to each place.
         q: Positions.
         tangent: dq/ds.
         curvature: Its derivative by s.
@@ -30,9 +31,9 @@ class PathDynamics:
         jerk_columns: How many columns of the usage, its last, depend on jerk.
     """
 
-    def __init__(self, limits: LimitSet, path: Array) -> None:
+    def __init__(self, limits: LimitSet, s: Array, path: Array) -> None:
         """``path`` has q and its derivatives by s; limits that depend on jerk need the third."""
-        self.limits, self._path = limits, path
+        self.limits, self.s, self._path = limits, s, path
         self.q, self.tangent, self.curvature = path[:3]
         terms = self._terms(path[:3])
         self.inertia, self.bending, self.gravity = terms

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynamics_node.analysis.feasibility import Verdict, Violation, check
 from dynamics_node.analysis.retiming import diagnosis, polyline, uniform
-from dynamics_node.analysis.retiming.initial_guess import rough_timing, survey
+from dynamics_node.analysis.retiming.initial_guess import dynamics_along, rough_timing
 from dynamics_node.analysis.retiming.optimiser import MARGIN, Goal, Optimiser
 from dynamics_node.analysis.retiming.path import Section
 from dynamics_node.arrays import Array
@@ -38,8 +38,8 @@ class Timings:
         cure = "If it is noisy, smooth it or raise the tolerance; else split it."
         check_size("The path", len(lines) - 1, MAX_STOPS, "corners to stop at", cure)
         self._sections = [Section(line, robot.limits, tolerance) for line in lines]
-        self._surveys = [survey(self._limits, section) for section in self._sections]
-        diagnosis.require_bearable(self._limits, self._surveys)
+        self._dynamics = [dynamics_along(self._limits, section) for section in self._sections]
+        diagnosis.require_enough_effort(self._limits, self._dynamics)
 
     def fastest(self) -> Trajectory:
         """Return the fastest timing."""
@@ -48,7 +48,7 @@ class Timings:
             return result
         if self._limits[verdict.violations[0].limit].thermal:
             joint = self._robot.joints.index(verdict.violations[0].joint)
-            raise diagnosis.overheating(self._limits, joint, self._surveys)
+            raise diagnosis.overheating(self._limits, joint, self._dynamics)
         raise diagnosis.infeasible(verdict)
 
     def least_energy(self, duration: float, notes: list[str]) -> Trajectory:
@@ -72,7 +72,7 @@ class Timings:
 
     def _optimised(self, duration: float | None, notes: list[str]) -> tuple[Trajectory, Verdict]:
         robot, limits = self._robot, self._limits
-        grid, coefficients = rough_timing(self._sections, self._surveys, duration)
+        grid, coefficients = rough_timing(self._sections, self._dynamics, duration)
         curve = grid.curve(coefficients)
         copper = _copper_weights(robot, curve, notes) if duration else np.zeros(curve.width)
         pause = robot.parameters.check.pause

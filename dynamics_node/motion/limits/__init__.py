@@ -65,8 +65,9 @@ class LimitSet:
     @cached_property
     def needs_jerk(self) -> Mask:
         """Shape (n,): which joints have a limit that depends on jerk."""
-        known = [limit.known for limit in self.members if limit.uses_jerk]
-        return np.asarray(np.any([np.zeros(len(self.robot.joints)), *known], axis=0))
+        count = len(self.robot.joints)
+        bounds = [np.full(count, np.inf), *(x.bound for x in self.members if x.uses_jerk)]
+        return np.asarray(np.isfinite(np.concatenate(bounds)).reshape(-1, count).any(axis=0))
 
     @cached_property
     def envelope(self) -> Envelope:
