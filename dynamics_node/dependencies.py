@@ -16,11 +16,11 @@ LIBRARIES = {
     "lxml": ("lxml", "5.2", "python3-lxml"),
     "matplotlib": ("matplotlib", "3.6", "python3-matplotlib"),
     "numpy": ("numpy", "1.26", "python3-numpy"),
-    "pinocchio": ("pin", "4.1", "ros-{}-pinocchio"),
-    "proxsuite": ("proxsuite", "0.7", "ros-{}-proxsuite"),
+    "pinocchio": ("pin", "3.4", "ros-{}-pinocchio"),
+    "proxsuite": ("proxsuite", "0.6", "ros-{}-proxsuite"),
     "rosbags": ("rosbags", "0.10.11", ""),
     "scipy": ("scipy", "1.11", "python3-scipy"),
-    "xacro": ("xacro", "2.1", "ros-{}-xacro"),
+    "xacro": ("xacro", "2", "ros-{}-xacro"),
     "yaml": ("PyYAML", "6", "python3-yaml"),
 }
 _CHANGE_NUMPY = {"numpy", "pin"}  # the wheels of pin need NumPy 2

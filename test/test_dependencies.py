@@ -132,7 +132,7 @@ def test_identify_asks_for_matplotlib_before_it_reads(monkeypatch, tmp_path):
             "",
             "pinocchio",
             "missing",
-            f"{PIP} --upgrade --upgrade-strategy=eager 'pin>=4.1'",
+            f"{PIP} --upgrade --upgrade-strategy=eager 'pin>=3.4'",
         ),
         ("/venv", "", "numpy", "old", f"Run: {PIP} 'numpy>=1.26'"),
         ("/venv", "jazzy", "pinocchio", "old", f"{APT} ros-jazzy-pinocchio"),
