@@ -27,7 +27,7 @@ _LEFT = 0.4  # the share of the squared error that a cause may leave
 _PENALTY = 0.04  # of each free value, in log squared error, so that the simpler cause wins a tie
 _TIE = 0.1
 _LEAST_PAYLOAD = 0.015  # of the moving mass; less is within what a URDF's links are off by
-_LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can assumed for
+_LIKE_TORQUE = (0.6, 1.7)  # measured over modelled effort that wrong masses can account for
 
 
 @dataclass(frozen=True)
