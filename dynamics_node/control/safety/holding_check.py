@@ -109,8 +109,6 @@ def _tolerance(robot: Robot, modelled: Array) -> Array:
         np.isfinite(peak), _OF_PEAK * peak, _WITHOUT_PEAK
     )
     if robot.parameters.effort_source != "joint_sensor":  # at rest, dry friction takes any value
-        gear_loss = 1 / drives.efficiency - 1 + drives.load_friction
-        tolerance += (
-            drives.coulomb_friction + drives.stribeck_friction + gear_loss * np.abs(modelled)
-        )
+        breakaway = drives.coulomb_friction + drives.stribeck_friction
+        tolerance += breakaway + drives.driving_loss * np.abs(modelled)
     return tolerance
