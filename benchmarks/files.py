@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dynamics_node.cli.common import table
 from dynamics_node.files.bag_writer import BagWriter
 from dynamics_node.files.bags.message_types import JOINT_STATE, typestore
 from dynamics_node.files.recordings import read_recording
+from dynamics_node.report.table import Table
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
@@ -97,7 +97,7 @@ def main(argv: list[str] | None = None) -> int:
             raise RuntimeError(f"Read {count} of {expected} states from {name}.")
         rows.append([name, cpu, cpu / reference, baseline.__name__[5:], peak, peak / numbers])
     print(f"{seconds} s of 7 joints at 1 kHz; the numbers alone take {numbers:.0f} MB.")
-    print(table(["format", "CPU [s]", "ratio", "to", "peak [MB]", "ratio to the numbers"], rows))
+    print(Table(["format", "CPU [s]", "ratio", "to", "peak [MB]", "ratio to the numbers"], rows))
     return 0
 
 

@@ -19,11 +19,11 @@ from scipy.signal import butter, sosfiltfilt
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from dynamics_node import Robot
-from dynamics_node.cli.common import table
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.identification.identify import identify
 from dynamics_node.identification.samples import Run
 from dynamics_node.motion.recording import Recording
+from dynamics_node.report.table import Table
 from support.cli import dynamics
 from support.identification import altered, effort_size, model_error, odd_robot, recorded, waves
 from support.robots import CONFIG, FR3_ARM, SHARED, own_robot
@@ -89,7 +89,7 @@ def recordings(scratch: Path, quick: bool) -> bool:
         models = given, written(scratch / f"{name}_friction"), written(scratch / name)
         errors = [published_error(model, unseen, cutoff, dropped) for model in models]
         rows.append((name, *errors, target, seconds))
-    print(table(("set", "URDF [N m]", "friction fitted", "all fitted", "target", "CPU [s]"), rows))
+    print(Table(("set", "URDF [N m]", "friction fitted", "all fitted", "target", "CPU [s]"), rows))
     return all(row[3] <= row[4] for row in rows)
 
 
@@ -118,7 +118,7 @@ def robots(_: Path, quick: bool) -> bool:
         models = robot, identify(robot, [Run(recorded(truth, **options))]).robot
         before, after = (model_error(model, truth, options.get("pace", 1)) for model in models)
         rows.append((name, before, after, after / before))
-    print(table(("robot", "URDF [N m]", "identified", "ratio"), rows))
+    print(Table(("robot", "URDF [N m]", "identified", "ratio"), rows))
     return all(row[3] < 0.1 for row in rows)
 
 
@@ -146,7 +146,7 @@ def tutorial(scratch: Path, quick: bool) -> bool:
         found = run("identify", *better, loaded, "--fit", "payload")["payload"]
         distance = np.linalg.norm(np.subtract(found["center_of_mass"], center))
         rows.append((seed, found["mass"], 50 * abs(found["mass"] - 2), 1e3 * float(distance)))
-    print(table(("noise seed", "payload [kg]", "off by [%]", "centre off by [mm]"), rows))
+    print(Table(("noise seed", "payload [kg]", "off by [%]", "centre off by [mm]"), rows))
     return before >= 10 * after and all(row[2] <= 2 and row[3] <= 3 for row in rows)
 
 

@@ -20,9 +20,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 from dynamics_node import Robot
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.analysis.retiming import retime
-from dynamics_node.cli.common import table
 from dynamics_node.errors import DynamicsError, require
 from dynamics_node.files.trajectories import read_trajectory, write_trajectory
+from dynamics_node.report.table import Table
 from support import paths
 from support.robots import CONFIG, FR3_ARM, SHARED, own_robot
 
@@ -130,7 +130,7 @@ def main(argv: list[str] | None = None) -> int:
     header += [f"toppra {grid}" for grid in GRIDS]
     header += ["off path", "ms", *(f"toppra {grid}" for grid in GRIDS), f"time/toppra {GRIDS[0]}"]
     print("Usage and distance are the worst; other figures are medians.")
-    print(table(header, [row for row, _ in results]))
+    print(Table(header, [row for row, _ in results]))
     return int(not all(met for _, met in results))
 
 

@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from dynamics_node import Trajectory
 from dynamics_node.analysis.feasibility import LIMITS, check
-from dynamics_node.cli.common import table
+from dynamics_node.report.table import Table
 from support.mujoco_robot import MujocoRobot
 from support.robots import CONFIG, DEMO_HOME, own_robot
 from support.verdicts import Trial, trial
@@ -47,7 +47,7 @@ def accuracy(trials: Sequence[Trial]) -> bool:
         for (_, kind), error in item.errors().items():
             errors[kind].append(100 * error)
     rows = [[kind, len(x), max(0.0, -min(x)), max(0.0, *x)] for kind, x in errors.items()]
-    print(table(["limit", "margins", "most under [%]", "most over [%]"], rows))
+    print(Table(["limit", "margins", "most under [%]", "most over [%]"], rows))
     return not contradicted
 
 
@@ -85,7 +85,7 @@ def speed(samples: int, repeats: int) -> None:
             best[name] = min(best[name], time.process_time() - start)
     baseline = next(iter(best.values()))
     rows = [[name, 1e3 * seconds, seconds / baseline] for name, seconds in best.items()]
-    print(table(["demo_arm", "CPU [ms]", "over the loop"], rows))
+    print(Table(["demo_arm", "CPU [ms]", "over the loop"], rows))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,7 +4,8 @@ import argparse
 
 import yaml
 
-from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, protect_inputs, warn
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output
 from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.control.ros2_control.downstream import (
     DEFAULT_RATE,
@@ -17,35 +18,35 @@ from dynamics_node.text import write_text
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
-    add_robot_arguments(parser)
+    options.add_robot(parser)
     parser.add_argument(
         "--way",
         choices=WAYS,
         default="guarded",
         help="how efforts reach the hardware (default: %(default)s)",
     )
-    parser.add_argument(
+    options.add_number(
+        parser,
         "--rate",
-        metavar="HZ",
-        type=int,
-        default=DEFAULT_RATE,
-        help="the manager's update_rate, which limits the gains (default: %(default)s)",
+        "HZ",
+        "the manager's update_rate, which limits the gains (default: %(default)s)",
+        DEFAULT_RATE,
     )
     parser.add_argument("--output", metavar="FILE.yaml", help="write the file instead of printing")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Print or write the file."""
-    protect_inputs(arguments)
-    robot = load_robot(arguments, arguments.node or node_for(arguments.way))
+    output = Output(arguments)
+    output.protect()
+    robot = inputs.load_robot(arguments, arguments.node or node_for(arguments.way))
     text = controllers_file(robot, arguments.way, arguments.rate)
-    warnings = list(robot.warnings)
+    output.warn(*robot.warnings)
     if arguments.way != "direct":
-        warning = GainDesign(robot).warning(robot.parameters, 1 / arguments.rate, in_pd_mode=True)
-        warnings += filter(None, [warning])
-    warn(warnings)
+        design = GainDesign(robot)
+        output.warn(design.warning(robot.parameters, 1 / arguments.rate, in_pd_mode=True))
     if arguments.output:
         write_text(arguments.output, text)
-    document = {"controllers": yaml.safe_load(text), "warnings": warnings}
-    emit(arguments, document, f"Wrote {arguments.output}." if arguments.output else text.rstrip())
+    shown = f"Wrote {arguments.output}." if arguments.output else text.rstrip()
+    output.emit({"controllers": yaml.safe_load(text)}, shown)
     return 0

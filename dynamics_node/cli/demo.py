@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dynamics_node.cli.common import add_robot_arguments, emit, load_robot, progress, table, warn
-from dynamics_node.cli.simulate import load_plant
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output, progress
 from dynamics_node.errors import InputError, NoSolutionError, require
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
-from dynamics_node.report.demo import LAWS, Story, demo_page, overview_figure
+from dynamics_node.report.demo import LAWS, DemoResult, demo_page, overview_figure
 from dynamics_node.report.rehearsal import describe_plant
 from dynamics_node.resources import config_directory
 from dynamics_node.simulation.demo_plans import Plans, demo_plans
@@ -57,7 +57,7 @@ _OUTPUTS = ("logs", "bag", "report.html", "overview.png", "params.yaml", "plan.c
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
-    add_robot_arguments(parser, optional=True)
+    options.add_robot(parser, optional=True)
     parser.add_argument(
         "--output",
         metavar="DIR",
@@ -71,19 +71,19 @@ def run(arguments: argparse.Namespace) -> int:
     from dynamics_node.nodes.executables import require_ros
 
     model, plant = _robots(arguments)
-    rotors = _assumed_rotors(model) if not plant.drives.armature.any() else {}
+    rotors = _assumed_rotors(model, plant)
     model, plant = model.with_parameters(rotors), plant.with_parameters(rotors)
     require_ros()
     from dynamics_node.nodes.demo.script import running_demo
 
     for module in ("matplotlib", "rosbags"):  # better now than after the run
         require(module, "The demo")
-    warnings = model.warnings + [_ROTOR_NOTE] * bool(rotors)
-    warn(warnings)
+    output = Output(arguments)
+    output.warn(*model.warnings, _ROTOR_NOTE if rotors else "")
     about_plant = describe_plant(plant_differences(model.parameters, plant.parameters))
     Plant(plant)  # what the simulator would refuse is best said here
     plans = demo_plans(model, initial_positions(plant))
-    folder = _claim(Path(arguments.output))
+    folder = _unused_folder(Path(arguments.output))
     _write_inputs(folder, model, plant, plans)
 
     progress("[1/5] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
         demo.connect(model.description.xml)
         try:
             refusal, approval = _check(demo, plans)
-            starts = [_track(demo, plans, mode, step) for step, mode in enumerate(LAWS, 3)]
+            starts = {LAWS[mode]: _track(demo, plans, mode, i) for i, mode in enumerate(LAWS, 3)}
         except NoSolutionError as error:
             demo.recorder.write(folder / "bag")
             raise NoSolutionError(f"{error} The run so far is in {folder / 'bag'}.") from error
@@ -99,29 +99,24 @@ def run(arguments: argparse.Namespace) -> int:
     demo.recorder.write(folder / "bag")
     recording = read_recording(folder / "bag", model.joints)
     duration = float(plans.feasible.times[-1])
-    runs = [_tracking(model, recording, start, duration) for start in starts]
-    story = Story(
-        model, plans, about_plant, refusal, approval, dict(zip(LAWS.values(), runs, strict=True))
-    )
-    overview = overview_figure(story)
+    runs = {name: _tracking(model, recording, start, duration) for name, start in starts.items()}
+    result = DemoResult(model, plans, about_plant, refusal, approval, runs)
+    overview = overview_figure(result)
     with replacing(folder / "overview.png") as scratch:
         overview.savefig(scratch, format="png", dpi=110)
-    demo_page(story, overview, warnings).write(folder / "report.html")
+    demo_page(result, overview, output.warnings).write(folder / "report.html")
     document = {
         "joints": model.joints,
         "refusal": refusal or None,
         "runs": [
             {"mode": mode, "overall_error": item.overall_error, "rms_error": item.rms_error}
-            for mode, item in zip(LAWS, runs, strict=True)
+            for mode, item in zip(LAWS, runs.values(), strict=True)
         ],
         "bag": str(folder / "bag"),
         "report": str(folder / "report.html"),
-        "warnings": warnings,
     }
     places = f"Report: {document['report']}\nBag:    {document['bag']}"
-    emit(
-        arguments, document, "\n\n".join([story.summary, about_plant, table(*story.table), places])
-    )
+    output.emit(document, result.summary, about_plant, result.table, places, sep="\n\n")
     return 0
 
 
@@ -132,8 +127,8 @@ def _robots(arguments: argparse.Namespace) -> tuple[Robot, Robot]:
         arguments.urdf = str(config_directory() / "demo_arm.urdf")
         arguments.params = arguments.params or str(config_directory() / "demo_arm.yaml")
     address = arguments.urdf if "://" in arguments.urdf else str(Path(arguments.urdf).absolute())
-    model = load_robot(arguments)
-    plant = load_plant(arguments, model)
+    model = inputs.load_robot(arguments)
+    plant = inputs.load_plant(arguments, model)
     changes: dict[str, Any] = {"simulation.lockstep": True, "simulation.publish_clock": None}
     if not plant_differences(model.parameters, plant.parameters):
         changes |= _IMPERFECTIONS
@@ -145,16 +140,16 @@ def _robots(arguments: argparse.Namespace) -> tuple[Robot, Robot]:
     return model.with_parameters(settings), plant.with_parameters(settings | changes)
 
 
-def _assumed_rotors(robot: Robot) -> dict[str, float]:
+def _assumed_rotors(robot: Robot, plant: Robot) -> dict[str, float]:
     """Return an armature for each drive if none has one; a URDF cannot say."""
-    if robot.drives.armature.any():
+    if robot.drives.armature.any() or plant.drives.armature.any():
         return {}
     peaks = np.nan_to_num(robot.limits.peak_effort, posinf=10.0).clip(max=200.0)  # often made up
     armatures = (_ARMATURE_PER_EFFORT * peaks).round(9).tolist()
     return {f"actuators.{x}.armature": y for x, y in zip(robot.joints, armatures, strict=True)}
 
 
-def _claim(output: Path) -> Path:
+def _unused_folder(output: Path) -> Path:
     """Return a folder that holds nothing of an earlier run: ``output``, or a new one in it."""
     for number in itertools.count(1):
         folder = output / f"run_{number}" if number > 1 else output
@@ -176,11 +171,8 @@ def _write_inputs(folder: Path, model: Robot, plant: Robot, plans: Plans) -> Non
     believed, true = model.parameters.changed_values(), plant.parameters.changed_values()
     shared = {name: value for name, value in believed.items() if true.get(name) == value}
     sections = {"/**": shared}
-    for node, values in (
-        ("torque_controller", believed),
-        ("dynamics_server", believed),
-        ("dynamics_simulator", true),
-    ):
+    nodes = {"torque_controller": believed, "dynamics_server": believed, "dynamics_simulator": true}
+    for node, values in nodes.items():
         sections[f"/**/{node}"] = {name: values[name] for name in values if name not in shared}
     write_text(folder / "params.yaml", dump_sections(sections))
     write_trajectory(folder / "plan.csv", plans.feasible)

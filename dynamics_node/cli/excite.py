@@ -2,39 +2,28 @@
 
 import argparse
 
-import numpy as np
-
-from dynamics_node.arrays import Array
-from dynamics_node.cli.common import (
-    add_robot_arguments,
-    emit,
-    load_robot,
-    progress,
-    protect_inputs,
-    table,
-    warn,
-)
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output, progress
 from dynamics_node.errors import InputError
 from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.identification.excitation import COLLISION_WARNING, excite
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.model import ALL_JOINTS
-from dynamics_node.report.excitation import SPAN_HEADER, spans, write_excitation
+from dynamics_node.report.excitation import excitation_page, range_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
-    add_robot_arguments(parser)
+    options.add_robot(parser)
     parser.epilog = COLLISION_WARNING
     add = parser.add_argument
     add("--output", metavar="PATH", required=True, help="the trajectory: CSV, YAML, JSON or a bag")
-    add(
+    options.add_list(
+        parser,
         "--range",
-        metavar="JOINT=LOW:HIGH",
-        action="append",
-        default=[],
-        help="where a joint (or 'all') may go, in rad or m; equal ends hold it; may be repeated",
+        "JOINT=LOW:HIGH",
+        "where a joint (or 'all') may go, in rad or m; equal ends hold it; may be repeated",
     )
     add(
         "--start",
@@ -43,44 +32,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="where it starts and ends, one value for each joint (default: mid-range)",
     )
-    add("--period", metavar="S", type=float, default=10.0, help="of one cycle (default: 10)")
-    add("--cycles", metavar="N", type=int, default=2, help="how many (default: 2)")
-    add("--harmonics", metavar="N", type=int, default=6, help="frequencies a joint (default: 6)")
-    add(
-        "--speed",
-        metavar="SHARE",
-        type=float,
-        default=0.5,
-        help="of the velocity and acceleration limits (default: 0.5)",
+    options.add_number(parser, "--period", "S", "of one cycle (default: 10)", 10.0)
+    options.add_number(parser, "--cycles", "N", "how many (default: 2)", 2)
+    options.add_number(parser, "--harmonics", "N", "frequencies a joint (default: 6)", 6)
+    options.add_number(
+        parser, "--speed", "SHARE", "of the velocity and acceleration limits (default: 0.5)", 0.5
     )
-    add("--seed", metavar="N", type=int, default=0, help="another one gives another motion")
-    add("--report", metavar="FILE.html", help="plot the motion")
+    options.add_number(parser, "--seed", "N", "another one gives another motion", 0)
+    options.add_report(parser, "plot the motion")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Design the motion, and write it."""
-    protect_inputs(arguments)
+    output = Output(arguments)
+    output.protect()
     output_format(arguments.output)
-    robot = load_robot(arguments)
-    warnings = [*robot.warnings, COLLISION_WARNING]
-    warn(warnings)
-    settings = ("start", "period", "cycles", "harmonics", "speed", "seed")
-    found = excite(
-        robot,
-        _ranges(arguments.range, robot),
-        progress=progress,
-        **{name: getattr(arguments, name) for name in settings},
-    )
+    robot = inputs.load_robot(arguments)
+    output.warn(*robot.warnings, COLLISION_WARNING)
+    names = ("start", "period", "cycles", "harmonics", "speed", "seed")
+    settings = {name: getattr(arguments, name) for name in names}
+    found = excite(robot, _ranges(arguments.range, robot), progress=progress, **settings)
     if found.scale < 0.5:
-        warnings.append(
+        output.warn(
             f"To pass the check, the motion shrank to {found.scale:.0%} of its size, so it shows "
             "less of the model. Try a longer --period, a lower --speed or another --start."
         )
-        warn(warnings[-1:])
     write_trajectory(arguments.output, found.trajectory)
     if arguments.report:
-        write_excitation(arguments.report, robot, found, warnings)
-    start: Array = found.trajectory.positions[0]
+        excitation_page(robot, found, output.warnings).write(arguments.report)
+    table = range_table(robot, found)
     keys = ("joint", "start", "lower", "upper", "min_position", "max_position", "peak_velocity")
     document = {
         "output": arguments.output,
@@ -90,22 +70,17 @@ def run(arguments: argparse.Namespace) -> int:
         "unchecked": found.verdict.unchecked,
         "condition_number": found.condition_number,
         "initial_condition_number": found.initial_condition_number,
-        "joints": [dict(zip(keys, row, strict=True)) for row in spans(robot, found)],
-        "warnings": warnings,
+        "joints": [dict(zip(keys, row, strict=True)) for row in table.rows],
     }
     conditioning = (
         f"The regressor's condition number is {found.condition_number:.3g}; a random motion had "
         f"{found.initial_condition_number:.3g}."
     )
-    lines = (
-        table(SPAN_HEADER, spans(robot, found)),
-        "",
-        found.verdict.summary,
-        conditioning,
-        f"Wrote {found.verdict.duration:g} s to {arguments.output}.",
-        f"Bring the robot to {np.round(start, 4).tolist()} before you send it.",
+    closing = (
+        f"Wrote {found.verdict.duration:g} s to {arguments.output}.\n"
+        f"Bring the robot to {found.trajectory.positions[0].round(4).tolist()} before you send it."
     )
-    emit(arguments, document, "\n".join(lines))
+    output.emit(document, table, "", found.verdict.summary, conditioning, closing)
     return 0
 
 

@@ -1,35 +1,23 @@
 """``dynamics identify``: fit a better model to recordings."""
 
 import argparse
-import os
 import re
 from pathlib import Path
 from typing import Any
 
-from dynamics_node.cli.common import (
-    emit,
-    load_robot,
-    parse_settings,
-    progress,
-    protect_inputs,
-    table,
-    warn,
-)
-from dynamics_node.cli.validate import add_recording_arguments, load_runs
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output, progress
 from dynamics_node.errors import InputError, require
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
+from dynamics_node.identification.samples import Run
 from dynamics_node.model.description import locate
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.file import read_sections
-from dynamics_node.report.identification import (
-    COMPARISON_HEADER,
-    comparison_rows,
-    write_identification,
-)
+from dynamics_node.report.identification import comparison_table, identification_page
 from dynamics_node.text import write_text
 
 _URDF, _PARAMS, _REPORT = "robot.urdf", "params.yaml", "report.html"
@@ -38,44 +26,43 @@ _RELATIVE_MESH = re.compile(r"""<mesh\s[^>]*filename\s*=\s*["'](?![\w+]+://|/)""
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
-    add_recording_arguments(parser)
+    options.add_robot(parser)
+    options.add_recordings(parser)
     add = parser.add_argument
     add("--output", metavar="DIR", help=f"where to write {_URDF}, {_PARAMS} and {_REPORT}")
-    add("--report", metavar="FILE.html", help="write the report there as well")
+    options.add_report(parser, "write the report there as well")
     add("--fit", choices=FITS, default="all", help="what to fit (default: all links and drives)")
     for flag, purpose in (
         ("--loaded", "one made with the payload of the parameters; the others then carry none"),
         ("--validation", "one to score the result on, unseen by the fit"),
     ):
-        add(
-            flag,
-            metavar="RECORDING",
-            action="append",
-            default=[],
-            help=f"{purpose}; may be repeated",
-        )
+        options.add_list(parser, flag, "RECORDING", f"{purpose}; may be repeated")
     add("--force", action="store_true", help="fit recordings that seem not to match the robot")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Fit, and write the model. A fit that is no better is a warning, with status 0."""
-    robot = load_robot(arguments)
-    _protect(arguments, robot)
+    robot = inputs.load_robot(arguments)
+    output = Output(arguments)
+    _protect(output, arguments, robot)
     if arguments.output:  # better now than after the fit
         require("matplotlib", f"The {_REPORT} of --output")
+
+    def load(paths: list[str], payload: Payload | None = None) -> list[Run]:
+        return [Run(inputs.load_recording(path, arguments, robot), payload) for path in paths]
+
     progress("Reading...")
     runs, dropped = [], {}
     if arguments.loaded:
         if not robot.payload.mass:
             raise InputError("--loaded needs the payload. Set payload.mass and .center_of_mass.")
-        runs = load_runs(arguments.loaded, arguments, robot, robot.payload)
+        runs = load(arguments.loaded, robot.payload)
         # A calibration weight comes off again, so the written model must not carry it.
         dropped = dict.fromkeys(flatten(robot.parameters.payload, "payload"))
         robot = robot.with_payload(Payload())
-    runs = load_runs(arguments.recordings, arguments, robot) + runs
-    unseen = load_runs(arguments.validation, arguments, robot)
-    warnings = [*robot.warnings, *(note for item in runs + unseen for note in item.recording.notes)]
-    warn(warnings)
+    runs = load(arguments.recordings) + runs
+    unseen = load(arguments.validation)
+    output.warn(*robot.warnings, *(note for item in runs + unseen for note in item.recording.notes))
     found = identify(
         robot,
         runs,
@@ -85,31 +72,29 @@ def run(arguments: argparse.Namespace) -> int:
         force=arguments.force,
         progress=progress,
     )
-    late = [*found.warnings, *_moved_meshes(arguments, robot)]
-    warn(late)
-    warnings += late
-    written = _write(arguments, found, dropped, warnings)
-    emit(arguments, _document(found, written, warnings), _text(found, written))
+    output.warn(*found.warnings, *_moved_meshes(arguments, robot))
+    written = _write(arguments, found, dropped, output.warnings)
+    output.emit(_document(found, written), *_text(found, written))
     return 0
 
 
-def _protect(arguments: argparse.Namespace, robot: Robot) -> None:
-    given = robot.parameters
-    addresses = [arguments.urdf, given.urdf, given.joint_limits_file]
-    inputs = [*arguments.recordings, *arguments.loaded, *arguments.validation]
-    inputs += [str(locate(item)) for item in addresses if item and "://" not in item]
-    inputs.append(str(locate(arguments.urdf)))
+def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> None:
+    addresses = [robot.parameters.urdf, robot.parameters.joint_limits_file]
+    sources = [*arguments.recordings, *arguments.loaded, *arguments.validation]
+    sources += [str(locate(item)) for item in addresses if item and "://" not in item]
+    sources.append(str(locate(arguments.urdf)))
     if arguments.params:
         sections = read_sections(arguments.params).values()
-        inputs += [values["urdf"] for values in sections if isinstance(values.get("urdf"), str)]
-    protect_inputs(arguments, *inputs)
+        sources += [values["urdf"] for values in sections if isinstance(values.get("urdf"), str)]
+    output.protect(*sources)
     if arguments.output:
         folder = Path(arguments.output)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--output names the file {folder}. Give a directory.")
         for name in (_URDF, _PARAMS, _REPORT):
-            paths = {"output": folder / name, "report": name != _REPORT and arguments.report}
-            protect_inputs(argparse.Namespace(**vars(arguments) | paths), *inputs)
+            output.protect_from(
+                folder / name, None if name == _REPORT else arguments.report, *sources
+            )
 
 
 def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:
@@ -137,7 +122,7 @@ def _write(
         write_text(path, text)
     for path in reports:
         progress("Drawing the report...")
-        write_identification(path, found, warnings)
+        identification_page(found, warnings).write(path)
     return [str(path) for path in (*texts, *reports)]
 
 
@@ -145,7 +130,7 @@ def _parameter_file(
     arguments: argparse.Namespace, found: Identification, dropped: dict[str, Any]
 ) -> str:
     sections = read_sections(arguments.params) if arguments.params else {}
-    settings = parse_settings(arguments.set)
+    settings = inputs.parse_settings(arguments.set)
     changes = {name: None for name, value in settings.items() if value is None}
     changes |= flatten(settings) | dropped | found.changes
     if changes.get("joint_limits_file"):
@@ -159,14 +144,14 @@ def _parameter_file(
 
 
 def _absolute(address: str) -> str:
-    return address if "://" in address else os.fspath(locate(address).resolve())
+    return address if "://" in address else str(locate(address).resolve())
 
 
 def _scores(comparison: Comparison | None) -> dict[str, Any] | None:
     return {"before": comparison.before, "after": comparison.after} if comparison else None
 
 
-def _document(found: Identification, written: list[str], warnings: list[str]) -> dict[str, Any]:
+def _document(found: Identification, written: list[str]) -> dict[str, Any]:
     return {
         "fit": found.fit,
         "improved": found.comparison.improved,
@@ -177,12 +162,11 @@ def _document(found: Identification, written: list[str], warnings: list[str]) ->
         "payload": found.robot.payload,
         **vars(found.findings),
         "files": written,
-        "warnings": warnings,
     }
 
 
-def _text(found: Identification, written: list[str]) -> str:
-    lines = [table(COMPARISON_HEADER, comparison_rows(found.comparison)), "", found.summary]
+def _text(found: Identification, written: list[str]) -> list[str]:
+    lines = [str(comparison_table(found.comparison)), "", found.summary]
     if found.fit == "payload":
         body = found.findings.bodies[0]
         center = ", ".join(f"{value:.4f}" for value in body.center_of_mass)
@@ -195,8 +179,5 @@ def _text(found: Identification, written: list[str]) -> str:
         for item in found.findings.drives
         if item.name == "torque_constant"
     ]
-    lines += found.findings.unidentified
-    lines.append(
-        f"Wrote {', '.join(written)}." if written else "Give --output DIR to keep the model."
-    )
-    return "\n".join(lines)
+    closing = f"Wrote {', '.join(written)}." if written else "Give --output DIR to keep the model."
+    return [*lines, *found.findings.unidentified, closing]

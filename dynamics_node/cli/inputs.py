@@ -1,8 +1,11 @@
-"""Trajectories and recordings as arguments of a verb."""
+"""Loading what the arguments name: the robot, the plant, trajectories and recordings."""
 
 import argparse
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
+from dynamics_node.errors import InputError
 from dynamics_node.files.names import match_names
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import read_trajectory
@@ -10,22 +13,46 @@ from dynamics_node.files.units import unit_warnings
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.parameters import Parameters, load_parameters
+from dynamics_node.text import parse_yaml
 
 
-def add_trajectory_argument(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
-    """Add ``trajectory`` and ``--topic``."""
-    parser.add_argument(
-        "trajectory",
-        metavar="TRAJECTORY",
-        nargs="?" if optional else None,
-        help="a CSV, YAML or JSON file, or a bag",
-    )
-    add_topic_argument(parser)
+def load_robot(arguments: argparse.Namespace, node: str = "") -> Robot:
+    """Return the robot that the arguments describe; ``node`` overrides ``--node``."""
+    parameters = Parameters()
+    if arguments.params:
+        parameters = load_parameters(arguments.params, node or arguments.node)
+    return Robot.from_file(arguments.urdf, parameters.updated(parse_settings(arguments.set)))
 
 
-def add_topic_argument(parser: argparse.ArgumentParser) -> None:
-    """Add ``--topic``, which :func:`load_recording` heeds."""
-    parser.add_argument("--topic", default="", help="the topic or namespace to read from a bag")
+def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
+    """Return the robot as dynamics_simulator would read it from ``--params``, with ``--set``."""
+    if arguments.params:
+        namespace, slash, _ = arguments.node.rpartition("/")
+        parameters = load_parameters(arguments.params, f"{namespace}{slash}dynamics_simulator")
+        if parameters != Parameters():  # else the file describes the robot to the controller alone
+            changes = {"joints": robot.joints} | parse_settings(arguments.set)
+            if parameters.urdf not in ("", robot.parameters.urdf):  # its section names its own
+                return Robot.from_file(parameters.urdf, parameters.updated(changes))
+            return Robot(robot.description, parameters.updated(changes))
+    return robot
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """Return NAME=VALUE words by name, with each value read as YAML."""
+    values = {}
+    for setting in settings:
+        name, value = split_setting(setting)
+        values[name] = parse_yaml(value, f"The value of '{name}'")
+    return values
+
+
+def split_setting(setting: str) -> tuple[str, str]:
+    """Return the two sides of NAME=VALUE, or of NAME:=VALUE as ROS writes it."""
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"Write '{setting}' as NAME=VALUE, such as payload.mass=2.")
+    return name.removesuffix(":").strip(), value.strip()
 
 
 def load_trajectory(
@@ -46,6 +73,6 @@ def load_trajectory(
 
 def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:
     """Return the recording of the robot's joints. The caller prints its ``notes``."""
-    recording = read_recording(path, robot.joints, getattr(arguments, "topic", ""))
+    recording = read_recording(path, robot.joints, arguments.topic)
     doubts = unit_warnings(robot, recording.times, recording.positions, recording.velocities)
     return replace(recording, notes=(*recording.notes, *doubts))

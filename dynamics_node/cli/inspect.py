@@ -5,19 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.cli.common import (
-    add_json_output,
-    add_robot_arguments,
-    emit,
-    load_robot,
-    protect_inputs,
-    table,
-)
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output
 from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.control.laws.plugins import built_in_law
 from dynamics_node.errors import ModelError
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
+from dynamics_node.report.table import Table
 
 # A heading, and under it each column's key in the JSON and title in the text.
 _TABLES = {
@@ -50,25 +45,22 @@ _TABLES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the verb's arguments."""
-    add_robot_arguments(parser)
-    add_json_output(parser)
+    options.add_robot(parser)
+    options.add_json_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Print the model."""
-    protect_inputs(arguments)
-    document = _describe(load_robot(arguments))
-    emit(arguments, document, _as_text(document))
+    output = Output(arguments)
+    output.protect()
+    document = _describe(inputs.load_robot(arguments))
+    output.emit(document, _as_text(document))
     return 0
 
 
 def _describe(robot: Robot) -> dict[str, Any]:
-    description, parameters, limits, drives = (
-        robot.description,
-        robot.parameters,
-        robot.limits,
-        robot.drives,
-    )
+    description, parameters = robot.description, robot.parameters
+    limits, drives = robot.limits, robot.drives
     poses, warnings = sample_poses(limits, 256), robot.warnings
     inertia = np.array([robot.mass_matrix(q).diagonal() for q in poses])
     columns: dict[str, Any] = {
@@ -96,17 +88,13 @@ def _describe(robot: Robot) -> dict[str, Any]:
     else:
         gains = design.gains(parameters)
         stiffness = inertia * gains.kp + gains.extra_stiffness
-        columns |= {
-            "least_stiffness": stiffness.min(axis=0),
-            "mean_stiffness": stiffness.mean(axis=0),
-        }
+        columns["least_stiffness"] = stiffness.min(axis=0)
+        columns["mean_stiffness"] = stiffness.mean(axis=0)
         columns |= {"pd_stiffness": gains.stiffness, "pd_damping": gains.damping}
         safe_bandwidth = design.safe_bandwidth(parameters)[0]
         in_pd_mode = built_in_law(parameters.mode).uses_pd_gains
         warnings += filter(None, [design.warning(parameters, in_pd_mode=in_pd_mode)])
-    if not (
-        drives.viscous_friction.any() or drives.coulomb_friction.any() or drives.armature.any()
-    ):
+    if not np.any([drives.viscous_friction, drives.coulomb_friction, drives.armature]):
         warnings.append(
             "The model has no friction and no rotor inertia; `dynamics identify` finds them."
         )
@@ -156,10 +144,10 @@ def _as_text(document: dict[str, Any]) -> str:
     ]
     for heading, columns in _TABLES.items():
         if columns.keys() <= joints[0].keys():
-            rows = ([joint["name"], *(joint[key] for key in columns)] for joint in joints)
-            parts.append(f"{heading}\n{table(['joint', *columns.values()], rows)}")
+            rows = [[joint["name"], *(joint[key] for key in columns)] for joint in joints]
+            parts.append(f"{heading}\n{Table(['joint', *columns.values()], rows)}")
     if others := document["other_joints"]:
-        parts.append(table(["not commanded", ""], others.items()))
-    parts.append(table(["link", "mass [kg]"], document["link_masses"].items()))
+        parts.append(str(Table(["not commanded", ""], list(others.items()))))
+    parts.append(str(Table(["link", "mass [kg]"], list(document["link_masses"].items()))))
     warnings = [f"warning: {sentence}" for sentence in document["warnings"]]
     return "\n\n".join([*parts, "\n".join(warnings) or "Nothing looks suspect."])

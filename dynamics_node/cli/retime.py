@@ -1,89 +1,81 @@
 """``dynamics retime``: keep a path, and find a timing that the drives can carry."""
 
 import argparse
+from dataclasses import asdict
 
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.analysis.retiming import METHODS, TOLERANCE, retime
-from dynamics_node.cli.check import describe
-from dynamics_node.cli.common import (
-    add_robot_arguments,
-    emit,
-    load_robot,
-    plain,
-    protect_inputs,
-    warn,
-)
-from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output
 from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.report import retiming as report
+from dynamics_node.report.feasibility import describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
-    add_robot_arguments(parser)
-    add_trajectory_argument(parser)
+    options.add_robot(parser)
+    options.add_trajectory(parser)
     parser.add_argument(
         "--method",
         choices=METHODS,
         default=METHODS[0],
         help="the fastest timing (default), the given one slowed down, or the least energy",
     )
-    parser.add_argument(
+    options.add_number(
+        parser,
         "--duration",
-        metavar="SECONDS",
-        type=float,
-        help="the longest that the result may take; least_energy needs it",
+        "SECONDS",
+        "the longest that the result may take; least_energy needs it",
     )
-    parser.add_argument(
+    options.add_number(
+        parser,
         "--scale",
-        metavar="SHARE",
-        type=float,
-        default=1.0,
-        help="use this share of each limit, such as 0.8, and leave the rest for feedback",
+        "SHARE",
+        "use this share of each limit, such as 0.8, and leave the rest for feedback",
+        1.0,
     )
-    parser.add_argument(
+    options.add_number(
+        parser,
         "--tolerance",
-        metavar="RAD",
-        type=float,
-        default=TOLERANCE,
-        help="how far the result may stray from the path; default: %(default)g",
+        "RAD",
+        "how far the result may stray from the path; default: %(default)g",
+        TOLERANCE,
     )
     parser.add_argument(
         "--output", metavar="PATH", help="write the result: CSV, YAML, JSON or a bag"
     )
-    parser.add_argument("--report", metavar="FILE.html", help="write a page with plots")
+    options.add_report(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Retime, and print the check of the result. The exit status is 1 if no timing fits."""
-    protect_inputs(arguments, arguments.trajectory)
+    output = Output(arguments)
+    output.protect(arguments.trajectory)
     if arguments.output:
         output_format(arguments.output)  # refuse an unknown one before the work
-    robot = load_robot(arguments)
-    given = load_trajectory(arguments, robot, fill=False)
-    early = [*robot.warnings, *given.notes]
-    warn(early)  # a doubt about units may explain why no timing helps
-    options = {"scale": arguments.scale, "tolerance": arguments.tolerance}
-    result = retime(robot, given, arguments.method, arguments.duration, **options)
-    warn(late := [note for note in result.notes if note not in early])
+    robot = inputs.load_robot(arguments)
+    given = inputs.load_trajectory(arguments, robot, fill=False)
+    output.warn(*robot.warnings, *given.notes)  # a doubt about units may explain a failure
+    settings = {"scale": arguments.scale, "tolerance": arguments.tolerance}
+    result = retime(robot, given, arguments.method, arguments.duration, **settings)
+    output.warn(*(note for note in result.notes if note not in output.warnings))
     verdict = check(robot, result)
     headline = report.headline(arguments.method, given, result, arguments.scale)
     if arguments.output:
         write_trajectory(arguments.output, result)
     if arguments.report:
-        report.write_report(
-            arguments.report, robot, given, result, verdict, [headline, *early, *late]
-        )
+        page = report.retiming_page(robot, given, result, verdict, headline, output.warnings)
+        page.write(arguments.report)
     document = {
         "summary": headline,
         "method": arguments.method,
         "input_duration": report.duration_of(given),
         "points": len(result.times),
         "output": arguments.output,
-        **plain(verdict),
-        "warnings": [*early, *late],
+        **asdict(verdict),
     }
     closing = f"Wrote {arguments.output}." if arguments.output else "Add --output PATH to keep it."
-    emit(arguments, document, "\n".join([headline, describe(verdict), closing]))
+    output.emit(document, headline, describe(verdict), closing)
     return 0

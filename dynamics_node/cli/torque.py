@@ -10,21 +10,15 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.cli.common import (
-    add_robot_arguments,
-    emit,
-    load_robot,
-    protect_inputs,
-    table,
-    warn,
-)
-from dynamics_node.cli.inputs import add_trajectory_argument, load_trajectory
+from dynamics_node.cli import inputs, options
+from dynamics_node.cli.output import Output
 from dynamics_node.errors import InputError
 from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.report.table import Table
 
 _STATE = {"position": "rad or m", "velocity": "rad/s or m/s", "acceleration": "rad/s^2 or m/s^2"}
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(deg|°)?", re.ASCII)
@@ -36,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
     # Otherwise argparse takes -1e-3, -30deg and -1,2 for options.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
-    add_robot_arguments(parser)
-    add_trajectory_argument(parser, optional=True)
+    options.add_robot(parser)
+    options.add_trajectory(parser, optional=True)
     state = parser.add_argument_group(
         "one state",
         "One value for each commanded joint, with spaces or commas between; 30deg is an angle in "
@@ -56,22 +50,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Print the efforts, and write them if asked."""
-    protect_inputs(arguments, arguments.trajectory)
+    output = Output(arguments)
+    output.protect(arguments.trajectory)
     if arguments.output:
         output_format(arguments.output)
     given = [name for name in _STATE if getattr(arguments, name)]
     if arguments.trajectory and given:
         raise InputError(f"Give a trajectory or --{given[0]}, not both.")
-    robot = load_robot(arguments)
+    robot = inputs.load_robot(arguments)
     wrenches = _wrenches(arguments)
     if arguments.trajectory:
-        points, a = _along_curve(load_trajectory(arguments, robot))
+        points, a = _along_curve(inputs.load_trajectory(arguments, robot))
     else:
         points, a = _one_state(arguments, robot)
     q, v = points.positions, points.velocities
     assert v is not None
-    warnings = [*robot.warnings, *points.notes]
-    warn(warnings)
+    output.warn(*robot.warnings, *points.notes)
     terms = robot.terms(q, v, a, wrenches)
     compensated = robot.compensated_effort(q, v)
     results = {
@@ -92,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
         text = _state_text(robot, document, bool(wrenches))
     if arguments.output:
         text += f"\nWrote {arguments.output}, with the efforts to command."
-    emit(arguments, document | {"warnings": warnings}, text)
+    output.emit(document, text)
     return 0
 
 
@@ -162,10 +156,9 @@ def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> str:
     if _compensates(robot):
         names += ["compensated", "commanded"]
         lines.append(_COMPENSATION)
-    header = ["joint", *("total" if name == "effort" else name for name in names), "peak limit"]
-    columns = [results[name].tolist() for name in names]
-    rows = zip(robot.joints, *columns, robot.limits.peak_effort.tolist(), strict=True)
-    return "\n".join([table(header, rows), *lines])
+    columns = {"total" if name == "effort" else name: results[name] for name in names}
+    columns = {"joint": robot.joints, **columns, "peak limit": robot.limits.peak_effort}
+    return "\n".join([str(Table.from_columns(columns)), *lines])
 
 
 def _trajectory_text(
@@ -182,9 +175,8 @@ def _trajectory_text(
     if _compensates(robot):
         columns["largest commanded"] = np.abs(results["commanded"]).max(axis=0)
         lines.append(_COMPENSATION)
-    rows = zip(robot.joints, *(column.tolist() for column in columns.values()), strict=True)
-    lines.insert(0, table(["joint", *columns], rows))
+    lines.insert(0, str(Table.from_columns({"joint": robot.joints, **columns})))
     if not arguments.output:
-        points = ([f"{time:.9g}", *row] for time, row in zip(times, total.tolist(), strict=True))
-        lines.insert(0, table(["time [s]", *robot.joints], points) + "\n")
+        points = [[f"{time:.9g}", *row] for time, row in zip(times, total.tolist(), strict=True)]
+        lines.insert(0, f"{Table(['time [s]', *robot.joints], points)}\n")
     return "\n".join(lines)

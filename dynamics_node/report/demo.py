@@ -8,11 +8,12 @@ import numpy as np
 
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.arrays import Array
-from dynamics_node.errors import require
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import Parameters
 from dynamics_node.report.page import Page
-from dynamics_node.report.rehearsal import Table, effort_figure, error_figure, units
+from dynamics_node.report.plots import draw_limits, label_axes, new_figure
+from dynamics_node.report.rehearsal import plot_runs, units
+from dynamics_node.report.table import Table
 from dynamics_node.simulation.demo_plans import Plans
 from dynamics_node.simulation.tracking import Tracking
 
@@ -29,7 +30,7 @@ _DRAWN = {
 
 
 @dataclass(frozen=True)
-class Story:
+class DemoResult:
     """What happened in the demo.
 
     Attributes:
@@ -63,7 +64,7 @@ class Story:
         errors = 1e3 * np.array([run.rms_error for run in self.runs.values()]).T
         rows = zip(self.robot.joints, errors.tolist(), strict=True)
         header = [f"RMS error [{units(self.robot)[0]}]", *self.runs]
-        return header, [[name, *(round(x, 3) for x in row)] for name, row in rows]
+        return Table(header, [[name, *(round(x, 3) for x in row)] for name, row in rows])
 
 
 def comparison_terms(parameters: Parameters) -> str:
@@ -75,62 +76,54 @@ def comparison_terms(parameters: Parameters) -> str:
     return f"Both ran at {parameters.bandwidth:g} rad/s, {integral} an integral term."
 
 
-def demo_page(story: Story, overview: Any, warnings: Sequence[str]) -> Page:
+def demo_page(result: DemoResult, overview: Any, warnings: Sequence[str]) -> Page:
     """Return the page, with the figure of :func:`overview_figure` on top."""
-    robot, plans = story.robot, story.plans
-    page = Page(f"dynamics_node on {robot.description.name}")
-    page.verdict(story.summary, good=True)
-    page.figure(overview, "The path, its two timings, and how well the feasible one was followed.")
+    robot, plans = result.robot, result.plans
+    page = Page(f"dynamics_node on {robot.description.name}", result.summary, good=True)
+    page.figure("The path, its two timings, and how well the feasible one was followed.", overview)
     page.paragraph(
         "dynamics_simulator, torque_controller and dynamics_server ran as three ROS 2 processes, "
-        f"in lockstep. {story.plant}"
+        f"in lockstep. {result.plant}"
     )
     page.heading("Check")
     if plans.rushed:
-        page.paragraph(f"The path in {plans.rushed.times[-1]:g} s. {story.refusal}")
+        page.paragraph(f"The path in {plans.rushed.times[-1]:g} s. {result.refusal}")
     else:
         page.paragraph("The robot has no limit that speed could break, so no plan was refused.")
-    page.paragraph(f"The path in {plans.feasible.times[-1]:g} s. {story.approval}")
+    page.paragraph(f"The path in {plans.feasible.times[-1]:g} s. {result.approval}")
     page.heading("Execute")
     page.paragraph(
         "PD plus gravity must fall behind before it accelerates a joint or overcomes friction. "
         "Computed torque takes those efforts from the model, and leaves only the model's errors to "
         "feedback."
     )
-    page.table(*story.table)
-    page.figure(error_figure(robot, story.runs), "Reference minus measured position.")
-    page.figure(effort_figure(robot, story.runs), "Measured effort.")
-    if warnings:
-        page.heading("Warnings")
-        page.bullets(warnings)
+    page.table(result.table)
+    plot_runs(page, robot, result.runs, "Reference minus measured position.", "Measured effort.")
+    page.bullets(warnings, "Warnings")
     return page
 
 
-def overview_figure(story: Story) -> Any:
+def overview_figure(result: DemoResult) -> Any:
     """Draw the arm on its path, the limit that the rushed plan breaks, and the tracking errors."""
-    matplotlib = require("matplotlib.figure", "A report")
-    figure = matplotlib.Figure(figsize=(10, 3.3), layout="constrained")
-    _draw_arm(figure.add_subplot(1, 3, 1, projection="3d"), story)
+    figure = new_figure(3.3)
+    _draw_arm(figure.add_subplot(1, 3, 1, projection="3d"), result)
     limit, errors = figure.add_subplot(1, 3, 2), figure.add_subplot(1, 3, 3)
-    _draw_limit(limit, story)
-    for label, run in story.runs.items():
+    _draw_limit(limit, result)
+    for label, run in result.runs.items():
         worst = 1e3 * np.abs(run.errors).max(axis=1)
         errors.plot(run.times, worst, label=label)
-    errors.set_title("Execute: the feasible plan", fontsize=10)
-    errors.set_ylabel(f"largest joint error [{units(story.robot)[0]}]", fontsize=9)
+    y_label = f"largest joint error [{units(result.robot)[0]}]"
+    label_axes(errors, "Execute: the feasible plan", "time [s]", y_label)
     errors.set_ylim(bottom=0)
     for axes in (limit, errors):
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + 0.2 * (high - low))  # room for the legend
-        axes.set_xlabel("time [s]", fontsize=9)
-        axes.tick_params(labelsize=8)
-        axes.grid(alpha=0.3)
         axes.legend(fontsize=8, loc="upper right")
     return figure
 
 
-def _draw_arm(axes: Any, story: Story) -> None:
-    robot, curve = story.robot, story.plans.feasible.curve()
+def _draw_arm(axes: Any, result: DemoResult) -> None:
+    robot, curve = result.robot, result.plans.feasible.curve()
     parents = {joint.child: joint.parent for joint in robot.description.joints.values()}
     chain = [robot.tool_frame]
     while chain[-1] in parents:
@@ -157,16 +150,14 @@ def _draw_arm(axes: Any, story: Story) -> None:
     axes.set_title(f"{robot.description.name} and its tool's path", fontsize=10, parse_math=False)
 
 
-def _draw_limit(axes: Any, story: Story) -> None:
-    robot, plans = story.robot, story.plans
+def _draw_limit(axes: Any, result: DemoResult) -> None:
+    robot, plans = result.robot, result.plans
     violations = check(robot, plans.rushed).violations if plans.rushed else ()
     broken = [(kind, item.joint) for kind in _DRAWN for item in violations if item.limit == kind]
     kind, joint = broken[0] if broken else ("peak_effort", robot.joints[0])
     index = robot.joints.index(joint)
-    for plan, outcome, colour in (
-        (plans.rushed, "refused", "C3"),
-        (plans.feasible, "feasible", "C2"),
-    ):
+    timings = (plans.rushed, "refused", "C3"), (plans.feasible, "feasible", "C2")
+    for plan, outcome, colour in timings:
         if plan:
             times = np.linspace(0, plan.times[-1], _SAMPLES)
             point = plan.curve().sample(times)
@@ -174,10 +165,10 @@ def _draw_limit(axes: Any, story: Story) -> None:
                 robot.inverse_dynamics(*point) if kind == "peak_effort" else getattr(point, kind)
             )
             axes.plot(times, values[:, index], color=colour, label=f"{times[-1]:g} s: {outcome}")
-    if np.isfinite(bound := getattr(robot.limits, kind)[index]):
-        axes.axhline(bound, color="black", linestyle="--", linewidth=1, label="limit")
-        axes.axhline(-bound, color="black", linestyle="--", linewidth=1)
+    bound = getattr(robot.limits, kind)[index]
+    draw_limits(axes, [bound], color="black")
+    draw_limits(axes, [-bound], color="black", label=None)
     name, *both_units = _DRAWN[kind]
     unit = both_units[robot.description.joints[joint].kind == "prismatic"]
-    axes.set_title("Check: one path, two timings" if plans.rushed else "Check", fontsize=10)
-    axes.set_ylabel(f"{name} of {joint} [{unit}]", fontsize=9, parse_math=False)
+    title = "Check: one path, two timings" if plans.rushed else "Check"
+    label_axes(axes, title, "time [s]", f"{name} of {joint} [{unit}]")

@@ -1,139 +1,123 @@
-"""A verdict as tables and plots, for a page of its own or as part of another."""
+"""A verdict as text, tables and plots, for the terminal, a page or a part of one."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import Verdict
+from dynamics_node.analysis.feasibility import Verdict, Violation
 from dynamics_node.analysis.feasibility.history import History, history
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.limits import limit_kinds
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.limits.samples import TERMS
-from dynamics_node.report.page import Page, add_legend, panels
-from dynamics_node.text import PathLike, format_cell
+from dynamics_node.report.page import Page
+from dynamics_node.report.plots import RED, draw_limits
+from dynamics_node.report.table import Table
+from dynamics_node.text import format_cell
 
-Table = tuple[list[str], list[list[Any]]]
-
-_LIMIT, _TOTAL = "#b3261e", "#1c2430"
+_TOTAL = "#1c2430"
 _TERM_COLOURS = dict(zip(TERMS, ("#1f77b4", "#9467bd", "#2a9d5c", "#e08a1e"), strict=True))
 _EFFORT_KINDS = ("peak_effort", "torque_speed", "effort_rate")
 _MOST_ROWS = 60  # of violations
+_MOST_LISTED = 4  # stretches of one violated limit; the JSON and the report have more
 
 
-def write_report(
-    path: PathLike, robot: Robot, curve: Curve, verdict: Verdict, remarks: Sequence[str] = ()
-) -> None:
-    """Write the page of ``dynamics check``."""
-    page = Page("Feasibility check")
-    page.verdict(verdict.summary, good=verdict.feasible)
-    page.bullets(remarks)
+def describe(verdict: Verdict) -> str:
+    """Return a verdict as text for a terminal."""
+    if verdict.feasible:
+        parts = [verdict.summary]
+    else:
+        groups: dict[tuple[str, str], list[Violation]] = {}
+        for item in verdict.violations:
+            groups.setdefault((item.joint, item.limit), []).append(item)
+        parts = ["\n".join(["Infeasible:", *map(_worst_and_when, groups.values())])]
+    if verdict.margins:
+        parts.append(f"Share of each limit that is used:\n{usage_table(verdict)}")
+    parts.append(str(joint_table(verdict)))
+    closing = [energy_sentence(verdict), *unchecked_sentences(verdict)]
+    return "\n\n".join([*parts, "\n".join(closing)])
+
+
+def check_page(robot: Robot, curve: Curve, verdict: Verdict, remarks: Sequence[str]) -> Page:
+    """Return the page of ``dynamics check``."""
+    page = Page("Feasibility check", verdict.summary, good=verdict.feasible, remarks=remarks)
     add_tables(page, verdict)
     add_plots(page, robot, curve, verdict)
-    page.write(path)
+    return page
 
 
 def add_tables(page: Page, verdict: Verdict) -> None:
     """Add the violations, the margins and what each joint has to do."""
     if verdict.violations:
         page.heading("Violations")
+        rows = [_violation_row(item) for item in verdict.violations[:_MOST_ROWS]]
         header = ["joint", "limit", "from [s]", "to [s]", "worst at [s]", "value", "bound", "unit"]
-        fields = ["joint", "limit", "start_time", "end_time", "time", "value", "bound", "unit"]
-        rows = [
-            [
-                *(getattr(item, name) for name in fields),
-                item.cause,
-                "yes" if item.slowing_helps else "no",
-            ]
-            for item in verdict.violations[:_MOST_ROWS]
-        ]
-        page.table([*header, "cause", "slowing helps"], rows)
+        page.table(Table([*header, "cause", "slowing helps"], rows))
         if len(rows) < len(verdict.violations):
             page.paragraph(f"These are the worst {len(rows)} of {len(verdict.violations)}.")
     page.heading("Margins")
     if verdict.margins:
         page.paragraph("The share of each limit that is used; for positions, from mid-range.")
-        page.table(*usage_table(verdict))
+        page.table(usage_table(verdict))
     page.bullets(unchecked_sentences(verdict))
-    page.table(*joint_table(verdict))
+    page.table(joint_table(verdict))
 
 
 def add_plots(page: Page, robot: Robot, curve: Curve, verdict: Verdict) -> None:
     """Add effort by term, the torque-speed plane, temperature and energy."""
-    course = history(robot, curve, verdict)
+    series = history(robot, curve, verdict)
     page.heading("Effort")
-    page.figure(
-        effort_figure(robot, course, verdict),
-        "Effort by term. A limit far above the effort is left out; violations are shaded.",
-    )
+    _plot_efforts(page, robot, series, verdict)
     page.heading("Torque and speed")
-    page.figure(
-        _plane_figure(robot, course),
-        "The motion of each drive, and the region that its limits allow.",
-    )
-    if not np.isnan(course.temperature).all():
+    _plot_torque_speed(page, robot, series)
+    if not np.isnan(series.temperature).all():
         page.heading("Temperature")
-        page.figure(
-            _temperature_figure(robot, course),
-            "Windings while the motion repeats from cold, or in one settled pass if it is long.",
-        )
+        _plot_temperatures(page, robot, series)
     page.heading("Energy")
     page.paragraph(energy_sentence(verdict))
-    page.figure(_energy_figure(course), "Power from the supply, and the energy up to each moment.")
+    _plot_energy(page, series)
 
 
 def usage_table(verdict: Verdict) -> Table:
-    """Return header and rows: the percentage of each limit that each joint uses."""
+    """Return the percentage of each limit that each joint uses."""
     usage = {(item.joint, item.limit): item.usage for item in verdict.margins}
     kinds = [kind for kind in limit_kinds() if any(limit == kind for _, limit in usage)]
     rows = [
         [item.joint, *(_percent(usage.get((item.joint, kind))) for kind in kinds)]
         for item in verdict.joints
     ]
-    return ["joint [%]", *(kind.replace("_", " ") for kind in kinds)], rows
+    return Table(["joint [%]", *(kind.replace("_", " ") for kind in kinds)], rows)
 
 
 def joint_table(verdict: Verdict) -> Table:
-    """Return header and rows: what each joint has to do, without columns that nobody knows."""
-    columns = {
-        "peak velocity": "peak_velocity",
-        "peak effort": "peak_effort",
-        "RMS effort": "rms_effort",
-        "peak power [W]": "peak_power",
-        "peak current [A]": "peak_current",
-        "winding [°C]": "peak_temperature",
-    }
-    values = {
-        title: [getattr(item, name) for item in verdict.joints] for title, name in columns.items()
-    }
-    known = {title: column for title, column in values.items() if not np.isnan(column).all()}
-    names = [item.joint for item in verdict.joints]
-    return ["joint", *known], [list(row) for row in zip(names, *known.values(), strict=True)]
+    """Return what each joint has to do, without columns that nobody knows."""
+    return Table.from_records(
+        {
+            "joint": joint.joint,
+            "peak velocity": joint.peak_velocity,
+            "peak effort": joint.peak_effort,
+            "RMS effort": joint.rms_effort,
+            "peak power [W]": joint.peak_power,
+            "peak current [A]": joint.peak_current,
+            "winding [°C]": joint.peak_temperature,
+        }
+        for joint in verdict.joints
+    ).without_unknown()
 
 
 def energy_sentence(verdict: Verdict) -> str:
     """Return the energy of one pass in words."""
     energy = verdict.energy
-    drawn, net, mechanical, friction, copper, peak = (
-        format_cell(round(value, 6))
-        for value in (
-            energy.without_regeneration,
-            energy.with_regeneration,
-            energy.mechanical,
-            energy.friction,
-            energy.copper,
-            energy.peak_power,
-        )
-    )
-    windings = f"{copper} J copper" if energy.copper else "copper loss unknown"
+    shown = {name: format_cell(round(value, 6)) for name, value in vars(energy).items()}
+    windings = f"{shown['copper']} J copper" if energy.copper else "copper loss unknown"
     if energy.copper and not energy.copper_known:
         windings += " in the drives that have motor data"
     return (
-        f"One pass of {format_cell(verdict.duration)} s draws {drawn} J at up to {peak} W.\n"
-        f"With regeneration it is {net} J: {mechanical} J mechanical, {friction} J friction, "
-        f"{windings}."
+        f"One pass of {format_cell(verdict.duration)} s draws {shown['without_regeneration']} J "
+        f"at up to {shown['peak_power']} W.\nWith regeneration it is {shown['with_regeneration']} "
+        f"J: {shown['mechanical']} J mechanical, {shown['friction']} J friction, {windings}."
     )
 
 
@@ -149,29 +133,17 @@ def unchecked_sentences(verdict: Verdict) -> list[str]:
     return [f"Unchecked, not known for {who}: {', '.join(what)}." for who, what in kinds.items()]
 
 
-def effort_figure(robot: Robot, course: History, verdict: Verdict) -> Any:
-    """Return the figure of each joint's effort, split by term, against its limits."""
-    figure, all_axes = _effort_panels(robot, "time [s]")
-    total, limits = course.terms.total, robot.limits
-    least, most = robot.drives.effort_range_at(course.velocity)
-    for joint, axes in enumerate(all_axes):
-        for term, colour in _TERM_COLOURS.items():
-            axes.plot(course.time, getattr(course.terms, term)[:, joint], colour, lw=1, label=term)
-        axes.plot(course.time, total[:, joint], _TOTAL, lw=1.6, label="total")
-        low, high = axes.get_ylim()
-        reach = max(-low, high, 1e-3)
-        peak, shown = limits.peak_effort[joint], [low, high, -reach / 20, reach / 20]
-        for sign, bound in ((1, most[:, joint]), (-1, -least[:, joint])):
-            if np.isfinite(bound := np.minimum(bound, peak)).all():
-                axes.plot(course.time, sign * bound, _LIMIT, ls="--", lw=1, label="limit")
-                if bound.min() < 2.5 * max(sign * low, sign * high):
-                    shown.append(1.1 * sign * min(bound.max(), 2.5 * reach))
-        axes.set_ylim(min(shown), max(shown))
-        for item in verdict.violations:
-            if item.joint == robot.joints[joint] and item.limit in _EFFORT_KINDS:
-                axes.axvspan(item.start_time, item.end_time, color=_LIMIT, alpha=0.12)
-    add_legend(figure)
-    return figure
+def _worst_and_when(violations: list[Violation]) -> str:
+    """Return the worst violation of one joint and limit, and when all of them occur."""
+    stretches = sorted({(item.start_time, item.end_time) for item in violations})
+    listed = ", ".join(f"{start:.3f} to {end:.3f} s" for start, end in stretches[:_MOST_LISTED])
+    more = " and later" if len(stretches) > _MOST_LISTED else ""
+    return f"  {violations[0].message}\n    From {listed}{more}."
+
+
+def _violation_row(item: Violation) -> list[Any]:
+    when, helps = (item.start_time, item.end_time, item.time), "yes" if item.slowing_helps else "no"
+    return [item.joint, item.limit, *when, item.value, item.bound, item.unit, item.cause, helps]
 
 
 def _percent(usage: float | None) -> float | None:
@@ -181,16 +153,41 @@ def _percent(usage: float | None) -> float | None:
     return max(round(100 * usage, 1), 100.1 if usage > 1 + 1e-6 else -np.inf)
 
 
-def _effort_panels(robot: Robot, x_label: str) -> tuple[Any, list[Any]]:
-    unit = " or ".join(dict.fromkeys(units(robot, name)[1] for name in robot.joints))
-    return panels(robot.joints, x_label, f"effort [{unit}]")
+def _effort_label(robot: Robot) -> str:
+    return f"effort [{' or '.join(dict.fromkeys(units(robot, name)[1] for name in robot.joints))}]"
 
 
-def _plane_figure(robot: Robot, course: History) -> Any:
+def _plot_efforts(page: Page, robot: Robot, series: History, verdict: Verdict) -> None:
+    caption = "Effort by term. A limit far above the effort is left out; violations are shaded."
+    all_axes = page.panels(caption, robot.joints, _effort_label(robot))
+    total, limits = series.terms.total, robot.limits
+    least, most = robot.drives.effort_range_at(series.velocity)
+    for joint, axes in enumerate(all_axes):
+        for term, colour in _TERM_COLOURS.items():
+            axes.plot(series.time, getattr(series.terms, term)[:, joint], colour, lw=1, label=term)
+        axes.plot(series.time, total[:, joint], _TOTAL, lw=1.6, label="total")
+        low, high = axes.get_ylim()
+        reach = max(-low, high, 1e-3)
+        peak, shown = limits.peak_effort[joint], [low, high, -reach / 20, reach / 20]
+        for sign, bound in ((1, most[:, joint]), (-1, -least[:, joint])):
+            if np.isfinite(bound := np.minimum(bound, peak)).all():
+                axes.plot(series.time, sign * bound, RED, ls="--", lw=1, label="limit")
+                if bound.min() < 2.5 * max(sign * low, sign * high):
+                    shown.append(1.1 * sign * min(bound.max(), 2.5 * reach))
+        axes.set_ylim(min(shown), max(shown))
+        for item in verdict.violations:
+            if item.joint == robot.joints[joint] and item.limit in _EFFORT_KINDS:
+                axes.axvspan(item.start_time, item.end_time, color=RED, alpha=0.12)
+
+
+def _plot_torque_speed(page: Page, robot: Robot, series: History) -> None:
+    caption = "The motion of each drive, and the region that its limits allow."
     unit = " or ".join(dict.fromkeys(f"{units(robot, name)[0]}/s" for name in robot.joints))
-    figure, all_axes = _effort_panels(robot, f"velocity [{unit}]")
-    limits, total = robot.limits, course.terms.total
-    used = np.maximum(np.abs(course.velocity).max(axis=0), 1e-3)
+    all_axes = page.panels(
+        caption, robot.joints, _effort_label(robot), x_label=f"velocity [{unit}]"
+    )
+    limits, total = robot.limits, series.terms.total
+    used = np.maximum(np.abs(series.velocity).max(axis=0), 1e-3)
     # A limit that is far off would shrink the motion to a dot.
     fastest = np.minimum(limits.velocity, np.maximum(10 * used, 10.0))
     fastest = np.where(np.isfinite(limits.velocity), fastest, 1.3 * used)
@@ -205,44 +202,39 @@ def _plane_figure(robot: Robot, course: History) -> Any:
         if np.isfinite(rated := limits.continuous_effort[joint]):
             ends = speeds[[0, -1], joint]
             axes.hlines([-rated, rated], *ends, "#e08a1e", ":", lw=1, label="continuous (RMS)")
-        axes.plot(course.velocity[:, joint], total[:, joint], _TOTAL, lw=1.3, label="motion")
-        axes.plot(course.velocity[0, joint], total[0, joint], ".", color=_TOTAL, label="start")
-    add_legend(figure)
-    return figure
+        axes.plot(series.velocity[:, joint], total[:, joint], _TOTAL, lw=1.3, label="motion")
+        axes.plot(series.velocity[0, joint], total[0, joint], ".", color=_TOTAL, label="start")
 
 
-def _temperature_figure(robot: Robot, course: History) -> Any:
+def _plot_temperatures(page: Page, robot: Robot, series: History) -> None:
+    caption = "Windings while the motion repeats from cold, or in one settled pass if it is long."
     ambient = robot.drives.ambient_temperature
-    known = np.flatnonzero(~np.isnan(course.temperature[0]))
-    figure, all_axes = panels([robot.joints[joint] for joint in known], "time [s]", "winding [°C]")
+    known = np.flatnonzero(~np.isnan(series.temperature[0]))
+    all_axes = page.panels(caption, [robot.joints[joint] for joint in known], "winding [°C]")
     for joint, axes in zip(known, all_axes, strict=True):
-        constant, settled = robot.drives.thermal_time_constant[joint], course.temperature[:, joint]
-        if np.ptp(course.time) > constant / 20:
-            axes.plot(course.time, settled, "#e08a1e", label="one settled pass")
+        constant, settled = robot.drives.thermal_time_constant[joint], series.temperature[:, joint]
+        if np.ptp(series.time) > constant / 20:
+            axes.plot(series.time, settled, "#e08a1e", label="one settled pass")
         else:  # one pass would be a flat line
             time = np.linspace(0, 5 * constant, 200)
             warming = settled.max() + (ambient - settled.max()) * np.exp(-time / constant)
             axes.plot(time, warming, _TOTAL, label="repeated from cold")
         axes.axhline(ambient, color="#1f77b4", lw=1, label="ambient")
-        if np.isfinite(limit := robot.drives.max_temperature[joint]):
-            axes.axhline(limit, color=_LIMIT, ls="--", lw=1, label="limit")
-    add_legend(figure)
-    return figure
+        draw_limits(axes, [robot.drives.max_temperature[joint]])
 
 
-def _energy_figure(course: History) -> Any:
-    figure, (power, energy) = panels(["power [W]", "energy [J]"], "time [s]", "", columns=2)
+def _plot_energy(page: Page, series: History) -> None:
+    caption = "Power from the supply, and the energy up to each moment."
+    power, energy = page.panels(caption, ["power [W]", "energy [J]"], "")
     styles = {
         "with_regeneration": (_TOTAL, "-"),
         "without_regeneration": (_TOTAL, ":"),
         "mechanical": ("#1f77b4", "-"),
         "friction": ("#e08a1e", "-"),
-        "copper": (_LIMIT, "-"),
+        "copper": (RED, "-"),
     }
     for name, (colour, line) in styles.items():
-        if name != "copper" or course.power[name].any():
+        if name != "copper" or series.power[name].any():
             style = {"color": colour, "ls": line, "lw": 1.2, "label": name.replace("_", " ")}
-            power.plot(course.time, course.power[name], **style)
-            energy.plot(course.time, course.energy[name], **style)
-    add_legend(figure)
-    return figure
+            power.plot(series.time, series.power[name], **style)
+            energy.plot(series.time, series.energy[name], **style)

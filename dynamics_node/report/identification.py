@@ -3,34 +3,30 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dynamics_node.identification.findings import Findings
+from dynamics_node.identification.findings import BodyValue, Findings
 from dynamics_node.identification.identify import Comparison, Identification
 from dynamics_node.report.page import Page
-from dynamics_node.report.validation import over_time, over_velocity
-from dynamics_node.text import PathLike
-
-COMPARISON_HEADER = ("joint", "RMS error before", "RMS error after", "RMS effort")
+from dynamics_node.report.table import Table
+from dynamics_node.report.validation import plot_errors
 
 _BODY_HEADER = ("link", "mass before", "mass", "±", "centre x", "y", "z", "±", "determined, of 10")
+_DRIVE_HEADER = ("joint", "parameter", "before", "after", "±", "determined")
 
 
-def comparison_rows(comparison: Comparison) -> list[tuple[Any, ...]]:
-    """Return a row under :data:`COMPARISON_HEADER` for each joint."""
-    return [
-        (before.joint, before.rms_error, after.rms_error, after.rms_effort)
-        for before, after in zip(comparison.before.joints, comparison.after.joints, strict=True)
-    ]
+def comparison_table(comparison: Comparison) -> Table:
+    """Return each joint's error before and after the fit."""
+    pairs = zip(comparison.before.joints, comparison.after.joints, strict=True)
+    rows = [(old.joint, old.rms_error, new.rms_error, new.rms_effort) for old, new in pairs]
+    return Table(("joint", "RMS error before", "RMS error after", "RMS effort"), rows)
 
 
-def write_identification(path: PathLike, found: Identification, warnings: Sequence[str]) -> None:
-    """Write before and after, the residuals, the values with their uncertainty, and the gaps."""
-    robot = found.robot
-    page = Page(f"Identification of {robot.description.name}")
-    page.verdict(found.summary, good=found.comparison.improved)
-    page.bullets(warnings)
+def identification_page(found: Identification, warnings: Sequence[str]) -> Page:
+    """Return before and after, the residuals, the values with their uncertainty, and the gaps."""
+    title, shown = f"Identification of {found.robot.description.name}", found.comparison
+    page = Page(title, found.summary, good=shown.improved, remarks=warnings)
     if found.validation:
         page.heading("Before and after, on the validation recording")
-        page.table(COMPARISON_HEADER, comparison_rows(found.validation))
+        page.table(comparison_table(found.validation))
     page.heading("Before and after, on data left out of the fit")
     page.paragraph(
         "Each fifth of the recording is predicted by a fit to the other four. If the motion "
@@ -39,57 +35,50 @@ def write_identification(path: PathLike, found: Identification, warnings: Sequen
         "N m off there. "
         f"Positions and efforts are filtered at {found.held_out.samples.cutoff:g} Hz."
     )
-    page.table(COMPARISON_HEADER, comparison_rows(found.held_out))
+    page.table(comparison_table(found.held_out))
     page.heading("Residuals")
-    shown = found.comparison
-    samples, errors = shown.samples, {"before": shown.error_before, "after": shown.error_after}
-    measured = robot.effort_from_measurement(samples.reported)
-    efforts = {"measured": measured} | {name: measured + error for name, error in errors.items()}
+    errors = {"before": shown.error_before, "after": shown.error_after}
     where = "the validation recording" if found.validation else "data left out of the fit"
-    page.figure(over_time(robot.joints, samples, efforts), f"Efforts, on {where}.")
-    page.figure(
-        over_time(robot.joints, samples, errors),
+    captions = (
+        f"Efforts, on {where}.",
         "Predicted minus measured effort.",
+        "The same over each joint's velocity.",
     )
-    page.figure(
-        over_velocity(robot.joints, samples, errors), "The same over each joint's velocity."
-    )
+    plot_errors(page, found.robot, shown.samples, errors, captions)
     page.heading("What the motion could not identify")
     page.bullets(found.findings.unidentified or ["Nothing that this fit looks for."])
-    _values(page, found.findings)
-    page.write(path)
+    _add_values(page, found.findings)
+    return page
 
 
-def _values(page: Page, findings: Findings) -> None:
+def _add_values(page: Page, findings: Findings) -> None:
     page.heading("Values and their uncertainty")
     page.paragraph(
         "In SI units. ± is one standard deviation, given the form of the model and the prior; it "
         "allows for errors that are smooth or repeat."
     )
     if findings.bodies:
-        page.table(
-            _BODY_HEADER,
-            [
-                (
-                    item.link, item.mass_before, item.mass, _rough(item.mass_deviation),
-                    *(round(x, 4) for x in item.center_of_mass), _rough(max(item.center_deviation)),
-                    round(item.determined, 1),
-                )
-                for item in findings.bodies
-            ],
-        )  # fmt: skip
+        page.table(Table(_BODY_HEADER, list(map(_body_row, findings.bodies))))
     if findings.drives:
-        page.table(
-            ("joint", "parameter", "before", "after", "±", "determined"),
-            [
-                (
-                    item.joint, item.name, item.before, item.after, _rough(item.deviation),
-                    "yes" if item.determined else "no",
-                )
-                for item in findings.drives
-            ],
-        )  # fmt: skip
-    page.table(("joint", "noise that it was weighted by"), findings.noise.items())
+        rows = [
+            (
+                x.joint,
+                x.name,
+                x.before,
+                x.after,
+                _rough(x.deviation),
+                "yes" if x.determined else "no",
+            )
+            for x in findings.drives
+        ]
+        page.table(Table(_DRIVE_HEADER, rows))
+    page.table(Table(("joint", "noise that it was weighted by"), list(findings.noise.items())))
+
+
+def _body_row(body: BodyValue) -> list[Any]:
+    mass = body.mass_before, body.mass, _rough(body.mass_deviation)
+    center = *(round(x, 4) for x in body.center_of_mass), _rough(max(body.center_deviation))
+    return [body.link, *mass, *center, round(body.determined, 1)]
 
 
 def _rough(deviation: float) -> float:

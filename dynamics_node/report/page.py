@@ -5,13 +5,13 @@ Everything that is passed in is text and gets escaped, so a joint's name cannot 
 
 import base64
 import io
-import math
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
-from dynamics_node.errors import require
-from dynamics_node.text import PathLike, format_cell, write_text
+from dynamics_node.report.plots import add_legend, panel_figure
+from dynamics_node.report.table import Table
+from dynamics_node.text import PathLike, write_text
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -31,15 +31,17 @@ img { max-width: 100%; }
 
 
 class Page:
-    """A page that is built from top to bottom."""
+    """A page that is built from top to bottom. It opens with its verdict, and any remarks."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(
+        self, title: str, verdict: str, *, good: bool, remarks: Iterable[str] = ()
+    ) -> None:
         self._title = escape(title)
-        self._parts = [f"<h1>{self._title}</h1>"]
-
-    def verdict(self, text: str, *, good: bool) -> None:
-        """Add the sentence that the reader came for."""
-        self._parts.append(f'<p class="verdict {"good" if good else "bad"}">{escape(text)}</p>')
+        self._parts: list[str | _Plot] = [
+            f"<h1>{self._title}</h1>",
+            f'<p class="verdict {"good" if good else "bad"}">{escape(verdict)}</p>',
+        ]
+        self.bullets(remarks)
 
     def heading(self, text: str) -> None:
         """Start a section."""
@@ -49,42 +51,40 @@ class Page:
         """Add a paragraph."""
         self._parts.append(f"<p>{escape(text)}</p>")
 
-    def bullets(self, items: Iterable[str]) -> None:
-        """Add a list, unless it is empty."""
+    def bullets(self, items: Iterable[str], heading: str = "") -> None:
+        """Add a list, under a heading if one is given. An empty list adds neither."""
         if entries := "".join(f"<li>{escape(item)}</li>" for item in items):
+            if heading:
+                self.heading(heading)
             self._parts.append(f"<ul>{entries}</ul>")
 
-    def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        """Add a table of text and numbers."""
-        rows = list(rows)
-        classes = [
-            "" if all(isinstance(row[index], str) for row in rows) else ' class="number"'
-            for index in range(len(header))
-        ]
+    def table(self, table: Table) -> None:
+        """Add a table."""
+        classes = ["" if text else ' class="number"' for text in table.text_columns()]
 
-        def line(tag: str, cells: Sequence[Any]) -> str:
-            inner = "".join(
-                f"<{tag}{kind}>{escape(format_cell(cell))}</{tag}>"
-                for kind, cell in zip(classes, cells, strict=True)
-            )
-            return f"<tr>{inner}</tr>"
+        def line(tag: str, cells: Sequence[str]) -> str:
+            pairs = zip(classes, map(escape, cells), strict=True)
+            return f"<tr>{''.join(f'<{tag}{kind}>{cell}</{tag}>' for kind, cell in pairs)}</tr>"
 
+        header, *rows = table.cells()
         body = "\n".join(line("td", row) for row in rows)
         self._parts.append(f"<table>{line('th', header)}\n{body}</table>")
 
-    def figure(self, figure: Any, caption: str) -> None:
-        """Add a Matplotlib figure."""
-        image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=110)
-        source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-        self._parts.append(
-            f'<figure><img src="{source}" alt="{escape(caption)}">'
-            f"<figcaption>{escape(caption)}</figcaption></figure>"
-        )
+    def figure(self, caption: str, figure: Any) -> None:
+        """Add a Matplotlib figure. It is drawn when the page is written."""
+        self._parts.append(_Plot(caption, figure))
+
+    def panels(self, caption: str, titles: Sequence[str], y_label: str, **layout: Any) -> list[Any]:
+        """Add a figure of :func:`panel_figure`, and return its axes to draw on.
+
+        Lines with a label get one legend above the panels.
+        """
+        self.figure(caption, figure := panel_figure(titles, y_label, **layout))
+        return list(figure.axes)
 
     def write(self, path: PathLike) -> None:
         """Write the page."""
-        body = "\n".join(self._parts)
+        body = "\n".join(map(str, self._parts))
         write_text(
             path,
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -95,42 +95,16 @@ class Page:
         )
 
 
-def panels(
-    titles: Sequence[str], x_label: str, y_label: str, *, columns: int = 3
-) -> tuple[Any, list[Any]]:
-    """Return a figure and one set of axes for each title, such as a joint's name."""
-    matplotlib = require("matplotlib.figure", "A report")
-    columns = min(columns, len(titles))
-    rows = math.ceil(len(titles) / columns)
-    height = (3.2 if columns == 1 else 2.2) * rows + 0.7
-    figure = matplotlib.Figure(figsize=(10, height), layout="constrained")
-    all_axes = []
-    for index, title in enumerate(titles):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        axes.set_title(title, fontsize=10, parse_math=False)
-        axes.grid(alpha=0.3)
-        axes.tick_params(labelsize=8)
-        if index % columns == 0:
-            axes.set_ylabel(y_label, fontsize=9)
-        if index >= len(titles) - columns:
-            axes.set_xlabel(x_label, fontsize=9)
-        all_axes.append(axes)
-    return figure, all_axes
+class _Plot(NamedTuple):
+    caption: str
+    figure: Any
 
-
-def add_legend(figure: Any) -> None:
-    """Put one legend for all labelled lines above the panels."""
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    fitting = 130 // (max(map(len, entries)) + 8)  # in characters, with each entry's line
-    columns = max(min(len(entries), 6, fitting), 1)
-    strip = (0.1 + 0.22 * math.ceil(len(entries) / columns)) / figure.get_figheight()
-    figure.get_layout_engine().set(rect=(0, 0, 1, 1 - strip))
-    legend = figure.legend(
-        entries.values(), entries, loc="upper center", ncols=columns, frameon=False, fontsize=9
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    def __str__(self) -> str:
+        add_legend(self.figure)
+        image = io.BytesIO()
+        self.figure.savefig(image, format="png", dpi=110)
+        source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+        return (
+            f'<figure><img src="{source}" alt="{escape(self.caption)}">'
+            f"<figcaption>{escape(self.caption)}</figcaption></figure>"
+        )

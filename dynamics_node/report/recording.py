@@ -1,7 +1,7 @@
 """The report of a recording: tracking, torque, saturation and loop timing."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,135 +9,115 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.motion.recording import GAP
-from dynamics_node.report.page import Page, add_legend, panels
+from dynamics_node.report.page import Page
+from dynamics_node.report.plots import RED, draw_limits
 from dynamics_node.report.recording_summary import RecordingSummary, Review, Signal
-from dynamics_node.text import PathLike
-
-Table = tuple[list[str], list[list[Any]]]  # header and rows
+from dynamics_node.report.table import Table
 
 _BINS = 600  # across a panel: about its width in pixels
-_RED = "#b3261e"
-# Title, field of JointSummary and factor of each column.
-_COLUMNS = {
-    "motion": (
-        ("lowest [rad]", "lowest_position", 1),
-        ("highest [rad]", "highest_position", 1),
-        ("peak speed [rad/s]", "peak_velocity", 1),
-        ("RMS error [mrad]", "rms_tracking_error", 1e3),
-        ("peak error [mrad]", "peak_tracking_error", 1e3),
-    ),
-    "effort": (
-        ("RMS [N m]", "rms_effort", 1),
-        ("peak", "peak_effort", 1),
-        ("peak command", "peak_command", 1),
-        ("RMS off command", "rms_command_error", 1),
-        ("RMS off model", "rms_model_error", 1),
-        ("saturated [%]", "saturated_share", 100),
-    ),
-}
+_PERIOD, _COMPUTE_TIME = "between joint states", "state in to command out"
 
 
-def write_report(path: PathLike, review: Review) -> None:
-    """Write the whole page: the verdict first, then :func:`add_sections`."""
+def recording_page(review: Review) -> Page:
+    """Return the verdict, then tracking, torque, saturation and loop timing, as far as recorded."""
     summary = review.summary
-    page = Page(f"Recording {Path(review.recording.source).name}")
-    page.verdict(summary.verdict, good=summary.ok)
-    page.bullets(summary.problems if summary.problems[1:] else ())
+    title = f"Recording {Path(review.recording.source).name}"
+    problems = summary.problems if summary.problems[1:] else ()
+    page = Page(title, summary.verdict, good=summary.ok, remarks=problems)
     page.paragraph(
         f"{summary.samples:,} joint states over {summary.duration:.4g} s, beside the model of "
         f"{review.robot.description.name or 'the robot'}."
     )
-    add_sections(page, review)
-    if notes := [*review.recording.notes, *summary.notes, *review.robot.warnings]:
-        page.heading("Notes")
-        page.bullets(notes)
-    page.write(path)
-
-
-def add_sections(page: Page, review: Review) -> None:
-    """Add tracking, torque, saturation and loop timing to a page, as far as they were recorded."""
     _add_tracking(page, review)
     _add_torque(page, review)
     _add_saturation(page, review)
     _add_timing(page, review)
+    page.bullets([*review.recording.notes, *summary.notes, *review.robot.warnings], "Notes")
+    return page
 
 
-def joint_table(summary: RecordingSummary, kind: str) -> Table:
-    """Return the "motion" or "effort" figures of each joint, without columns that none has."""
-    columns = {
-        title: [factor * getattr(joint, field) for joint in summary.joints]
-        for title, field, factor in _COLUMNS[kind]
-    }
-    columns = {title: values for title, values in columns.items() if np.isfinite(values).any()}
-    names = [joint.joint for joint in summary.joints]
-    return ["joint", *columns], [list(row) for row in zip(names, *columns.values(), strict=True)]
+def motion_table(summary: RecordingSummary) -> Table:
+    """Return each joint's range, speed and tracking error, as far as they are known."""
+    return Table.from_records(
+        {
+            "joint": joint.joint,
+            "lowest [rad]": joint.lowest_position,
+            "highest [rad]": joint.highest_position,
+            "peak speed [rad/s]": joint.peak_velocity,
+            "RMS error [mrad]": 1e3 * joint.rms_tracking_error,
+            "peak error [mrad]": 1e3 * joint.peak_tracking_error,
+        }
+        for joint in summary.joints
+    ).without_unknown()
+
+
+def effort_table(summary: RecordingSummary) -> Table:
+    """Return each joint's efforts beside its commands and the model, as far as they are known."""
+    return Table.from_records(
+        {
+            "joint": joint.joint,
+            "RMS [N m]": joint.rms_effort,
+            "peak": joint.peak_effort,
+            "peak command": joint.peak_command,
+            "RMS off command": joint.rms_command_error,
+            "RMS off model": joint.rms_model_error,
+            "saturated [%]": 100 * joint.saturated_share,
+        }
+        for joint in summary.joints
+    ).without_unknown()
 
 
 def timing_table(summary: RecordingSummary) -> Table:
     """Return the periods and compute times in milliseconds."""
     t = summary.timing
     rows = {
-        "between joint states": (t.median_period, t.p99_period, t.longest_period),
-        "state in to command out": (
-            t.median_compute_time,
-            t.p99_compute_time,
-            t.longest_compute_time,
-        ),
+        _PERIOD: (t.median_period, t.p99_period, t.longest_period),
+        _COMPUTE_TIME: (t.median_compute_time, t.p99_compute_time, t.longest_compute_time),
     }
-    return ["[ms]", "median", "99 %", "longest"], [
-        [name, *(1e3 * value for value in row)] for name, row in rows.items() if row[0] >= 0
-    ]
+    known = [[name, *(1e3 * value for value in row)] for name, row in rows.items() if row[0] >= 0]
+    return Table(["[ms]", "median", "99 %", "longest"], known)
 
 
 def _add_tracking(page: Page, review: Review) -> None:
-    references = review.recording.references
+    robot, references = review.robot, review.recording.references
     page.heading("Tracking" if references else "Motion")
-    if any(review.unit(joint) == "m" for joint in range(len(review.robot.joints))):
+    if any(robot.description.joints[name].kind == "prismatic" for name in robot.joints):
         page.paragraph("For prismatic joints, read m for rad and N for N m.")
-    page.table(*joint_table(review.summary, "motion"))
+    page.table(motion_table(review.summary))
     if references:
-        figure, all_axes = _joint_panels(review, "error [mrad]")
-        for joint, axes in enumerate(all_axes):
+        marks = " A red line marks a fault." if review.recording.faults else ""
+        caption = f"Reference minus measured position.{marks}"
+        for joint, axes in enumerate(_joint_panels(page, review, caption, "error [mrad]")):
             times, error = review.tracking_error(joint)
             _line(axes, (times, 1e3 * error), color="C0")
-        page.figure(figure, f"Reference minus measured position.{_marks(review)}")
-    figure, all_axes = _joint_panels(review, "position [rad]")
-    limits = review.robot.limits
-    for joint, axes in enumerate(all_axes):
+    caption = "Measured position; dashed, a limit that comes near."
+    for joint, axes in enumerate(_joint_panels(page, review, caption, "position [rad]")):
         _line(axes, review.position(joint), color="C0")
-        _near_limits(axes, (limits.lower[joint], limits.upper[joint]))
-    page.figure(figure, "Measured position; dashed, a limit that comes near.")
+        _near_limits(axes, (robot.limits.lower[joint], robot.limits.upper[joint]))
 
 
 def _add_torque(page: Page, review: Review) -> None:
     page.heading("Torque")
-    header, rows = joint_table(review.summary, "effort")
-    if header[1:]:
-        page.table(header, rows)
+    if (table := effort_table(review.summary)).header[1:]:
+        page.table(table)
     if review.recording.efforts is None:
         page.paragraph("The joint states hold no usable efforts.")
     if review.recording.commands is None:
         page.paragraph("No commands were recorded. They come from torque_controller's ~/effort.")
-    lines: Sequence[tuple[Callable[[int], Signal], dict[str, Any]]] = (
-        (review.measured_effort, {"label": "measured", "color": "0.65", "linewidth": 2.0}),
-        (review.commanded_effort, {"label": "commanded", "color": "C0"}),
-        (review.model_effort, {"label": "model", "color": "C1"}),
+    signals = (review.measured_effort, review.commanded_effort, review.model_effort)
+    if not any(len(get(joint)[0]) for get in signals for joint in range(len(review.robot.joints))):
+        return
+    caption = (
+        "Commands include what hardware_compensation says that the robot adds. The model's "
+        "effort is for the measured motion after a filter, so it may ring where a joint stops. "
+        "Dashed: a peak limit that comes near."
     )
-    figure, all_axes = _joint_panels(review, "effort [N m]")
-    drawn = False
-    for joint, axes in enumerate(all_axes):
-        for signal, style in lines:
-            drawn |= _line(axes, signal(joint), **style)
+    for joint, axes in enumerate(_joint_panels(page, review, caption, "effort [N m]")):
+        _line(axes, review.measured_effort(joint), label="measured", color="0.65", linewidth=2.0)
+        _line(axes, review.commanded_effort(joint), label="commanded", color="C0")
+        _line(axes, review.model_effort(joint), label="model", color="C1")
         peak = review.robot.limits.peak_effort[joint]
         _near_limits(axes, (-peak, peak))
-    if drawn:
-        add_legend(figure)
-        page.figure(
-            figure,
-            "Commands include what hardware_compensation says that the robot adds. The model's "
-            "effort is for the measured motion after a filter, so it may ring where a joint stops. "
-            "Dashed: a peak limit that comes near.",
-        )
 
 
 def _add_saturation(page: Page, review: Review) -> None:
@@ -152,14 +132,13 @@ def _add_saturation(page: Page, review: Review) -> None:
             else "Unknown. It comes from torque_controller's ~/state."
         )
         return
-    figure, (axes,) = panels([""], "time [s]", "")
-    figure.set_figheight(1.0 + 0.25 * len(cut))
+    caption = "When a command was cut at its effort limit."
+    (axes,) = page.panels(caption, [""], "", height=1 + 0.25 * len(cut))
     for row, joint in enumerate(cut):
         times, flags = _thinned(review.saturation(joint))
-        axes.plot(times, np.where(flags > 0, row, np.nan), "|", color=_RED, ms=10, mew=2)
+        axes.plot(times, np.where(flags > 0, row, np.nan), "|", color=RED, ms=10, mew=2)
     axes.set_yticks(range(len(cut)), [joints[joint].joint for joint in cut], parse_math=False)
     axes.set(xlim=(0, review.summary.duration or 1), ylim=(len(cut) - 0.5, -0.5))
-    page.figure(figure, "When a command was cut at its effort limit.")
 
 
 def _add_timing(page: Page, review: Review) -> None:
@@ -172,51 +151,44 @@ def _add_timing(page: Page, review: Review) -> None:
         f"Joint states came at {1 / timing.median_period:.4g} Hz, with {timing.gaps:,} gap(s) of "
         f"more than {GAP:g} periods."
     )
-    page.table(*timing_table(review.summary))
-    signals = {"between joint states": (times[1:], np.diff(times))}
+    page.table(timing_table(review.summary))
+    signals = {_PERIOD: (times[1:], np.diff(times))}
     if compute_times is not None:
-        signals["state in to command out"] = (compute_times.times, compute_times.values[:, 0])
-    figure, all_axes = panels(list(signals), "time [s]", "[ms]", columns=2)
-    figure.set_figheight(2.6)
+        signals[_COMPUTE_TIME] = (compute_times.times, compute_times.values[:, 0])
+    caption = "Each spike is a late or missing state, or a slow answer."
+    all_axes = page.panels(caption, list(signals), "[ms]", height=2.6)
     for axes, (when, seconds) in zip(all_axes, signals.values(), strict=True):
         axes.plot(*_thinned((when, 1e3 * seconds)), linewidth=0.8)
         axes.set_ylim(0, 1.1e3 * np.nanmax(seconds, initial=1e-6))
-    page.figure(figure, "Each spike is a late or missing state, or a slow answer.")
 
 
-def _joint_panels(review: Review, y_label: str) -> tuple[Any, list[Any]]:
+def _joint_panels(page: Page, review: Review, caption: str, y_label: str) -> list[Any]:
     names = review.robot.joints
-    figure, all_axes = panels(names, "time [s]", y_label, columns=2 if len(names) <= 8 else 3)
+    all_axes = page.panels(caption, names, y_label, columns=2 if len(names) <= 8 else 3)
     for axes in all_axes:
         axes.set_xlim(0, review.summary.duration or 1)
         for time, _ in review.recording.faults[:20]:
-            axes.axvline(time, color=_RED, linewidth=0.8)
-    return figure, all_axes
-
-
-def _marks(review: Review) -> str:
-    return " A red line marks a fault." if review.recording.faults else ""
+            axes.axvline(time, color=RED, linewidth=0.8)
+    return all_axes
 
 
 def _near_limits(axes: Any, limits: Sequence[float]) -> None:
     """Draw those limits that would not squeeze the signal flat."""
     low, high = axes.get_ylim()
-    for limit in limits:
-        if low - (high - low) / 2 < limit < high + (high - low) / 2:
-            axes.axhline(limit, color=_RED, linestyle="--", linewidth=0.8)
+    near = [x for x in limits if low - (high - low) / 2 < x < high + (high - low) / 2]
+    draw_limits(axes, near, lw=0.8, label=None)
 
 
-def _line(axes: Any, signal: Signal, **style: Any) -> bool:
-    """Draw a signal with breaks at its gaps. Return whether there was anything to draw."""
+def _line(axes: Any, signal: Signal, **style: Any) -> None:
+    """Draw a signal, if it has any samples, with breaks at its gaps."""
     if not len(signal[0]):
-        return False
+        return
     times, values = _thinned(signal)
     if len(times) > 10:
         longest = max(GAP * float(np.median(np.diff(signal[0]))), 3 * times[-1] / _BINS)
         gaps = np.flatnonzero(np.diff(times) > longest) + 1
         times, values = np.insert(times, gaps, times[gaps]), np.insert(values, gaps, np.nan)
     axes.plot(times, values, **{"linewidth": 0.9, **style})
-    return True
 
 
 def _thinned(signal: Signal) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ from dynamics_node.arrays import Array, wrapped
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.identification.samples import Run, prepare
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.recording import GAP, Recording, Series
 
 Signal = tuple[Array, Array]  # times [s] and values, each of shape (samples,)
@@ -158,11 +159,6 @@ class Review:
             notes=tuple(self._notes),
         )
 
-    def unit(self, joint: int) -> str:
-        """Return the unit of a joint's position."""
-        kind = self.robot.description.joints[self.robot.joints[joint]].kind
-        return "m" if kind == "prismatic" else "rad"
-
     def _during(self, signal: Series | None, joint: int) -> Signal:
         times, values = _column(signal, joint)
         rows = slice(times.searchsorted(0), times.searchsorted(self.recording.times[-1], "right"))
@@ -210,7 +206,8 @@ class Review:
 
     def _problems(self, index: int, joint: JointSummary) -> list[str]:
         limits, margin = self.robot.limits, self.robot.parameters.safety.position_margin
-        lower, upper, unit = limits.lower[index], limits.upper[index], self.unit(index)
+        lower, upper = limits.lower[index], limits.upper[index]
+        unit, effort_unit = units(self.robot, joint.joint)
         problems = []
         if joint.saturated_share > 0:
             times, saturated = self.saturation(index)
@@ -226,7 +223,6 @@ class Review:
                 problems.append(
                     f"{joint.joint} reaches {value:.4g} {unit}; its limit is {bound:g}."
                 )
-        effort_unit = "N" if unit == "m" else "N m"
         for peak, bound, signal, name in (
             (joint.peak_velocity, limits.velocity[index], self.velocity, f"{unit}/s"),
             (joint.peak_effort, limits.peak_effort[index], self.measured_effort, effort_unit),
@@ -249,11 +245,9 @@ class Review:
         errors = np.array([joint.peak_tracking_error for joint in joints])
         if np.isnan(errors).all():
             return f"{verdict} The recording has no reference, so tracking is unknown."
-        worst = int(np.nanargmax(errors))
-        return (
-            f"{verdict} The largest tracking error is {1e3 * errors[worst]:.4g} "
-            f"m{self.unit(worst)}, on {joints[worst].joint}."
-        )
+        worst = joints[int(np.nanargmax(errors))]
+        error = f"{1e3 * worst.peak_tracking_error:.4g} m{units(self.robot, worst.joint)[0]}"
+        return f"{verdict} The largest tracking error is {error}, on {worst.joint}."
 
 
 def _compensated(robot: Robot, recording: Recording) -> Series | None:

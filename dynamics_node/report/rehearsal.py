@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
-from dynamics_node.report.page import Page, add_legend, panels
+from dynamics_node.report.page import Page
+from dynamics_node.report.plots import draw_limits
+from dynamics_node.report.table import Table
 from dynamics_node.simulation.rehearsal import Rehearsal
 from dynamics_node.simulation.tracking import Tracking
 
 _MOST_LINES = 10  # Matplotlib has no more colours, and nobody could tell more apart
-
-Table = tuple[list[str], list[list[Any]]]  # header and rows
 
 
 def units(robot: Robot) -> tuple[str, str]:
@@ -60,82 +61,78 @@ def remarks(runs: Mapping[str, Rehearsal]) -> list[str]:
     return [f"{'; '.join(labels)}: {reason}" for reason, labels in reasons.items()]
 
 
+def joints_table(robot: Robot, run: Rehearsal) -> Table:
+    """Return one row for each joint of a run that was not refused."""
+    columns = zip(_header(robot), _figures(run), strict=True)
+    return Table.from_columns({"joint": robot.joints, **dict(columns)})
+
+
 def runs_table(robot: Robot, runs: Mapping[str, Rehearsal]) -> Table:
     """Return one row for each run, with its worst joint's figures and the RMS error of all."""
     rows = []
     for label, run in runs.items():
         figures: list[Any] = [None] * 6
         if run.tracking:
-            worst = np.abs(_figures(run, run.tracking)).max(axis=0).tolist()
+            worst = np.abs(_figures(run)).max(axis=1).tolist()
             figures = [1e3 * run.tracking.overall_error, *worst[1:3], *worst[4:]]
         rows.append([label, run.outcome, *figures])
     header = _header(robot)
-    return ["run", "outcome", *header[:3], *header[4:]], rows
+    return Table(["run", "outcome", *header[:3], *header[4:]], rows)
 
 
-def joints_table(robot: Robot, run: Rehearsal, tracking: Tracking) -> Table:
-    """Return one row for each joint of a run."""
-    rows = zip(robot.joints, _figures(run, tracking), strict=True)
-    return ["joint", *_header(robot)], [[name, *row] for name, row in rows]
+def plot_runs(
+    page: Page, robot: Robot, runs: Mapping[str, Tracking], on_errors: str, on_efforts: str
+) -> None:
+    """Plot each joint's error and effort under the two captions, with a line for each run.
 
-
-def error_figure(robot: Robot, runs: Mapping[str, Tracking]) -> Any:
-    """Plot each joint's error, with a line for each run."""
-    figure, all_axes = panels(robot.joints, "time [s]", f"error [{units(robot)[0]}]")
-    for index, axes in enumerate(all_axes):
+    An effort limit is drawn where a run comes within half of it.
+    """
+    error_unit, effort_unit = units(robot)
+    errors = page.panels(on_errors, robot.joints, f"error [{error_unit}]")
+    efforts = page.panels(on_efforts, robot.joints, f"effort [{effort_unit}]")
+    for joint, peak in enumerate(robot.limits.peak_effort):
         for label, run in runs.items():
-            axes.plot(run.times, 1e3 * run.errors[:, index], label=label, linewidth=1.1)
-    add_legend(figure)
-    return figure
-
-
-def effort_figure(robot: Robot, runs: Mapping[str, Tracking]) -> Any:
-    """Plot each joint's effort, with its limit where a run comes within half of it."""
-    figure, all_axes = panels(robot.joints, "time [s]", f"effort [{units(robot)[1]}]")
-    for index, (axes, peak) in enumerate(zip(all_axes, robot.limits.peak_effort, strict=True)):
-        for label, run in runs.items():
-            axes.plot(run.times, run.efforts[:, index], label=label, linewidth=1.1)
+            errors[joint].plot(run.times, 1e3 * run.errors[:, joint], label=label, linewidth=1.1)
+            efforts[joint].plot(run.times, run.efforts[:, joint], label=label, linewidth=1.1)
         for side in (-1, 1):
-            if any((side * run.efforts[:, index]).max() > peak / 2 for run in runs.values()):
-                axes.axhline(side * peak, color="black", linestyle="--", linewidth=1, label="limit")
-    add_legend(figure)
-    return figure
+            if any((side * run.efforts[:, joint]).max() > peak / 2 for run in runs.values()):
+                draw_limits(efforts[joint], [side * peak], color="black")
 
 
 def rehearsal_page(
     robot: Robot, runs: Mapping[str, Rehearsal], plant: str, warnings: Sequence[str]
 ) -> Page:
     """Return the page for runs by their label; ``plant`` says how it differs from the model."""
-    page = Page(f"Rehearsal on {robot.description.name}")
-    page.verdict(verdict(robot, runs), good=all(run.completed for run in runs.values()))
+    good = all(run.completed for run in runs.values())
+    page = Page(f"Rehearsal on {robot.description.name}", verdict(robot, runs), good=good)
     page.paragraph(plant)
     page.bullets(remarks(runs))
-    page.table(*runs_table(robot, runs))
+    page.table(runs_table(robot, runs))
     tracked = {label: run.tracking for label, run in runs.items() if run.tracking}
     if len(tracked) > 2:
-        page.figure(_ranking(robot, runs, tracked), "Runs that did not complete are red.")
+        _plot_ranking(page, robot, runs, tracked)
     # Apart, because one unstable run would flatten all the other lines.
     for heading, completed in (("Completed runs", True), ("Runs that were cut short", False)):
         if group := [item for item in tracked.items() if runs[item[0]].completed == completed]:
             shown = dict(group[:_MOST_LINES])
             note = f" The first {_MOST_LINES} runs only." * (len(shown) < len(group))
             page.heading(heading)
-            page.figure(error_figure(robot, shown), f"Reference minus true link position.{note}")
-            page.figure(effort_figure(robot, shown), f"What the drives gave.{note}")
-    for label, tracking in tracked.items():
+            captions = f"Reference minus true link position.{note}", f"What the drives gave.{note}"
+            plot_runs(page, robot, shown, *captions)
+    for label in tracked:
         page.heading(f"Joints with {label}")
-        page.table(*joints_table(robot, runs[label], tracking))
-    if warnings:
-        page.heading("Warnings")
-        page.bullets(warnings)
+        page.table(joints_table(robot, runs[label]))
+    page.bullets(warnings, "Warnings")
     return page
 
 
-def _ranking(robot: Robot, runs: Mapping[str, Rehearsal], tracked: Mapping[str, Tracking]) -> Any:
+def _plot_ranking(
+    page: Page, robot: Robot, runs: Mapping[str, Rehearsal], tracked: Mapping[str, Tracking]
+) -> None:
     """Plot error beside ripple: higher gains trade the one for the other."""
     error, effort = units(robot)
-    figure, both = panels([f"RMS error [{error}]", f"effort ripple [{effort}]"], "", "")
-    figure.set_figheight(1.0 + 0.28 * len(tracked))
+    titles, height = [f"RMS error [{error}]", f"effort ripple [{effort}]"], 1 + 0.28 * len(tracked)
+    both = page.panels("Runs that did not complete are red.", titles, "", x_label="", height=height)
     colours = ["C0" if runs[label].completed else "C3" for label in tracked]
     rows = range(len(tracked))
     both[0].barh(rows, [1e3 * run.overall_error for run in tracked.values()], color=colours)
@@ -144,26 +141,18 @@ def _ranking(robot: Robot, runs: Mapping[str, Rehearsal], tracked: Mapping[str, 
     both[1].set_yticks([])
     for axes in both:
         axes.invert_yaxis()
-    return figure
 
 
 def _header(robot: Robot) -> list[str]:
     error, effort = units(robot)
-    return [
-        f"RMS error [{error}]",
-        "largest",
-        "final",
-        f"peak effort [{effort}]",
-        "effort ripple",
-        "saturated [s]",
-        "rate limited [s]",
-    ]
+    errors = [f"RMS error [{error}]", "largest", "final"]
+    efforts = [f"peak effort [{effort}]", "effort ripple"]
+    return [*errors, *efforts, "saturated [s]", "rate limited [s]"]
 
 
-def _figures(run: Rehearsal, tracking: Tracking) -> list[list[float]]:
-    """Return the figures of :func:`_header` for each joint."""
-    errors = 1e3 * np.array([tracking.rms_error, tracking.max_error, run.final_error])
-    efforts = [tracking.peak_effort, tracking.effort_ripple]
-    table = np.array([*errors, *efforts, run.saturated_time, run.rate_limited_time])
-    rows: list[list[float]] = table.T.round(6).tolist()
-    return rows
+def _figures(run: Rehearsal) -> Array:
+    """Return the figures of :func:`_header`, shape (7, n)."""
+    assert run.tracking is not None
+    errors = 1e3 * np.array([run.tracking.rms_error, run.tracking.max_error, run.final_error])
+    efforts = [run.tracking.peak_effort, run.tracking.effort_ripple]
+    return np.array([*errors, *efforts, run.saturated_time, run.rate_limited_time]).round(6)

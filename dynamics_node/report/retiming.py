@@ -1,7 +1,6 @@
 """A retimed motion beside the one that was given."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report.feasibility import add_plots, add_tables
-from dynamics_node.report.page import Page, add_legend, panels
-from dynamics_node.text import PathLike, format_cell
+from dynamics_node.report.page import Page
+from dynamics_node.report.plots import draw_limits
+from dynamics_node.text import format_cell
 
 _TITLES = {
     "fastest": "The fastest timing",
@@ -35,44 +35,40 @@ def headline(method: str, given: Trajectory, result: Trajectory, scale: float) -
     return f"{_TITLES[method]}{within} takes {format_cell(duration_of(result))} s{change}."
 
 
-def write_report(
-    path: PathLike,
+def retiming_page(
     robot: Robot,
     given: Trajectory,
     result: Trajectory,
     verdict: Verdict,
+    lead: str,
     remarks: Sequence[str],
-) -> None:
-    """Write the page of ``dynamics retime``. ``remarks`` starts with the headline."""
+) -> Page:
+    """Return the page of ``dynamics retime``; ``lead`` is the :func:`headline`."""
     curve = curve_of(robot, result)
     curves = {"given": curve_of(robot, given)} if duration_of(given) else {}
-    page = Page("Retiming")
-    page.verdict(f"{remarks[0]} {verdict.summary}", good=verdict.feasible)
-    page.bullets(remarks[1:])
-    page.figure(
-        usage_figure(robot, curves | {"retimed": curve}),
-        "The share of each limit that the busiest joint uses. Where no line is at 100 %, another "
-        "limit of the table below sets the pace, or the method does.",
-    )
+    page = Page("Retiming", f"{lead} {verdict.summary}", good=verdict.feasible, remarks=remarks)
+    _plot_usage(page, robot, curves | {"retimed": curve})
     add_tables(page, verdict)
     add_plots(page, robot, curve, verdict)
-    page.write(path)
+    return page
 
 
-def usage_figure(robot: Robot, curves: dict[str, Curve]) -> Any:
-    """Return the largest share of three kinds of limit over time, with a panel for each curve."""
-    figure, all_axes = panels(list(curves), "time [s]", "share of the limit [%]", columns=2)
+def _plot_usage(page: Page, robot: Robot, curves: dict[str, Curve]) -> None:
+    """Plot the largest share of three kinds of limit over time, with a panel for each curve."""
+    caption = (
+        "The share of each limit that the busiest joint uses. Where no line is at 100 %, another "
+        "limit of the table below sets the pace, or the method does."
+    )
+    all_axes = page.panels(caption, list(curves), "share of the limit [%]")
     limits = robot.limits
     for axes, curve in zip(all_axes, curves.values(), strict=True):
         times = np.linspace(curve.start, curve.end, _SAMPLES)
         q, v, a = curve.sample(times)
         values = (v, a, robot.inverse_dynamics(q, v, a))
         bounds = (limits.velocity, limits.acceleration, limits.peak_effort)
-        axes.axhline(100, color="#b3261e", ls="--", lw=1, label="limit")
+        draw_limits(axes, [100])
         for (label, colour), value, bound in zip(_COLOURS.items(), values, bounds, strict=True):
             if np.isfinite(bound).any():
                 share = 100 * np.abs(value / bound).max(axis=1)
                 axes.plot(times, share, colour, lw=1.3, label=label)
         axes.set_ylim(bottom=0)
-    add_legend(figure)
-    return figure

@@ -1,0 +1,61 @@
+"""The arguments that several verbs take."""
+
+from argparse import ArgumentParser
+
+
+def add_robot(parser: ArgumentParser, *, optional: bool = False) -> None:
+    """Add the URDF, the parameter options and ``--json``. Call it before adding inputs."""
+    add, nargs = parser.add_argument, "?" if optional else None
+    add("urdf", metavar="ROBOT.urdf", nargs=nargs, help="URDF or xacro file, or package://...")
+    add("--params", metavar="FILE", help="the ROS 2 parameter file")
+    add("--node", default="", help="whose section of that file, if they differ")
+    add_list(
+        parser,
+        "--set",
+        "NAME=VALUE",
+        "override one parameter, such as payload.mass=2; may be repeated",
+    )
+    add("--json", action="store_true", help="print one JSON document")
+
+
+def add_trajectory(parser: ArgumentParser, *, optional: bool = False) -> None:
+    """Add ``trajectory`` and ``--topic``."""
+    add, nargs = parser.add_argument, "?" if optional else None
+    add("trajectory", metavar="TRAJECTORY", nargs=nargs, help="a CSV, YAML or JSON file, or a bag")
+    add_topic(parser)
+
+
+def add_recordings(parser: ArgumentParser) -> None:
+    """Add ``recordings``, ``--topic`` and the filter's ``--cutoff``."""
+    parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="a bag or a CSV file")
+    add_topic(parser)
+    add_number(parser, "--cutoff", "HZ", "of the filter (default: from the motion)")
+
+
+def add_topic(parser: ArgumentParser) -> None:
+    """Add ``--topic``, which loading a trajectory or a recording heeds."""
+    parser.add_argument("--topic", default="", help="the topic or namespace to read from a bag")
+
+
+def add_json_output(parser: ArgumentParser) -> None:
+    """Add ``--output`` for a verb whose only product is the document that it prints."""
+    parser.add_argument("--output", metavar="FILE.json", help="also write the JSON document there")
+    parser.set_defaults(json_output=True)
+
+
+def add_report(parser: ArgumentParser, purpose: str = "write a page with plots") -> None:
+    """Add ``--report``."""
+    parser.add_argument("--report", metavar="FILE.html", help=purpose)
+
+
+def add_number(
+    parser: ArgumentParser, flag: str, unit: str, purpose: str, default: float | None = None
+) -> None:
+    """Add an option that takes a number; a whole one if ``default`` is an int."""
+    kind = int if isinstance(default, int) else float
+    parser.add_argument(flag, metavar=unit, type=kind, default=default, help=purpose)
+
+
+def add_list(parser: ArgumentParser, flag: str, form: str, purpose: str) -> None:
+    """Add an option that may be repeated, and gives a list of its values."""
+    parser.add_argument(flag, metavar=form, action="append", default=[], help=purpose)
