@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KIND,...",
         help=f"check only these kinds of limit: {', '.join(LIMITS)}",
     )
-    options.add_number(parser, "--pause", "SECONDS", "rest between repeats; default: check.pause")
+    parser.add_argument(
+        "--pause", metavar="SECONDS", type=float, help="rest between repeats; default: check.pause"
+    )
     parser.add_argument(
         "--max-payload", action="store_true", help="also find the heaviest payload that passes"
     )

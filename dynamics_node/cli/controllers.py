@@ -25,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="guarded",
         help="how efforts reach the hardware (default: %(default)s)",
     )
-    options.add_number(
-        parser,
+    parser.add_argument(
         "--rate",
-        "HZ",
-        "the manager's update_rate, which limits the gains (default: %(default)s)",
-        DEFAULT_RATE,
+        metavar="HZ",
+        type=int,
+        default=DEFAULT_RATE,
+        help="the manager's update_rate, which limits the gains (default: %(default)s)",
     )
     parser.add_argument("--output", metavar="FILE.yaml", help="write the file instead of printing")
 

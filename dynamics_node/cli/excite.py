@@ -32,13 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="where it starts and ends, one value for each joint (default: mid-range)",
     )
-    options.add_number(parser, "--period", "S", "of one cycle (default: 10)", 10.0)
-    options.add_number(parser, "--cycles", "N", "how many (default: 2)", 2)
-    options.add_number(parser, "--harmonics", "N", "frequencies a joint (default: 6)", 6)
-    options.add_number(
-        parser, "--speed", "SHARE", "of the velocity and acceleration limits (default: 0.5)", 0.5
+    add("--period", metavar="S", type=float, default=10.0, help="of one cycle (default: 10)")
+    add("--cycles", metavar="N", type=int, default=2, help="how many (default: 2)")
+    add("--harmonics", metavar="N", type=int, default=6, help="frequencies a joint (default: 6)")
+    add(
+        "--speed",
+        metavar="SHARE",
+        type=float,
+        default=0.5,
+        help="of the velocity and acceleration limits (default: 0.5)",
     )
-    options.add_number(parser, "--seed", "N", "another one gives another motion", 0)
+    add("--seed", metavar="N", type=int, default=0, help="another one gives another motion")
     options.add_report(parser, "plot the motion")
 
 

@@ -165,8 +165,8 @@ def _document(found: Identification, written: list[str]) -> dict[str, Any]:
     }
 
 
-def _text(found: Identification, written: list[str]) -> list[str]:
-    lines = [str(comparison_table(found.comparison)), "", found.summary]
+def _text(found: Identification, written: list[str]) -> list[object]:
+    lines = [found.summary]
     if found.fit == "payload":
         body = found.findings.bodies[0]
         center = ", ".join(f"{value:.4f}" for value in body.center_of_mass)
@@ -180,4 +180,4 @@ def _text(found: Identification, written: list[str]) -> list[str]:
         if item.name == "torque_constant"
     ]
     closing = f"Wrote {', '.join(written)}." if written else "Give --output DIR to keep the model."
-    return [*lines, *found.findings.unidentified, closing]
+    return [comparison_table(found.comparison), "", *lines, *found.findings.unidentified, closing]

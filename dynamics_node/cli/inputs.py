@@ -7,8 +7,6 @@ from typing import Any
 
 from dynamics_node.errors import InputError
 from dynamics_node.files.names import match_names
-from dynamics_node.files.recordings import read_recording
-from dynamics_node.files.trajectories import read_trajectory
 from dynamics_node.files.units import unit_warnings
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
@@ -62,6 +60,8 @@ def load_trajectory(
 
     Without ``fill`` it has just the joints that the file names, in the file's order.
     """
+    from dynamics_node.files.trajectories import read_trajectory  # slow, and not for every verb
+
     read = read_trajectory(arguments.trajectory, arguments.topic, known=robot.description.joints)
     names = match_names(read.joint_names, robot.description.joints)
     named = replace(read, joint_names=names)
@@ -73,6 +73,8 @@ def load_trajectory(
 
 def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:
     """Return the recording of the robot's joints. The caller prints its ``notes``."""
+    from dynamics_node.files.recordings import read_recording  # slow, and not for every verb
+
     recording = read_recording(path, robot.joints, arguments.topic)
     doubts = unit_warnings(robot, recording.times, recording.positions, recording.velocities)
     return replace(recording, notes=(*recording.notes, *doubts))

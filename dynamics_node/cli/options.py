@@ -29,7 +29,9 @@ def add_recordings(parser: ArgumentParser) -> None:
     """Add ``recordings``, ``--topic`` and the filter's ``--cutoff``."""
     parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="a bag or a CSV file")
     add_topic(parser)
-    add_number(parser, "--cutoff", "HZ", "of the filter (default: from the motion)")
+    parser.add_argument(
+        "--cutoff", metavar="HZ", type=float, help="of the filter (default: from the motion)"
+    )
 
 
 def add_topic(parser: ArgumentParser) -> None:
@@ -46,14 +48,6 @@ def add_json_output(parser: ArgumentParser) -> None:
 def add_report(parser: ArgumentParser, purpose: str = "write a page with plots") -> None:
     """Add ``--report``."""
     parser.add_argument("--report", metavar="FILE.html", help=purpose)
-
-
-def add_number(
-    parser: ArgumentParser, flag: str, unit: str, purpose: str, default: float | None = None
-) -> None:
-    """Add an option that takes a number; a whole one if ``default`` is an int."""
-    kind = int if isinstance(default, int) else float
-    parser.add_argument(flag, metavar=unit, type=kind, default=default, help=purpose)
 
 
 def add_list(parser: ArgumentParser, flag: str, form: str, purpose: str) -> None:

@@ -23,25 +23,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=METHODS[0],
         help="the fastest timing (default), the given one slowed down, or the least energy",
     )
-    options.add_number(
-        parser,
+    parser.add_argument(
         "--duration",
-        "SECONDS",
-        "the longest that the result may take; least_energy needs it",
+        metavar="SECONDS",
+        type=float,
+        help="the longest that the result may take; least_energy needs it",
     )
-    options.add_number(
-        parser,
+    parser.add_argument(
         "--scale",
-        "SHARE",
-        "use this share of each limit, such as 0.8, and leave the rest for feedback",
-        1.0,
+        metavar="SHARE",
+        type=float,
+        default=1.0,
+        help="use this share of each limit, such as 0.8, and leave the rest for feedback",
     )
-    options.add_number(
-        parser,
+    parser.add_argument(
         "--tolerance",
-        "RAD",
-        "how far the result may stray from the path; default: %(default)g",
-        TOLERANCE,
+        metavar="RAD",
+        type=float,
+        default=TOLERANCE,
+        help="how far the result may stray from the path; default: %(default)g",
     )
     parser.add_argument(
         "--output", metavar="PATH", help="write the result: CSV, YAML, JSON or a bag"

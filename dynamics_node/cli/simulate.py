@@ -44,8 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "NAME=A,B",
         "run once for each value, such as bandwidth=10,20,40; several sweeps multiply",
     )
-    options.add_number(
-        parser, "--settle", "SECONDS", "how long to hold after the motion (default: 0.5)", 0.5
+    parser.add_argument(
+        "--settle",
+        metavar="SECONDS",
+        type=float,
+        default=0.5,
+        help="how long to hold after the motion (default: 0.5)",
     )
     parser.add_argument("--output", metavar="PATH", help="write the recording: CSV or a bag")
     options.add_report(parser)

@@ -80,13 +80,15 @@ def run(arguments: argparse.Namespace) -> int:
     document: dict[str, Any] = {"joint_names": robot.joints}
     if arguments.trajectory:
         document |= {"time": points.times, **results}
-        text = "" if arguments.json else _trajectory_text(robot, points.times, results, arguments)
+        parts = _trajectory_text(robot, points.times, results)
+        if not (arguments.output or arguments.json):
+            parts = [_point_table(robot, points.times, terms.total), "", *parts]
     else:
         document |= {name: values[0] for name, values in results.items()}
-        text = _state_text(robot, document, bool(wrenches))
+        parts = _state_text(robot, document, bool(wrenches))
     if arguments.output:
-        text += f"\nWrote {arguments.output}, with the efforts to command."
-    output.emit(document, text)
+        parts.append(f"Wrote {arguments.output}, with the efforts to command.")
+    output.emit(document, *parts)
     return 0
 
 
@@ -150,7 +152,7 @@ def _compensates(robot: Robot) -> bool:
     return any(asdict(robot.parameters.hardware_compensation).values())
 
 
-def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> str:
+def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> list[object]:
     names = ["inertial", "coriolis", "gravity", "friction", *["external"] * has_wrench, "effort"]
     lines = ["Efforts in N m, or N for prismatic joints."]
     if _compensates(robot):
@@ -158,12 +160,10 @@ def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> str:
         lines.append(_COMPENSATION)
     columns = {"total" if name == "effort" else name: results[name] for name in names}
     columns = {"joint": robot.joints, **columns, "peak limit": robot.limits.peak_effort}
-    return "\n".join([str(Table.from_columns(columns)), *lines])
+    return [Table.from_columns(columns), *lines]
 
 
-def _trajectory_text(
-    robot: Robot, times: Array, results: dict[str, Array], arguments: argparse.Namespace
-) -> str:
+def _trajectory_text(robot: Robot, times: Array, results: dict[str, Array]) -> list[object]:
     total = results["effort"]
     columns = {
         "lowest": total.min(axis=0),
@@ -175,8 +175,9 @@ def _trajectory_text(
     if _compensates(robot):
         columns["largest commanded"] = np.abs(results["commanded"]).max(axis=0)
         lines.append(_COMPENSATION)
-    lines.insert(0, str(Table.from_columns({"joint": robot.joints, **columns})))
-    if not arguments.output:
-        points = [[f"{time:.9g}", *row] for time, row in zip(times, total.tolist(), strict=True)]
-        lines.insert(0, f"{Table(['time [s]', *robot.joints], points)}\n")
-    return "\n".join(lines)
+    return [Table.from_columns({"joint": robot.joints, **columns}), *lines]
+
+
+def _point_table(robot: Robot, times: Array, efforts: Array) -> Table:
+    rows = [[f"{time:.9g}", *row] for time, row in zip(times, efforts.tolist(), strict=True)]
+    return Table(["time [s]", *robot.joints], rows)

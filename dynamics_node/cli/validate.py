@@ -14,8 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this verb's arguments."""
     options.add_robot(parser)
     options.add_recordings(parser)
-    options.add_number(
-        parser, "--max-error", "NM", "end with status 1 if the RMS error is above this"
+    parser.add_argument(
+        "--max-error",
+        metavar="NM",
+        type=float,
+        help="end with status 1 if the RMS error is above this",
     )
     options.add_json_output(parser)
     options.add_report(parser, "plot efforts and errors")

@@ -11,6 +11,7 @@ import numpy as np
 from dynamics_node.arrays import Array, wrapped
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.identification.samples import Run, prepare
+from dynamics_node.identification.scores import rms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.recording import GAP, Recording, Series
@@ -292,7 +293,7 @@ def _known(times: Array, table: Array | None, joint: int) -> Signal:
 
 
 def _rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values)))) if len(values) else np.nan
+    return float(rms(values)) if len(values) else np.nan
 
 
 def _peak(values: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import Score
+from dynamics_node.identification.scores import Score, rms
 from dynamics_node.identification.validation import Validation
 from dynamics_node.model.robot import Robot
 from dynamics_node.report.page import Page
@@ -60,7 +60,7 @@ def plot_errors(
 def validation_page(found: Validation, warnings: Sequence[str]) -> Page:
     """Return the score, the likely causes, and plots of effort and error."""
     # A fifth of the effort is too much to leave unexplained, even if no cause fits.
-    effort = math.sqrt(np.mean([item.rms_effort**2 for item in found.score.joints]))
+    effort = float(rms(np.array([item.rms_effort for item in found.score.joints])))
     good = not found.causes and found.score.rms_error < 0.2 * effort
     title = f"Validation of {found.robot.description.name}"
     page = Page(title, found.summary, good=good, remarks=warnings)

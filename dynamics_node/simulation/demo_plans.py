@@ -45,7 +45,8 @@ def demo_plans(robot: Robot, start: Array) -> Plans:
                 plan = _timed(path, duration * _RESERVE)
                 if (verdict := check(robot, plan)).feasible:  # slower can be hotter
                     rushed = (_timed(path, duration / factor) for factor in _RUSHED)
-                    return Plans(plan, next((x for x in rushed if not _fits(robot, x)), None))
+                    refused = (x for x in rushed if not check(robot, x).feasible)
+                    return Plans(plan, next(refused, None))
     raise NoSolutionError(
         f"The demo found no feasible motion near its start pose. {verdict.summary} Set "
         "simulation.initial_positions to an easier pose, or correct the limits."
@@ -68,7 +69,3 @@ def _path(robot: Robot, start: Array, size: float) -> Trajectory:
 
 def _timed(path: Trajectory, duration: float) -> Trajectory:
     return Trajectory.from_curve(path.joint_names, path.curve().slowed(round(duration, 2)))
-
-
-def _fits(robot: Robot, trajectory: Trajectory) -> bool:
-    return check(robot, trajectory).feasible

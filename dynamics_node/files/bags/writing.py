@@ -19,6 +19,7 @@ from dynamics_node.parameters.file import dump_parameters
 from dynamics_node.text import replacing
 
 _EMPTY = np.empty(0)
+_CONFIGURATION = "/torque_controller/configuration"
 
 _Message = tuple[int, str, bytes]  # time [ns], topic, serialised
 
@@ -46,21 +47,18 @@ def write_recording_bag(path: Path, recording: Recording) -> None:
     measured = [recording.positions, recording.velocities, recording.efforts]
     streams: dict[str, Iterator[_Message]] = {}
     if recording.configurations:
-        topic = "/torque_controller/configuration"
-        streams[topic] = _configurations(store, topic, dict(recording.configurations))
+        streams[_CONFIGURATION] = _configurations(store, dict(recording.configurations))
     streams["/joint_states"] = _states(store, "/joint_states", names, recording.times, measured)
     if commands is not None:
         followed = np.full(commands.values.shape, np.nan)
         if references is not None:
             _, ours, theirs = np.intersect1d(commands.times, references.times, return_indices=True)
             followed[ours] = references.values[theirs]
-        topic = "/torque_controller/effort"
-        streams[topic] = _states(
-            store, topic, names, commands.times, [followed, None, commands.values]
-        )
+        topic, tables = "/torque_controller/effort", [followed, None, commands.values]
+        streams[topic] = _states(store, topic, names, commands.times, tables)
     with _new_bag(path) as bag:
         for topic in streams:
-            latched = topic.endswith("/configuration")
+            latched = topic == _CONFIGURATION
             bag.add_topic(topic, STRING if latched else JOINT_STATE, latched=latched)
         for time, topic, data in heapq.merge(*streams.values(), key=lambda message: message[0]):
             bag.write(topic, time, data)
@@ -97,7 +95,7 @@ def _states(
         yield max(round(time * 1e9), 0), topic, bytes(store.serialize_cdr(message, JOINT_STATE))
 
 
-def _configurations(store: Any, topic: str, held: Mapping[float, Any]) -> Iterator[_Message]:
+def _configurations(store: Any, held: Mapping[float, Any]) -> Iterator[_Message]:
     for time, parameters in held.items():
         message = store.types[STRING](dump_parameters(parameters))
-        yield max(round(time * 1e9), 0), topic, bytes(store.serialize_cdr(message, STRING))
+        yield max(round(time * 1e9), 0), _CONFIGURATION, bytes(store.serialize_cdr(message, STRING))

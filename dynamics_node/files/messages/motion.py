@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,11 @@ def find_trajectory(documents: Sequence[Any], source: str) -> Message | None:
                 inner.update((id(part), part) for part in parts if isinstance(part, dict | list))
         level = list(inner.values())
     found = [item for item in found if item["points"]] or found[:1]
-    if len(found) > 1:
-        first = _without_stamp(found[0], source)
-        if any(_without_stamp(other, source) != first for other in found[1:]):
-            raise TrajectoryError(
-                f"{source} holds {len(found)} trajectories that differ. Keep the one to use."
-            )
+    contents = (repr(_points(item, source)[:3]) for item in found)  # as text, NaN equals NaN
+    if len(found) > 1 and any(one != other for one, other in pairwise(contents)):
+        raise TrajectoryError(
+            f"{source} holds {len(found)} trajectories that differ. Keep the one to use."
+        )
     return found[0] if found else None
 
 
@@ -134,9 +134,9 @@ def write_message(
     path: PathLike, kind: str, names: Sequence[str], times: Array, tables: Mapping[str, Array]
 ) -> None:
     """Write a JointTrajectory as "yaml" or "json". `ros2 topic pub` takes either text."""
-    cure = "Write CSV or a bag instead."
+    what, cure = f"As {kind.upper()}, {path}", "Write CSV or a bag instead."
     values = sum(table.size for table in tables.values())
-    check_size(f"As {kind.upper()}, {path}", 4 * values, MAX_TEXT_BYTES, "bytes or more", cure)
+    check_size(what, 4 * values, MAX_TEXT_BYTES, "bytes or more", cure)
     unknown = ".nan" if kind == "yaml" else "null"
     points = []
     size = 0
@@ -150,9 +150,7 @@ def write_message(
             fields["time_from_start"] = json.dumps(stamp)
             points.append("    {" + ", ".join(f'"{k}": {text}' for k, text in fields.items()) + "}")
         size += len(points[-1]) + 2
-        check_size(
-            f"As {kind.upper()}, {path}", size + 2**16, MAX_TEXT_BYTES, "bytes or more", cure
-        )
+        check_size(what, size + 2**16, MAX_TEXT_BYTES, "bytes or more", cure)
     if kind == "yaml":
         head = yaml.safe_dump({"joint_names": list(names)}, allow_unicode=True)
         write_text(path, head + "points:\n" + "\n".join(points) + "\n")
@@ -165,10 +163,6 @@ def _list(values: Sequence[float], unknown: str) -> str:
     """Return exact text that YAML 1.1 takes for numbers too: 1.0e-05, never 1e-05."""
     words = (repr(value) if math.isfinite(value) else unknown for value in values)
     return f"[{', '.join(word if '.' in word else word.replace('e', '.0e') for word in words)}]"
-
-
-def _without_stamp(message: Message, source: str) -> str:
-    return repr(_points(message, source)[:3])
 
 
 def _points(

@@ -1,6 +1,7 @@
 """From rows as they were recorded to whole states at rising times."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -60,19 +61,9 @@ def repair_states(samples: Samples, notes: Sequence[str] = ()) -> tuple[Recordin
     times = (
         clock.times if np.array_equal(order, np.arange(len(clock.times))) else clock.times[order]
     )
-    recording = Recording(
-        samples.source,
-        tuple(samples.names),
-        times,
-        tables["positions"],
-        tables.get("velocities"),
-        tables.get("efforts"),
-        others.get("commands"),
-        others.get("references"),
-        others.get("saturated"),
-        notes=(*notes, *_gaps(times)),
-    )
-    return recording, clock
+    signals: dict[str, Any] = {**tables, **others}
+    notes = (*notes, *_gaps(times))
+    return Recording(samples.source, tuple(samples.names), times, notes=notes, **signals), clock
 
 
 def series(table: Array, stamps: Stamps, arrival: Stamps, clock: TimeAxis) -> Series:

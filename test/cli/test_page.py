@@ -1,0 +1,32 @@
+"""The table and the page that every report is built from."""
+
+import numpy as np
+
+from dynamics_node.report.page import Page
+from dynamics_node.report.table import Table
+
+
+def test_a_table_aligns_text_and_numbers_and_drops_what_nobody_knows():
+    columns = {"joint": ["a", "{elbow}"], "peak": np.array([12.5, np.nan]), "heat": [np.nan] * 2}
+    assert str(Table.from_columns(columns).without_unknown()).splitlines() == [
+        "joint    peak",
+        "a        12.5",
+        "{elbow}     -",
+    ]
+
+
+def test_a_users_text_is_never_markup_or_a_formula(tmp_path):
+    name = '"><b>$x^$'
+    page = Page(name, name, good=True, remarks=[name])
+    page.heading(name)
+    page.paragraph(name)
+    page.bullets([name], name)
+    page.table(Table([name], [[name]]))
+    (axes,) = page.panels(name, [name], name)
+    axes.plot([0, 1], label=name)
+    for file in ("first.html", "second.html"):
+        page.write(tmp_path / file)
+    text = (tmp_path / "second.html").read_text()
+    assert "<b>" not in text
+    assert text.count("&quot;&gt;&lt;b&gt;") == 12
+    assert len(axes.figure.legends) == 1
