@@ -94,8 +94,8 @@ class _Bringup:
         enabled = {"start_enabled": True} if self._simulate else {}
         states = self._arguments["joint_states"]
         actions = [
-            self._ours(self._follower, shared | enabled, states),
-            self._ours("dynamics_server", shared, states),
+            self._own_node(self._follower, shared | enabled, states),
+            self._own_node("dynamics_server", shared, states),
         ]
         if self._simulate:
             actions += self._simulation()
@@ -109,13 +109,13 @@ class _Bringup:
         plant = self._robot("dynamics_simulator", "to simulate the robot")
         clock = {"simulation.publish_clock": True} if self._sim_time else {}
         states = _PLANT_STATES if self._way else self._arguments["joint_states"]
-        actions = [self._ours("dynamics_simulator", clock, states)]
+        actions = [self._own_node("dynamics_simulator", clock, states)]
         if self._way or self._record:
             xml = plant.description.xml
             if self._way:
                 xml = with_topic_hardware(plant, NAMED_TOPIC, _PLANT_STATES)
             description = {"robot_description": ParameterValue(xml, value_type=str)}
-            actions.append(self._theirs(_PUBLISHER, _PUBLISHER, description))
+            actions.append(self._stock_node(_PUBLISHER, _PUBLISHER, description))
         return actions
 
     def _ros2_control(self) -> list[Any]:
@@ -131,7 +131,7 @@ class _Bringup:
         manager = self._parameters.downstream.controller_manager
         name = downstream.controller_for(self._way, self._parameters)
         if self._simulate:
-            actions.append(self._theirs("controller_manager", "ros2_control_node", path))
+            actions.append(self._stock_node("controller_manager", "ros2_control_node", path))
         # On a real robot, something else holds the arm until the user switches over.
         loaded = [downstream.BROADCASTER, name] if self._simulate else [name, "--inactive"]
         spawner = Node(
@@ -172,7 +172,7 @@ class _Bringup:
         command += ["--topics", *(_resolved(topic, self._namespace) for topic in topics)]
         return ExecuteProcess(cmd=command, name="recorder", output="screen")
 
-    def _ours(self, name: str, values: dict[str, Any], states: str) -> Any:
+    def _own_node(self, name: str, values: dict[str, Any], states: str) -> Any:
         if self._urdf:
             values = values | {"urdf": ParameterValue(self._urdf, value_type=str)}
         return Node(
@@ -185,7 +185,7 @@ class _Bringup:
             output="screen",
         )
 
-    def _theirs(self, package: str, executable: str, parameters: Any) -> Any:
+    def _stock_node(self, package: str, executable: str, parameters: Any) -> Any:
         manager = self._parameters.downstream.controller_manager.rpartition("/")[2]
         renamed = {
             "joint_states": self._arguments["joint_states"],

@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.nodes.transport import cdr
-from dynamics_node.nodes.transport.wire import Wire
+from dynamics_node.nodes.transport.plain import Transport
 
 pytestmark = pytest.mark.ros
 
@@ -32,18 +32,18 @@ def test_bytes_and_objects_say_the_same(seed):
         )
         count, frame = len(names), "f" * rng.integers(9)
         values = rng.normal(size=count)
-        assert_same(cdr.encode_array(values), Wire.array_message(values))
+        assert_same(cdr.encode_array(values), Transport.array_message(values))
         points = (
             1.8e9 + 0.25,
             names,
             np.array([0.0, 0.5, 1.999999999]),
             rng.normal(size=(3, 4, count)),
         )
-        assert_same(cdr.encode_trajectory(*points), Wire.trajectory_message(*points))
+        assert_same(cdr.encode_trajectory(*points), Transport.trajectory_message(*points))
         for _ in range(20):  # the same names again, with any of the arrays empty
             arrays = (rng.normal(size=count * rng.integers(2)) for _ in range(3))
             state = JointStateData(rng.integers(10**6) / 8, names, *arrays)
-            message = Wire.joint_state_message(state)
+            message = Transport.joint_state_message(state)
             assert_same(cdr.encode_joint_state(state), message)
             assert_equal(decoder.decode(cdr.encode_joint_state(state)), state)
             message.header.frame_id = frame

@@ -4,8 +4,8 @@ import signal
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -51,10 +51,7 @@ class SpinningNode(Node):
 
     def spin_once(self, timeout: float = _POLL) -> None:
         """Run the next callback, waiting up to ``timeout`` [s] for one."""
-        try:
-            self._own_executor.spin_once(timeout)
-        except Exception:  # noqa: BLE001
-            self.report_bug()
+        self.attempt(self._own_executor.spin_once, timeout)
 
     def spin_ready(self) -> None:
         """Run every callback that is ready, without waiting."""
@@ -69,12 +66,44 @@ class SpinningNode(Node):
         except Exception:  # noqa: BLE001
             self.report_bug()
 
+    def attempt(self, function: Callable[..., None], *arguments: Any) -> None:
+        """Call a function, and log what it raises: no message may end the node."""
+        try:
+            function(*arguments)
+        except Exception:  # noqa: BLE001
+            self.report_bug()
+
     def report_bug(self) -> None:
         """Log the exception that is being handled."""
         self.get_logger().error(
             f"Internal error; please report it.\n{traceback.format_exc()}",
             throttle_duration_sec=5.0,
         )
+
+    def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
+        """Offer a service that always answers.
+
+        ``handle(request, response)`` fills in the results, or raises a :class:`DynamicsError`. That
+        sets ``success``, ``message`` and, where the response has one, ``error_code``.
+        """
+
+        def callback(request: Any, response: Any) -> Any:
+            response.success = True
+            try:
+                handle(request, response)
+            except DynamicsError as error:
+                code, text = error.code, str(error)
+            except Exception as error:  # noqa: BLE001 - no request may end the node
+                self.report_bug()
+                code, text = DynamicsError.code, f"Internal error: {error!r}. See the node's log."
+            else:
+                return response
+            failure = kind.Response(success=False, message=text)  # without half-filled results
+            if hasattr(failure, "error_code"):
+                failure.error_code = code
+            return failure
+
+        self.create_service(kind, name, callback)
 
     def call(self, client: Any, request: Any, timeout: float) -> Any:
         """Return a service's response, or None after ``timeout`` [s]. Not for use in a callback."""
@@ -86,6 +115,13 @@ class SpinningNode(Node):
             return future.result()
         client.remove_pending_request(future)
         return None
+
+
+class HelperNode(SpinningNode):
+    """A node that only serves another part of this package: no parameter services, no rosout."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, start_parameter_services=False, enable_rosout=False, **options)
 
 
 class RobotNode(SpinningNode):
@@ -155,11 +191,11 @@ class RobotNode(SpinningNode):
     def wait_until(self, find: Callable[[], Any], what: str) -> Any:
         """Spin until ``find`` returns something, and keep saying what is missing."""
         self.waiting_for = what
-        patience = time.monotonic() + 1.0
+        quiet_until = time.monotonic() + 1.0
         while not (found := find()):
             if self.ending:
                 raise _EndedWhileWaitingError
-            if time.monotonic() > patience:
+            if time.monotonic() > quiet_until:
                 self.on_waiting()
             self.spin_once()
         self.waiting_for = ""
@@ -194,20 +230,27 @@ class RobotNode(SpinningNode):
         return SetParametersResult(successful=True)
 
 
+@contextmanager
+def running_ros(arguments: list[str]) -> Iterator[None]:
+    """Start ROS with this command line and without its signal handlers, and shut it down after."""
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise ParameterError(f"ROS refused the command line: {error}") from error
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
 def run_node(create: Callable[[], RobotNode]) -> None:
     """Start ROS and run a node. A signal only sets ``ending``, so a last command can go out."""
-    with tempfile.TemporaryDirectory() as scratch:
-        arguments = tidied_arguments(Path(scratch))
-        try:
-            rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-        except RuntimeError as error:
-            raise ParameterError(f"ROS refused the command line: {error}") from error
-    try:
+    with ExitStack() as stack:
+        with tempfile.TemporaryDirectory() as scratch:
+            stack.enter_context(running_ros(tidied_arguments(Path(scratch))))
         node = create()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(node, "ending", True))
         with suppress(_EndedWhileWaitingError):
             node.run()
         node.destroy_node()
-    finally:
-        rclpy.try_shutdown()

@@ -1,7 +1,7 @@
 """Telling people how a node is doing, on ``/diagnostics`` and in the log."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
@@ -19,17 +19,17 @@ class Diagnostics:
         self._due = 0.0
 
     def update(
-        self, summary: str, error: str, warnings: Iterable[str], values: Mapping[str, object]
+        self, summary: str, error: str, warnings: list[str], values: Mapping[str, object]
     ) -> None:
         """Report an ``error`` and ``warnings``, or else the ``summary``; empty ones are none."""
         sentences = list(filter(None, [error, *warnings]))
         if sentences == self._sentences and time.monotonic() < self._due:
             return
-        for sentence in sentences:
-            if sentence == error and sentence not in self._sentences:
-                self._node.get_logger().error(sentence)
-            elif sentence not in self._sentences:
-                self._node.get_logger().warning(sentence)
+        if error and error not in self._sentences:
+            self._node.get_logger().error(error)
+        for warning in filter(None, warnings):
+            if warning not in self._sentences:
+                self._node.get_logger().warning(warning)
         self._sentences, self._due = sentences, time.monotonic() + _PERIOD
         level = DiagnosticStatus.WARN if sentences else DiagnosticStatus.OK
         status = DiagnosticStatus(

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynamics_node_interfaces.srv import SetPayload
 from std_msgs.msg import String
@@ -11,67 +11,63 @@ from std_srvs.srv import Trigger
 
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
-from dynamics_node.model.robot import Robot
 from dynamics_node.nodes.common.base import LATCHED, RobotNode
 from dynamics_node.nodes.common.diagnostics import Diagnostics
-from dynamics_node.nodes.common.manager import Manager
+from dynamics_node.nodes.common.manager import ManagerClient
 from dynamics_node.nodes.common.messages import payload_from
-from dynamics_node.nodes.common.responses import responder
 from dynamics_node.nodes.common.shared_payload import SharedPayload
-from dynamics_node.parameters import dump_parameters
+from dynamics_node.parameters import Parameters, dump_parameters
+
+if TYPE_CHECKING:
+    from dynamics_node.control.controller import Controller
+    from dynamics_node.control.ros2_control.relay import Relay
 
 
 class FollowerNode(RobotNode):
     """A node that moves the robot.
 
     Attributes:
-        robot: The model in force; None until :meth:`take_robot`.
+        ready: Whether :meth:`start_serving` has been called. Until then its services refuse.
     """
+
+    follower: "Controller | Relay"
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.robot: Robot | None = None
-        self.manager = Manager(self, self.parameters.downstream)
+        self.ready = False
+        self.manager = ManagerClient(self, self.parameters.downstream)
         self.diagnostics = Diagnostics(self)
         self._simulated = self.get_parameter("use_sim_time").value
         self._configuration = self.create_publisher(String, "~/configuration", LATCHED)
         self.offer(SetPayload, "~/set_payload", self._on_set_payload)
 
-    def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
-        """Offer a service that refuses until there is a robot."""
+    def require_ready(self) -> None:
+        """Raise :class:`NotReadyError` until the node has all that it needs."""
+        if not self.ready:
+            raise NotReadyError(f"Still waiting for {self.waiting_for}.")
 
-        def guarded(request: Any, response: Any) -> None:
-            if self.robot is None:
-                raise NotReadyError(f"Still waiting for {self.waiting_for}.")
-            handle(request, response)
+    def offer_trigger(self, name: str, action: Callable[[Any], str | None], done: str = "") -> None:
+        """Offer a ``Trigger`` whose message is what ``action(follower)`` returns, or ``done``."""
 
-        self.create_service(kind, name, responder(self, guarded))
+        def handle(_: Any, response: Any) -> None:
+            self.require_ready()
+            response.message = action(self.follower) or done
 
-    def offer_trigger(self, name: str, action: Callable[[], str | None], done: str = "") -> None:
-        """Offer a ``Trigger`` service whose message is what ``action`` returns, or ``done``."""
-        self.offer(
-            Trigger, name, lambda _, response: setattr(response, "message", action() or done)
-        )
+        self.offer(Trigger, name, handle)
 
-    def take_robot(self, robot: Robot, set_payload: Callable[[Payload], None]) -> None:
-        """Start serving, for a ``robot`` whose payload ``set_payload`` changes."""
+    def start_serving(self) -> None:
+        """Pass requests, parameters and payloads on to ``follower`` from here on."""
+        self.ready = True
+        self.payload = SharedPayload(self, self._apply_payload)
+        self._publish_configuration()
+        self.get_logger().info(f"Ready, with the joints {', '.join(self.follower.robot.joints)}.")
 
-        def apply(payload: Payload) -> None:
-            set_payload(payload)
-            self.publish_configuration()
-
-        self.robot = robot
-        self.payload = SharedPayload(self, apply)
-        self.publish_configuration()
-        self.get_logger().info(f"Ready, with the joints {', '.join(robot.joints)}.")
-
-    def publish_configuration(self) -> None:
-        """Latch the parameters and payload in force, as a parameter file."""
-        assert self.robot is not None
-        explicit = replace(
-            self.robot.parameters, joints=self.robot.joints, tool_frame=self.robot.tool_frame
-        )
-        self._configuration.publish(String(data=dump_parameters(explicit)))
+    def apply_parameters(self, parameters: Parameters) -> None:
+        """Take other gains, limits or tolerances, or another mode."""
+        if self.ready:
+            self.follower.set_parameters(parameters)
+            self._publish_configuration()
+        super().apply_parameters(parameters)
 
     def ros_time(self) -> float:
         """Return the node's clock [s]; asking rclpy costs more than a control law."""
@@ -81,6 +77,17 @@ class FollowerNode(RobotNode):
         """Say on the diagnostics what is missing."""
         self.diagnostics.update("", "", [f"Waiting for {self.waiting_for}."], {"state": "waiting"})
 
+    def _publish_configuration(self) -> None:
+        """Latch the parameters and payload in force, as a parameter file."""
+        robot = self.follower.robot
+        explicit = replace(robot.parameters, joints=robot.joints, tool_frame=robot.tool_frame)
+        self._configuration.publish(String(data=dump_parameters(explicit)))
+
+    def _apply_payload(self, payload: Payload) -> None:
+        self.follower.set_payload(payload)
+        self._publish_configuration()
+
     def _on_set_payload(self, request: Any, response: Any) -> None:
+        self.require_ready()
         self.payload.set(payload_from(request.payload))
         response.revision, response.applied_by_controller = self.payload.revision, True

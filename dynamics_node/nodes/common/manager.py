@@ -11,13 +11,14 @@ from dynamics_node.nodes.common.base import LATCHED
 from dynamics_node.parameters.control import DownstreamParameters
 
 
-class Manager:
+class ManagerClient:
     """The manager of the downstream controller.
 
     Attributes:
         active: Whether that controller is active. It counts so until the manager says not.
         loaded: Likewise, whether this manager has it at all.
         switching: Whether a hand-over has been asked for and its answer not yet seen.
+        hand_over_due: What :meth:`hand_over_when` was last told.
     """
 
     def __init__(self, node: Node, downstream: DownstreamParameters) -> None:
@@ -25,7 +26,7 @@ class Manager:
         self._logger = node.get_logger()
         self._controller = downstream.controller.rpartition("/")[2]
         self._fallback = downstream.fallback_controller
-        self.switching = False
+        self.switching = self.hand_over_due = False
         if self._fallback and not self._controller:
             raise ParameterError("downstream.fallback_controller needs downstream.controller too.")
         if not (self._controller and find_spec("controller_manager_msgs")):
@@ -54,11 +55,17 @@ class Manager:
             return f"{self._client.srv_name} is not there, so no hand-over is possible."
         return ""
 
+    def hand_over_when(self, due: bool) -> None:
+        """Hand over once each time that ``due`` turns true."""
+        if due and not self.hand_over_due:
+            self.hand_over()
+        self.hand_over_due = due
+
     def hand_over(self) -> None:
         """Ask for the fallback controller in place of ours, if one is named."""
         if not (self._fallback and self.active) or self.switching:
             return
-        if self.warning:
+        if not (self.loaded and self._client.service_is_ready()):
             self._logger.error(self.warning)
             return
         request = self._switch.Request(

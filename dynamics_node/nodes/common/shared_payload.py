@@ -11,7 +11,7 @@ from rclpy.qos import QoSProfile
 from dynamics_node.errors import DynamicsError
 from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.common.base import LATCHED
-from dynamics_node.nodes.common.messages import payload_from, payload_message
+from dynamics_node.nodes.common.messages import fill, payload_from
 
 PAYLOAD_TOPIC = "payload"
 PAYLOAD_QOS = QoSProfile(depth=10, durability=LATCHED.durability)  # one from each node
@@ -36,9 +36,7 @@ class SharedPayload:
         self._apply(payload)
         # Counting from the wall clock puts it above revisions that this node has yet to hear of.
         self.revision = revision or max(self.revision + 1, time.time_ns())
-        self._publisher.publish(
-            PayloadState(revision=self.revision, payload=payload_message(payload))
-        )
+        self._publisher.publish(fill(PayloadState(), revision=self.revision, payload=payload))
         self._logger.info(f"The payload is now {payload.mass:g} kg.")
 
     def _on_message(self, message: Any) -> None:

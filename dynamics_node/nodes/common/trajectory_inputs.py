@@ -1,6 +1,6 @@
 """The trajectory topic and the FollowJointTrajectory action, on top of a dispatcher."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,8 +20,7 @@ from dynamics_node.nodes.common import messages
 from dynamics_node.nodes.common.base import SpinningNode
 from dynamics_node.nodes.common.shared_payload import PAYLOAD_QOS, PAYLOAD_TOPIC
 
-TOPIC = "~/joint_trajectory"
-ACTION = "~/follow_joint_trajectory"
+NAMES = ("~/joint_trajectory", "~/follow_joint_trajectory", PAYLOAD_TOPIC)
 
 _POLL_PERIOD = 0.02  # [s], while a goal is open
 
@@ -44,11 +43,10 @@ class TrajectoryInputs:
         node: SpinningNode,
         dispatcher: Dispatcher,
         report: Callable[[str], None],
-        topic: str = TOPIC,
-        action: str = ACTION,
-        payload_topic: str = PAYLOAD_TOPIC,
+        names: Sequence[str] = NAMES,
     ) -> None:
         """``report`` is told why the latest trajectory was refused, or nothing if it was not."""
+        topic, action, payload_topic = names
         self._node, self._dispatcher, self._report = node, dispatcher, report
         self._goals: list[_OpenGoal] = []
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -143,14 +141,11 @@ class TrajectoryInputs:
     def _feedback(self, goal: Goal, progress: Progress) -> Any:
         robot, desired = self._dispatcher.robot, progress.desired
 
-        def point(*fields: Any) -> JointTrajectoryPoint:
+        def point(*arrays: Any) -> Any:
             names = ("positions", "velocities", "accelerations")
-            values = {
-                name: messages.floats(field[goal.columns])
-                for name, field in zip(names, fields, strict=False)
-            }
-            elapsed = messages.duration_message(max(progress.elapsed, 0.0))
-            return JointTrajectoryPoint(time_from_start=elapsed, **values)
+            fields = {name: row[goal.columns] for name, row in zip(names, arrays, strict=False)}
+            elapsed = max(progress.elapsed, 0.0)
+            return messages.fill(JointTrajectoryPoint(), time_from_start=elapsed, **fields)
 
         feedback = self._action.Feedback(
             joint_names=[robot.joints[column] for column in goal.columns],

@@ -16,7 +16,7 @@ from dynamics_node.nodes.demo import child
 NODES = ("dynamics_simulator", "torque_controller", "dynamics_server")
 
 _DOMAINS = range(215, 233)  # their ports lie above the ephemeral ones, and few people use them
-_WAYS_OUT = (
+_DISCOVERY_SETTINGS = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
     "ROS_SUPER_CLIENT",
@@ -42,7 +42,7 @@ def isolated() -> Iterator[str]:
             f"ROS nodes are running in every domain from {_DOMAINS[0]} to {_DOMAINS[-1]}, and the "
             "demo needs one to itself. End some of them."
         )
-    for name in _WAYS_OUT:
+    for name in _DISCOVERY_SETTINGS:
         os.environ.pop(name, None)
     if "zenoh" in before.get("RMW_IMPLEMENTATION", ""):  # it heeds no range, and needs a router
         del os.environ["RMW_IMPLEMENTATION"]
@@ -102,7 +102,7 @@ class Processes:
         return self._logs / f"{name}.log"
 
     def check(self) -> None:
-        """Raise :class:`NotReadyError` with its last words if a node has ended."""
+        """Raise :class:`NotReadyError` with its last line of output if a node has ended."""
         for name, process in self._running.items():
             if process.poll() is not None:
                 lines = self.log(name).read_text(errors="replace").splitlines() or ["nothing"]

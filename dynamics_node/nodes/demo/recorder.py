@@ -17,7 +17,7 @@ from trajectory_msgs.msg import JointTrajectory
 from dynamics_node.errors import MissingDependencyError
 from dynamics_node.files.bag_writer import BagWriter
 from dynamics_node.nodes.common.base import SpinningNode
-from dynamics_node.nodes.transport.fast_wire import open_wire
+from dynamics_node.nodes.transport.fast import open_transport
 
 STATES = "joint_states"
 EFFORT = "torque_controller/effort"
@@ -34,6 +34,7 @@ _KINDS = {
     TRAJECTORY: JointTrajectory,
     DESCRIPTION: String,
 }
+_SUBSCRIBED = (STATES, EFFORT, STATUS, CONFIGURATION)
 _QUEUE = 4000
 _STAMP = struct.Struct("=iI")  # our own nodes write it, in this machine's byte order
 
@@ -53,21 +54,22 @@ class Recorder:
         self._definitions = {_type_name(ControllerState): _definition(ControllerState)}
         self._messages: list[tuple[int, str, bytes]] = []
         # Through the executor, recording would take more time than the nodes themselves.
-        self._wire = open_wire(node)
-        for topic in (STATES, EFFORT, STATUS, CONFIGURATION):
+        self._transport = open_transport(node)
+        for topic in _SUBSCRIBED:
             qos = QoSProfile(depth=_QUEUE)
             if topic == CONFIGURATION:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            self._wire.subscribe(_KINDS[topic], topic, partial(self._keep, topic), qos, raw=True)
+            keep = partial(self._keep, topic)
+            self._transport.subscribe(_KINDS[topic], topic, keep, qos, raw=True)
 
     @property
     def complete(self) -> bool:
         """Whether every topic has been heard."""
-        return {STATES, EFFORT, STATUS, CONFIGURATION} <= self.latest.keys()
+        return all(topic in self.latest for topic in _SUBSCRIBED)
 
     def drain(self) -> None:
         """Take the messages that the node's executor does not."""
-        self._wire.drain()
+        self._transport.drain()
 
     def start(self, urdf: str) -> None:
         """Start the recording with the next state, and with what explains it."""

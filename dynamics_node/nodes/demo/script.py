@@ -6,23 +6,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import rclpy
 from dynamics_node_interfaces.msg import ControllerState
 from dynamics_node_interfaces.srv import CheckFeasibility
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
-from rclpy.signals import SignalHandlerOptions
 from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.common.base import HelperNode, SpinningNode, running_ros
 from dynamics_node.nodes.common.messages import seconds, trajectory_message
 from dynamics_node.nodes.demo.processes import Processes, isolated
 from dynamics_node.nodes.demo.recorder import STATUS, TRAJECTORY, Recorder
 
-_PATIENCE = 120.0  # [s] for any one thing, on however loaded a machine
+_TIMEOUT = 120.0  # [s] for any one thing, on however loaded a machine
 _POLL = 0.02  # [s]
 _REMINDER = 5.0  # [s] between signs of life
 
@@ -115,7 +113,7 @@ class Demo:
         return next(future.result() for future in futures if future.done())
 
     def _wait(self, done: Callable[[], Any], what: str, detail: Callable[[], str] = str) -> None:
-        """Spin until ``done``; patience starts over whenever ``detail`` shows progress."""
+        """Spin until ``done``; the timeout starts over whenever ``detail`` shows progress."""
         began = reminded = time.monotonic()
         shown = detail()
         while not done():
@@ -129,7 +127,7 @@ class Demo:
             now = time.monotonic()
             if detail() != shown:
                 began, shown = now, detail()
-            if now > began + _PATIENCE:
+            if now > began + _TIMEOUT:
                 raise NotReadyError(
                     f"Gave up waiting for {what}. A firewall may block loopback traffic; see "
                     f"{self._processes.log('torque_controller')} and the logs beside it."
@@ -142,14 +140,11 @@ class Demo:
 @contextmanager
 def running_demo(params: Path, logs: Path, say: Callable[[str], None]) -> Iterator[Demo]:
     """Start the nodes with this parameter file, yield their client, and end them."""
-    with isolated() as namespace, Processes(namespace, params, logs) as processes:
-        arguments = ["--ros-args", "--disable-external-lib-logs"]
-        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-        try:
-            node = SpinningNode(
-                "demo", namespace=namespace, start_parameter_services=False, enable_rosout=False
-            )
-            yield Demo(node, processes, say)
-            node.destroy_node()
-        finally:
-            rclpy.try_shutdown()
+    with (
+        isolated() as namespace,
+        Processes(namespace, params, logs) as processes,
+        running_ros(["--ros-args", "--disable-external-lib-logs"]),
+    ):
+        node = HelperNode("demo", namespace=namespace)
+        yield Demo(node, processes, say)
+        node.destroy_node()

@@ -11,13 +11,12 @@ from dynamics_node_interfaces.srv import SetPayload
 
 from dynamics_node.errors import InputError, NotReadyError
 from dynamics_node.model.loads import Payload
-from dynamics_node.nodes.common.base import RobotNode, SpinningNode, run_node
-from dynamics_node.nodes.common.messages import payload_message
-from dynamics_node.nodes.common.responses import responder
+from dynamics_node.nodes.common.base import HelperNode, RobotNode, run_node
+from dynamics_node.nodes.common.messages import fill
 from dynamics_node.nodes.common.shared_payload import SharedPayload
 from dynamics_node.nodes.dynamics_server import services
 from dynamics_node.nodes.dynamics_server.services.context import Context
-from dynamics_node.nodes.transport.fast_wire import open_wire
+from dynamics_node.nodes.transport.fast import open_transport
 from dynamics_node.parameters import Parameters
 
 _STATE_PERIOD = 0.05  # [s]; states are fetched in batches, as waking for each costs far more
@@ -30,17 +29,13 @@ class DynamicsServer(RobotNode):
 
     def __init__(self) -> None:
         super().__init__("dynamics_server")
-        self._knowledge: Context | None = None
+        self._service_context: Context | None = None
         for module in pkgutil.iter_modules(services.__path__, f"{services.__name__}."):
             for name, (kind, answer) in getattr(import_module(module.name), "SERVICES", {}).items():
-                self.create_service(kind, f"~/{name}", responder(self, partial(self._ask, answer)))
+                self.offer(kind, f"~/{name}", partial(self._answer, answer))
         # A callback cannot wait on its own executor, so calls go out through a hidden second node.
-        self._caller = SpinningNode(
-            f"_{self.get_name()}_caller",
-            namespace=self.get_namespace(),
-            use_global_arguments=False,
-            start_parameter_services=False,
-            enable_rosout=False,
+        self._caller = HelperNode(
+            f"_{self.get_name()}_caller", namespace=self.get_namespace(), use_global_arguments=False
         )
         named = self.parameters.controller_node
         self._controllers = [
@@ -50,35 +45,32 @@ class DynamicsServer(RobotNode):
 
     def run(self) -> None:
         """Serve until a signal comes."""
-        self._robot = self.wait_for_robot()
-        self._payload = SharedPayload(self, self._robot.set_payload)
-        wire = open_wire(self, fast=self.parameters.realtime.fast_path)
-        self._knowledge = Context(self._robot, self._set_payload, wire.drain)
-        wire.subscribe_to_states(self._knowledge.add_state, _STATE_QUEUE)
-        self.get_logger().info(f"Ready, with the joints {', '.join(self._robot.joints)}.")
+        self._robot = robot = self.wait_for_robot()
+        self._payload = SharedPayload(self, robot.set_payload)
+        transport = open_transport(self, fast=self.parameters.realtime.fast_path)
+        self._service_context = Context(robot, self._set_payload, transport.drain)
+        transport.subscribe_to_states(self._service_context.add_state, _STATE_QUEUE)
+        self.get_logger().info(f"Ready, with the joints {', '.join(robot.joints)}.")
         while not self.ending:
             due = time.monotonic() + _STATE_PERIOD
             while (left := due - time.monotonic()) > 0:
-                wire.serve(left)
-            try:
-                wire.drain()
-            except Exception:  # noqa: BLE001 - no message may end the node
-                self.report_bug()
+                transport.serve(left)
+            self.attempt(transport.drain)
 
     def apply_parameters(self, parameters: Parameters) -> None:
         """Pass changed parameters on to the model."""
         super().apply_parameters(parameters)
-        if self._knowledge:
+        if self._service_context:
             self._robot.retune(parameters)
 
-    def _ask(self, answer: Callable[..., None], request: Any, response: Any) -> None:
-        if self._knowledge is None:
+    def _answer(self, answer: Callable[..., None], request: Any, response: Any) -> None:
+        if self._service_context is None:
             raise NotReadyError(f"The server is still waiting for {self.waiting_for}.")
-        answer(self._knowledge, request, response)
+        answer(self._service_context, request, response)
 
     def _set_payload(self, payload: Payload) -> tuple[int, bool]:
         self._robot.with_payload(payload)  # refuse it here before any controller takes it
-        request = SetPayload.Request(payload=payload_message(payload))
+        request = fill(SetPayload.Request(), payload=payload)
         revision = 0
         for client in self._controllers:
             if client.service_is_ready():

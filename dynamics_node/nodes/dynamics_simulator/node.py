@@ -16,8 +16,7 @@ from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.nodes.common.base import RobotNode, run_node
 from dynamics_node.nodes.common.messages import payload_from, time_message
-from dynamics_node.nodes.common.responses import responder
-from dynamics_node.nodes.transport.fast_wire import open_wire
+from dynamics_node.nodes.transport.fast import open_transport
 from dynamics_node.simulation.pacing import Lockstep, RealTime
 from dynamics_node.simulation.plant import Plant
 
@@ -39,7 +38,7 @@ class DynamicsSimulator(RobotNode):
         super().__init__("dynamics_simulator")
         self._command: Array | None = None
         self._lockstep: Lockstep | None = None
-        self._behind_manager = self._ran_away = False
+        self._behind_manager = self._diverged = False
         self._held_until = 0.0  # [s] of the plant's time
         self._dropped = 0
         self._next_service = 0.0
@@ -54,16 +53,16 @@ class DynamicsSimulator(RobotNode):
         self._standing[0] = [
             parameters.locked_positions.get(name, 0.0) for name in parameters.measured_joints
         ]
-        self._wire = open_wire(self, fast=parameters.realtime.fast_path)
+        self._transport = open_transport(self, fast=parameters.realtime.fast_path)
         qos = QoSProfile(depth=_COMMAND_QUEUE)
         if not settings.lockstep:  # there a lost command would cost a long wait
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
-        self._wire.subscribe(Float64MultiArray, ARRAY_TOPIC, self._on_array, qos)
-        self._wire.subscribe(JointState, NAMED_TOPIC, self._on_named, qos)
+        self._transport.subscribe(Float64MultiArray, ARRAY_TOPIC, self._on_array, qos)
+        self._transport.subscribe(JointState, NAMED_TOPIC, self._on_named, qos)
         self._states = self.create_publisher(JointState, "joint_states", _STATE_QUEUE)
         self._ticks = self.create_publisher(Clock, "/clock", 10) if settings.publish_clock else None
-        self.create_service(Trigger, "~/reset", responder(self, self._reset))
-        self.create_service(SetPayload, "~/set_payload", responder(self, self._set_payload))
+        self.offer(Trigger, "~/reset", self._reset)
+        self.offer(SetPayload, "~/set_payload", self._set_payload)
         self.get_logger().info(
             f"Simulating {', '.join(robot.joints)} at {settings.rate:g} Hz in "
             f"{'lockstep' if settings.lockstep else 'real time'}. The brakes hold until the first "
@@ -81,7 +80,7 @@ class DynamicsSimulator(RobotNode):
         while not self.ending:
             self._serve()
             time.sleep(min(max(pace.deadline - time.monotonic(), 0.0), _SERVICE_PERIOD))
-            self._wire.wait(0.0)
+            self._transport.wait(0.0)
             skipped = pace.skipped
             if not (due := pace.steps_due(time.monotonic())):
                 continue
@@ -109,28 +108,28 @@ class DynamicsSimulator(RobotNode):
         while not self.ending:
             self._serve()
             if (left := pace.deadline - time.monotonic()) > 0:
-                self._wire.wait(min(left, _SERVICE_PERIOD))
+                self._transport.wait(min(left, _SERVICE_PERIOD))
                 continue
             # On its brakes the robot needs no answer to step, and its stamps keep rising.
             idle = self._command is None
             if pace.answered or idle or state is None:
                 self._step()
                 state = self._measure(_FIRST_STAMP + self._plant.time)
-                self._wire.wait(0.0)  # what has come by now cannot answer this state
+                self._transport.wait(0.0)  # what has come by now cannot answer this state
             pace.sent(time.monotonic(), probing=idle)
             self._publish(state)
 
     def _serve(self) -> None:
         if (now := time.monotonic()) >= self._next_service:
             self._next_service = now + _SERVICE_PERIOD
-            self._wire.serve(0.0)
+            self._transport.serve(0.0)
 
     def _step(self) -> None:
         try:
             self._plant.step(self._command if self._plant.time >= self._held_until else None)
         except NoSolutionError as error:
             self.get_logger().error(f"{error} It stands until ~/reset.")
-            self._ran_away = True
+            self._diverged = True
             self._brake()
 
     def _measure(self, stamp: float) -> JointStateData:
@@ -142,7 +141,7 @@ class DynamicsSimulator(RobotNode):
     def _publish(self, state: JointStateData) -> None:
         if self._ticks:
             self._ticks.publish(Clock(clock=time_message(state.stamp)))
-        self._states.publish(self._wire.joint_state_message(state))
+        self._states.publish(self._transport.joint_state_message(state))
 
     def _on_array(self, message: Any) -> None:
         joints = self._plant.robot.joints
@@ -179,7 +178,7 @@ class DynamicsSimulator(RobotNode):
         if not np.isfinite(command).all():
             index = int(np.isfinite(command).argmin())
             self._drop(f"the effort of {self._plant.robot.joints[index]} is {command[index]}")
-        elif not self._ran_away:
+        elif not self._diverged:
             self._command = command
             if self._lockstep:
                 self._lockstep.received(time.monotonic())
@@ -195,7 +194,7 @@ class DynamicsSimulator(RobotNode):
         self._plant.brake()
 
     def _reset(self, _: Any, response: Any) -> None:
-        self._command, self._ran_away = None, False
+        self._command, self._diverged = None, False
         self._plant.reset()
         self._held_until = max(_RESET_HOLD, 10 * self._plant.period)
         response.message = "The robot stands at its initial pose, braked until the next command."

@@ -16,10 +16,9 @@ from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common.base import run_node
 from dynamics_node.nodes.common.follower_node import FollowerNode
 from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
-from dynamics_node.nodes.transport.fast_wire import open_wire
-from dynamics_node.parameters import Parameters
+from dynamics_node.nodes.transport.fast import open_transport
 
-_PERIOD = 0.01  # [s] between looks at the joint states
+_PERIOD = 0.01  # [s] between polls of the joint states
 _STATE_QUEUE = 10
 _REPEATS = 2  # the receiver may subscribe best effort, and a lost stop would be a runaway
 _ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after five
@@ -28,15 +27,16 @@ _ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after fiv
 class FeedforwardRelay(FollowerNode):
     """Runs a :class:`Relay` beside a joint_trajectory_controller."""
 
+    follower: Relay
+
     def __init__(self) -> None:
         super().__init__("feedforward_relay")
         if not self.parameters.downstream.controller:
             raise ParameterError(
                 "Set downstream.controller to the joint_trajectory_controller's name."
             )
-        self.offer_trigger("~/stop", lambda: self._relay.stop(), "Stopping.")  # noqa: PLW0108
+        self.offer_trigger("~/stop", Relay.stop, "Stopping.")
         self._refusal = ""
-        self._handed_over = False
         self._repeats: list[Any] = []
 
     def run(self) -> None:
@@ -49,13 +49,13 @@ class FeedforwardRelay(FollowerNode):
         # Or discovery would look like an activation, which is answered with a hold.
         self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
         self._per_effort = 1 / robot.effort_per_command()
-        self._wire = open_wire(self, fast=self.parameters.realtime.fast_path)
-        self._relay = relay = Relay(robot, self._send, time.monotonic, self._wire.drain)
-        self._wire.subscribe_to_states(
+        self._transport = open_transport(self, fast=self.parameters.realtime.fast_path)
+        self.follower = relay = Relay(robot, self._send, time.monotonic, self._transport.drain)
+        self._transport.subscribe_to_states(
             lambda message: relay.add_state(message, self.ros_time()), _STATE_QUEUE
         )
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
-        self.take_robot(relay.robot, relay.set_payload)
+        self.start_serving()
         while not self.ending:
             self._cycle()
         relay.close()
@@ -63,35 +63,23 @@ class FeedforwardRelay(FollowerNode):
         deadline = time.monotonic() + _ENDING_TIME
         while time.monotonic() < deadline:
             self._cycle()
-            if self._handed_over and not (self._repeats or self.manager.switching):
+            if self.manager.hand_over_due and not (self._repeats or self.manager.switching):
                 break
         self._publisher.wait_for_all_acked(Duration(seconds=0.2))
 
-    def apply_parameters(self, parameters: Parameters) -> None:
-        """Take other tolerances."""
-        if self.robot is not None:
-            self._relay.set_parameters(parameters)
-            self.publish_configuration()
-        super().apply_parameters(parameters)
-
     def _cycle(self) -> None:
-        relay, repeats = self._relay, self._repeats
+        relay, repeats = self.follower, self._repeats
         self.spin_once(_PERIOD)
         if repeats and repeats is self._repeats:  # not in the cycle that sent the first
             self._publisher.publish(repeats.pop())
         relay.downstream_active = (
             self.manager.active and self._publisher.get_subscription_count() > 0
         )
-        try:
-            relay.watch()
-        except Exception:  # noqa: BLE001 - no message may end the node
-            self.report_bug()
+        self.attempt(relay.watch)
         if self.manager.loaded and not self.manager.active:
             relay.stand_by()
-        due = (relay.faulted or relay.supervisor.process is Process.CLOSING) and relay.settled
-        if due and not self._handed_over:
-            self.manager.hand_over()
-        self._handed_over = due
+        must_end = relay.faulted or relay.supervisor.process is Process.CLOSING
+        self.manager.hand_over_when(must_end and relay.settled)
         state = "holding" if relay.reference.resting else "tracking"
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
@@ -102,7 +90,7 @@ class FeedforwardRelay(FollowerNode):
         assert trajectory.efforts is not None
         fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
         points = np.stack([*fields, trajectory.efforts * self._per_effort], axis=1)
-        message = self._wire.trajectory_message(
+        message = self._transport.trajectory_message(
             stamp, trajectory.joint_names, trajectory.times, points
         )
         self._publisher.publish(message)

@@ -1,17 +1,22 @@
-"""Where torque_controller's commands go: to ros2_control, and named and stamped for bags."""
+"""What torque_controller sends for each state: the command, and stamped efforts for bags."""
 
 import numpy as np
+from geometry_msgs.msg import WrenchStamped
 from rclpy.duration import Duration
+from rclpy.publisher import Publisher
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
+from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.model.poses import rotated
 from dynamics_node.nodes.common.base import SpinningNode
-from dynamics_node.nodes.transport.wire import Wire
+from dynamics_node.nodes.common.messages import fill, time_message
+from dynamics_node.nodes.transport.plain import Transport
 
 _SAME_CLOCK = 0.1  # [s] between a state's stamp and the node's clock
 _EMPTY = np.zeros(0)
@@ -21,9 +26,10 @@ class CommandOutputs:
     """Publishes commands directly, or through a :class:`Guard` if there is one."""
 
     def __init__(
-        self, node: SpinningNode, wire: Wire, controller: Controller, guard: Guard | None
+        self, node: SpinningNode, transport: Transport, controller: Controller, guard: Guard | None
     ) -> None:
-        self._wire, self._guard, self._joints = wire, guard, controller.robot.joints
+        self._transport, self._controller, self._guard = transport, controller, guard
+        self._joints = controller.robot.joints
         self._per_effort = 1 / controller.robot.effort_per_command()
         downstream = controller.robot.parameters.downstream.controller
         if guard:
@@ -35,7 +41,9 @@ class CommandOutputs:
         self._publishers = [node.create_publisher(kind, topic, 1) for topic in distinct.values()]
         self._effort = node.create_publisher(JointState, "~/effort", 100)
         self._feedforward = node.create_publisher(JointState, "~/feedforward_effort", 100)
-        self._feedforward_wanted = False
+        self._external = node.create_publisher(JointState, "~/external_effort", 100)
+        self._wrench = node.create_publisher(WrenchStamped, "~/external_wrench", 100)
+        self._wanted: set[Publisher] = set()  # of those three, the ones with a subscriber
         self._guarded: Command | None = None
         self._same_clock, self._backlog_until = False, 0.0
 
@@ -48,9 +56,9 @@ class CommandOutputs:
             points[:, 3] *= self._per_effort
             # The stamp lets the receiver make up for the time in transit, if it shares its clock.
             start = stamp if self._same_clock else 0.0
-            message = self._wire.trajectory_message(start, self._joints, times, points)
+            message = self._transport.trajectory_message(start, self._joints, times, points)
         else:
-            message = self._wire.array_message(command.effort * self._per_effort)
+            message = self._transport.array_message(command.effort * self._per_effort)
         for publisher in self._publishers:
             publisher.publish(message)
 
@@ -59,20 +67,31 @@ class CommandOutputs:
         if not self._guard:
             self.send(command, 0.0, 0.0)
 
-    def show(self, command: Command, stamp: float) -> None:
-        """Publish the command, with its reference, and its model part."""
+    def publish_efforts(self, command: Command, stamp: float) -> None:
+        """Publish the command with its reference, its model part, and the observer's estimate."""
         if self._effort.get_subscription_count():
             q, v, _ = command.reference
-            shown = JointStateData(stamp, self._joints, q, v, command.effort)
-            self._effort.publish(self._wire.joint_state_message(shown))
-        if self._feedforward_wanted:
+            state = JointStateData(stamp, self._joints, q, v, command.effort)
+            self._effort.publish(self._transport.joint_state_message(state))
+        if self._feedforward in self._wanted:
             model = command.model - (0.0 if command.compensated is None else command.compensated)
-            shown = JointStateData(stamp, self._joints, _EMPTY, _EMPTY, model)
-            self._feedforward.publish(self._wire.joint_state_message(shown))
+            self._publish_effort(self._feedforward, model, stamp)
+        robot, interaction = self._controller.robot, self._controller.interaction
+        if not interaction.sensing or (estimate := interaction.observer.estimate) is None:
+            return
+        if self._external in self._wanted:
+            self._publish_effort(self._external, estimate, stamp)
+        if self._wrench in self._wanted and (in_root := interaction.external_wrench()) is not None:
+            pose = robot.body.frame_pose(command.state.position, robot.tool_frame)
+            in_tool, message = rotated(pose.T, in_root), WrenchStamped()
+            message.header.stamp, message.header.frame_id = time_message(stamp), robot.tool_frame
+            fill(message.wrench, force=in_tool[:3], torque=in_tool[3:])
+            self._wrench.publish(message)
 
-    def look_for_subscribers(self) -> str:
+    def check_subscribers(self) -> str:
         """Note who listens; return a sentence if nobody takes the commands."""
-        self._feedforward_wanted = self._feedforward.get_subscription_count() > 0
+        optional = (self._feedforward, self._external, self._wrench)
+        self._wanted = {item for item in optional if item.get_subscription_count()}
         if any(item.get_subscription_count() for item in (*self._publishers, self._effort)):
             return ""
         return f"Nothing subscribes to {self._publishers[0].topic_name}."
@@ -81,6 +100,10 @@ class CommandOutputs:
         """Give the last command a moment to arrive."""
         for publisher in self._publishers:
             publisher.wait_for_all_acked(Duration(seconds=0.2))
+
+    def _publish_effort(self, publisher: Publisher, effort: Array, stamp: float) -> None:
+        state = JointStateData(stamp, self._joints, _EMPTY, _EMPTY, effort)
+        publisher.publish(self._transport.joint_state_message(state))
 
     def _outdated(self, command: Command, stamp: float, clock: float) -> bool:
         """Tell whether a guarded command would pull the arm back to where it was before a stall.

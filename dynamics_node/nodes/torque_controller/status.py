@@ -15,7 +15,7 @@ from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.messages import floats, time_message
 
-_LINGER = 2.0  # [s] for which a passing trouble stays in the diagnostics
+_WARNING_TIME = 2.0  # [s] for which a passing problem stays in the diagnostics
 
 
 class ControllerStatus:
@@ -29,9 +29,9 @@ class ControllerStatus:
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = self._compute_time = 0.0
         self._published = (-math.inf, -math.inf)  # on the controller's clock and the steady one
-        self._shown: object = None
+        self._last_summary: object = None
         self._steps: list[Callable[[], None]] = []  # what is left to do for a message
-        self._troubles: dict[str, tuple[str, float]] = {}  # by kind: a sentence, and its expiry
+        self._warnings: dict[str, tuple[str, float]] = {}  # by kind: a sentence, and its expiry
         self._dropped = (0, 0)
 
     def note(self, command: Command, compute_time: float) -> None:
@@ -43,18 +43,19 @@ class ControllerStatus:
             self._rate_limited = self._rate_limited | command.rate_limited
 
     def publish_state(self, payload_revision: int, refusal: str) -> None:
-        """Begin a ``~/state`` message if it is due on either clock, or if there is news."""
+        """Begin a ``~/state`` message if it is due on either clock, or its summary has changed."""
         controller, now = self._controller, time.monotonic()
         supervisor, command = controller.supervisor, controller.command
         moment = command.state.time if command else 0.0
-        news = (supervisor.phase, controller.motion, controller.started.start, refusal)
+        summary = (supervisor.phase, controller.motion, controller.started.start, refusal)
         waited = max(moment - self._published[0], now - self._published[1])
-        if waited * controller.robot.parameters.state_publish_rate < 1 and news == self._shown:
+        due = waited * controller.robot.parameters.state_publish_rate >= 1
+        if not due and summary == self._last_summary:
             return
-        self._published, self._shown = (moment, now), news
+        self._published, self._last_summary = (moment, now), summary
         if self._saturated.any():
             joints = ", ".join(np.array(controller.robot.joints)[self._saturated])
-            self._trouble("saturation", f"The command is cut at the effort limit of {joints}.")
+            self._warn("saturation", f"The command is cut at the effort limit of {joints}.")
         if self._publisher.get_subscription_count():
             interruption = controller.interruption.message if controller.interruption else ""
             message = ControllerState(
@@ -77,7 +78,7 @@ class ControllerStatus:
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = 0.0
 
-    def carry_on(self) -> bool:
+    def continue_publishing(self) -> bool:
         """Take the next step towards that message, if any: all at once would delay a command."""
         if not self._steps:
             return False
@@ -89,21 +90,19 @@ class ControllerStatus:
         controller, states = self._controller, self._input.states
         malformed, implausible = states.dropped, controller.filter.rejected
         if malformed > self._dropped[0]:
-            self._trouble("malformed", f"Dropped a joint state: {states.problem}.")
+            self._warn("malformed", f"Dropped a joint state: {states.problem}.")
         if implausible > self._dropped[1]:
             problem = controller.filter.problem
-            self._trouble("jump", f"Dropped a joint state: {problem}. Is there a second publisher?")
+            self._warn("jump", f"Dropped a joint state: {problem}. Is there a second publisher?")
         self._dropped = (malformed, implausible)
         if controller.filter.estimating:
-            self._trouble(
+            self._warn(
                 "velocity", "joint_states lacks velocities; they are estimated from positions."
             )
         now = time.monotonic()
-        if unmeasured := ", ".join(states.unmeasured(now - _LINGER)):
-            self._trouble(
-                "unmeasured", f"joint_states lacks {unmeasured}, so gravity may be wrong."
-            )
-        self._troubles = {kind: item for kind, item in self._troubles.items() if item[1] > now}
+        if unmeasured := ", ".join(states.unmeasured(now - _WARNING_TIME)):
+            self._warn("unmeasured", f"joint_states lacks {unmeasured}, so gravity may be wrong.")
+        self._warnings = {kind: item for kind, item in self._warnings.items() if item[1] > now}
         supervisor, obstacle = controller.supervisor, controller.obstacle()
         own = [controller.laws.warning, controller.windings.warning()]
         self._diagnostics.update(
@@ -112,7 +111,7 @@ class ControllerStatus:
             [
                 "" if supervisor.fault else obstacle,
                 *own,
-                *(text for text, _ in self._troubles.values()),
+                *(text for text, _ in self._warnings.values()),
                 *warnings,
             ],
             {
@@ -124,10 +123,10 @@ class ControllerStatus:
             },
         )
 
-    def _trouble(self, kind: str, sentence: str) -> None:
-        """Keep a trouble's first wording while it lasts, so that it is logged once."""
-        first = self._troubles.get(kind, (sentence,))[0]
-        self._troubles[kind] = (first, time.monotonic() + _LINGER)
+    def _warn(self, kind: str, sentence: str) -> None:
+        """Keep a warning's first wording while it lasts, so that it is logged once."""
+        first = self._warnings.get(kind, (sentence,))[0]
+        self._warnings[kind] = (first, time.monotonic() + _WARNING_TIME)
 
     def _filling(self, message: ControllerState, command: Command) -> Callable[[], None]:
         """Note what the next cycle would change, and return the step that fills in the rest."""
@@ -138,7 +137,7 @@ class ControllerStatus:
         q, v, a = controller.laws.running.modelled_motion(state, reference)
         external = controller.interaction.observer.estimate
 
-        def fill() -> None:
+        def fill_in() -> None:
             message.header.stamp = time_message(state.time + epoch)
             if start is not None:
                 message.trajectory_start = time_message(max(start + epoch, 0.0))
@@ -166,4 +165,4 @@ class ControllerStatus:
             if external is not None:
                 message.external_effort = floats(external)
 
-        return fill
+        return fill_in

@@ -14,14 +14,14 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.recording import Recording
-from dynamics_node.nodes.common.messages import payload_from
+from dynamics_node.nodes.common.messages import fill, payload_from
 
 _HISTORY = 30_000  # states: half a minute at 1 kHz
 _LEAST_TIMEOUT = 0.5  # [s]; a question can bear an older state than the torque loop
 
 
 class Context:
-    """The server's knowledge.
+    """The model and the measured motion that the services work on.
 
     Attributes:
         robot: The model, with the payload in force.
@@ -92,6 +92,11 @@ class Context:
         order = self.robot.indices(state.name)
         position = in_robot_order("state.position", state.position, order)
         return order, position, in_robot_order("state.velocity", state.velocity, order)
+
+    def fill_joints(self, response: Any, order: Indices, **arrays: Array) -> None:
+        """Fill in ``joint_names``, and arrays of shape (n,), in the request's ``order``."""
+        response.joint_names = [self.robot.joints[index] for index in order.tolist()]
+        fill(response, **{name: values[order] for name, values in arrays.items()})
 
     def recent_motion(self, duration: float) -> Recording:
         """Return up to the last ``duration`` seconds of measured motion."""

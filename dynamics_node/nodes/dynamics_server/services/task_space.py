@@ -1,28 +1,19 @@
 """Task-space and whole-body inverse dynamics, and trajectories from Cartesian waypoints."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from dynamics_node_interfaces.msg import ContactForce
 from dynamics_node_interfaces.srv import CartesianTrajectory, TaskInverseDynamics, WholeBodyDynamics
-from geometry_msgs.msg import Accel, Pose, Twist, Wrench
+from geometry_msgs.msg import Pose, Twist
 
 from dynamics_node.analysis.cartesian import PathError, cartesian_trajectory
-from dynamics_node.arrays import Array
 from dynamics_node.control.whole_body import Contact, Task, whole_body_inverse_dynamics
 from dynamics_node.errors import InputError
 from dynamics_node.model.floating import FloatingRobot
 from dynamics_node.model.task_space import task_inverse_dynamics
-from dynamics_node.motion.trajectory import FIELDS
-from dynamics_node.nodes.common.geometry import pose_from, six, vector_message, xyzw
-from dynamics_node.nodes.common.messages import (
-    floats,
-    pose_message,
-    trajectory_message,
-    wrenches_from,
-    xyz,
-)
+from dynamics_node.nodes.common import messages
+from dynamics_node.nodes.common.messages import components, fill, wrenches_from, xyz
 from dynamics_node.nodes.dynamics_server.services.context import Context, in_robot_order
 
 
@@ -34,17 +25,14 @@ def answer_task(context: Context, request: Any, response: Any) -> None:
         robot,
         q,
         v,
-        six(request.acceleration_in_root),
+        components(request.acceleration_in_root),
         request.frame,
         axes=request.axes,
         wrenches=wrenches_from(request.external_wrenches),
         singular_below=request.singular_below,
     )
-    response.joint_names = [robot.joints[index] for index in order.tolist()]
-    response.effort = floats(solution.effort[order])
-    response.acceleration = floats(solution.acceleration[order])
-    response.acceleration_in_root = _accel(solution.acceleration_in_root)
-    response.damped = solution.damped
+    context.fill_joints(response, order, effort=solution.effort, acceleration=solution.acceleration)
+    fill(response, acceleration_in_root=solution.acceleration_in_root, damped=solution.damped)
     if solution.damped:
         response.message = "Near a singularity: the link may get less acceleration than was asked."
 
@@ -60,7 +48,7 @@ def answer_cartesian(context: Context, request: Any, response: Any) -> None:
     waypoints = []
     for index, pose in enumerate(request.waypoints_in_root):
         try:
-            waypoints.append(pose_from(pose))
+            waypoints.append(messages.pose_from(pose))
         except InputError as error:
             raise InputError(f"Waypoint {index}: {error}") from error
     try:
@@ -78,11 +66,10 @@ def answer_cartesian(context: Context, request: Any, response: Any) -> None:
         response.success, response.error_code, response.message = False, error.code, str(error)
         response.obstacle, response.obstacle_joint = error.obstacle, error.joint
         response.obstacle_waypoint, response.obstacle_fraction = error.waypoint, error.fraction
-        response.obstacle_pose_in_root = pose_message(error.pose)
+        fill(response, obstacle_pose_in_root=error.pose)
         return
-    names = tuple(robot.joints[index] for index in order.tolist())
-    tables = {name: getattr(trajectory, name)[:, order] for name in FIELDS}
-    response.trajectory = trajectory_message(replace(trajectory, joint_names=names, **tables))
+    joints = [robot.joints[index] for index in order]
+    response.trajectory = messages.trajectory_message(trajectory, joints=joints)
     response.feasible = verdict.feasible
     response.message = " ".join([verdict.summary, *trajectory.notes])
 
@@ -93,8 +80,8 @@ def answer_whole_body(context: Context, request: Any, response: Any) -> None:
     order, q, v = context.state_of(request)
     pose, twist = request.base_pose_in_world, request.base_twist_in_world
     if request.floating_base:
-        q = np.concatenate([xyz(pose.position), xyzw(pose.orientation), q])
-        v = np.concatenate([six(twist), v])
+        q = np.concatenate([components(pose), q])
+        v = np.concatenate([components(twist), v])
     elif pose != Pose() or twist != Twist():
         raise InputError("The request has a state of the base, but floating_base is false. Set it.")
     posture = None
@@ -110,29 +97,25 @@ def answer_whole_body(context: Context, request: Any, response: Any) -> None:
         wrenches=wrenches_from(request.external_wrenches),
     )
     response.feasible, response.message = solution.feasible, solution.reason
-    response.joint_names = [robot.joints[index] for index in order.tolist()]
     if not solution.effort.size:
+        context.fill_joints(response, order)
         return
-    response.effort = floats(solution.effort[order])
-    response.acceleration = floats(solution.acceleration[-len(order) :][order])
-    response.task_errors = floats(solution.task_errors)
+    acceleration = solution.acceleration[-len(order) :]
+    context.fill_joints(response, order, effort=solution.effort, acceleration=acceleration)
+    fill(response, task_errors=solution.task_errors)
     if request.floating_base:
-        response.base_acceleration_in_world = _accel(solution.acceleration[:6])
+        fill(response, base_acceleration_in_world=solution.acceleration[:6])
     results = solution.contact_forces_in_world, solution.contact_wrenches_in_world
     response.contact_forces = [
-        ContactForce(
-            frame=contact.frame,
-            forces_in_world=[vector_message(force) for force in forces],
-            wrench_in_world=Wrench(force=vector_message(sum_[:3]), torque=vector_message(sum_[3:])),
-        )
-        for contact, forces, sum_ in zip(request.contacts, *results, strict=True)
+        fill(ContactForce(), frame=contact.frame, forces_in_world=forces, wrench_in_world=wrench)
+        for contact, forces, wrench in zip(request.contacts, *results, strict=True)
     ]
 
 
 def _task(message: Any) -> Task:
     return Task(
         message.frame,
-        six(message.acceleration_in_world),
+        tuple(components(message.acceleration_in_world)),
         tuple(message.axes),
         message.priority,
         message.weight,
@@ -143,10 +126,6 @@ def _task(message: Any) -> Task:
 def _contact(message: Any) -> Contact:
     points = tuple(xyz(point) for point in message.points_in_frame) or ((0.0, 0.0, 0.0),)
     return Contact(message.frame, points, xyz(message.normal_in_world), message.friction)
-
-
-def _accel(values: Array) -> Accel:
-    return Accel(linear=vector_message(values[:3]), angular=vector_message(values[3:]))
 
 
 SERVICES = {

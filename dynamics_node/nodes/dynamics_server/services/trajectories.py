@@ -1,34 +1,26 @@
-"""Checking a trajectory, its largest payload, and its feedforward efforts."""
+"""Checking a trajectory, its largest payload, its feedforward efforts, and retiming it."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from dynamics_node_interfaces import msg as ours
-from dynamics_node_interfaces.srv import AddFeedforward, CheckFeasibility, MaxPayload
+from dynamics_node_interfaces.srv import (
+    AddFeedforward,
+    CheckFeasibility,
+    MaxPayload,
+    RetimeTrajectory,
+)
 
 from dynamics_node.analysis import payload
-from dynamics_node.analysis.energy import Energy
-from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, Violation, check
+from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, check
 from dynamics_node.analysis.feedforward import with_efforts
+from dynamics_node.analysis.retiming import retime
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import join
-from dynamics_node.motion.trajectory import FIELDS, Trajectory
-from dynamics_node.nodes.common.messages import trajectory_from, trajectory_message
+from dynamics_node.nodes.common.messages import fill, trajectory_from, trajectory_message
 from dynamics_node.nodes.dynamics_server.services.context import Context
-
-
-def violation_messages(violations: Iterable[Violation]) -> list[Any]:
-    """Return ``Violation`` messages."""
-    return [ours.Violation(**vars(item)) for item in violations]
-
-
-def energy_message(energy: Energy) -> Any:
-    """Return an ``Energy`` message."""
-    return ours.Energy(**vars(energy))
 
 
 def check_feasibility(context: Context, request: Any, response: Any) -> None:
@@ -36,16 +28,8 @@ def check_feasibility(context: Context, request: Any, response: Any) -> None:
     robot = context.robot_for(request)
     curve, notes = _motion(context, robot, request)
     verdict = check(robot, curve, **_options(request))
-    response.message = " ".join([verdict.summary, *notes])
-    response.feasible = verdict.feasible
-    response.duration = verdict.duration
-    response.violations = violation_messages(verdict.violations)
-    response.unchecked = verdict.unchecked
-    response.margins = [ours.Margin(**vars(item)) for item in verdict.margins]
-    response.joints = [
-        ours.JointSummary(**vars(verdict.joints[index])) for index in _order(robot, request)
-    ]
-    response.energy = energy_message(verdict.energy)
+    joints = [verdict.joints[robot.joints.index(name)] for name in _joint_order(robot, request)]
+    fill(response, verdict, joints=joints, message=" ".join([verdict.summary, *notes]))
 
 
 def max_payload(context: Context, request: Any, response: Any) -> None:
@@ -60,9 +44,7 @@ def max_payload(context: Context, request: Any, response: Any) -> None:
         if len(points) == 1 and not request.use_current_state:
             motion = motion.sample(motion.end).position
     found = payload.max_payload(robot, motion, **_options(request))
-    response.message = " ".join([found.summary, *notes])
-    for name, value in vars(found).items():
-        setattr(response, name, value)
+    fill(response, found, message=" ".join([found.summary, *notes]))
 
 
 def add_feedforward(context: Context, request: Any, response: Any) -> None:
@@ -75,15 +57,30 @@ def add_feedforward(context: Context, request: Any, response: Any) -> None:
         raise NoSolutionError(f"{verdict.summary} Try ~/retime_trajectory.")
     filled = with_efforts(robot, _motion(context, robot, request, exact=True)[0])
     assert filled.efforts is not None
-    order = _order(robot, request)
+    joints = _joint_order(robot, request)
     if not request.use_current_state:  # the pose of the other joints was only assumed
-        order = [index for index in order if robot.joints[index] in request.trajectory.joint_names]
+        joints = [name for name in joints if name in request.trajectory.joint_names]
     filled = replace(filled, efforts=filled.efforts / robot.effort_per_command())
-    tables = {name: getattr(filled, name)[:, order] for name in FIELDS}
-    names = tuple(robot.joints[index] for index in order)
-    response.trajectory = trajectory_message(Trajectory(names, filled.times, **tables))
+    response.trajectory = trajectory_message(filled, joints=joints)
     response.trajectory.header = request.trajectory.header
     response.message = " ".join([verdict.summary, *notes])
+
+
+def retime_trajectory(context: Context, request: Any, response: Any) -> None:
+    """Answer ``~/retime_trajectory``."""
+    robot = context.robot_for(request)
+    path = named = trajectory_from(request.trajectory).commanded(robot)
+    columns = named.columns_in(robot)
+    if request.use_current_state:
+        positions = np.tile(context.current_state().position, (len(named.times), 1))
+        positions[:, columns] = named.positions
+        path = replace(named.for_robot(robot), positions=positions, notes=named.notes)
+    options = {"scale": request.scale, "tolerance": request.tolerance}
+    result = retime(robot, path, request.method, request.duration or None, **options)
+    verdict = check(robot, result)
+    timed = trajectory_message(replace(result, efforts=None), joints=named.joint_names)
+    timed.header.frame_id = request.trajectory.header.frame_id
+    fill(response, verdict, trajectory=timed, message=" ".join([verdict.summary, *result.notes]))
 
 
 def _motion(
@@ -105,14 +102,15 @@ def _options(request: Any) -> dict[str, Any]:
     return {"limits": request.limits or LIMITS, "pause": pause}
 
 
-def _order(robot: Robot, request: Any) -> list[int]:
-    """Return the robot's indices of the joints that a request names, then of the others."""
+def _joint_order(robot: Robot, request: Any) -> list[str]:
+    """Return the robot's joints: those that a request names, in its order, and then the others."""
     names = dict.fromkeys([*request.trajectory.joint_names, *robot.joints])
-    return [robot.joints.index(name) for name in names if name in robot.joints]
+    return [name for name in names if name in robot.joints]
 
 
 SERVICES = {
     "check_feasibility": (CheckFeasibility, check_feasibility),
     "max_payload": (MaxPayload, max_payload),
     "add_feedforward": (AddFeedforward, add_feedforward),
+    "retime_trajectory": (RetimeTrajectory, retime_trajectory),
 }

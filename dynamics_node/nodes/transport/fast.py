@@ -1,34 +1,32 @@
 """The one low-level path: bare wait sets in place of rclpy's executor.
 
 The executor costs several times what the dynamics do. This module leans on rclpy's private
-``WaitSet``, so :func:`open_wire` uses it only on versions where it was tried.
+``WaitSet``, so :func:`open_transport` uses it only on versions where it was tried.
 """
 
 import sys
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import JointState
 
-from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.nodes.common.base import SpinningNode
 from dynamics_node.nodes.transport import cdr
-from dynamics_node.nodes.transport.wire import Wire
+from dynamics_node.nodes.transport.plain import Callback, Transport
 
 _TRIED_VERSIONS = ("7.",)  # Jazzy
 _AT_ONCE = 100e-6  # [s]; a wait this short found messages that had queued up
-_LONGEST_NEGLECT = 2.0  # [s] of the executor, for what no wait set here shows: tasks and events
+_EXECUTOR_PERIOD = 2.0  # [s] between its turns, for what no wait set here shows: tasks and events
 
 
-def open_wire(node: SpinningNode, *, fast: bool = True) -> Wire:
-    """Return the fast wire if it is wanted and known to suit this rclpy, else the plain one."""
+def open_transport(node: SpinningNode, *, fast: bool = True) -> Transport:
+    """Return the fast transport if it is wanted and suits this rclpy, else the plain one."""
     suits = sys.byteorder == "little" and _rclpy_version().startswith(_TRIED_VERSIONS)
-    return FastWire(node) if fast and suits else Wire(node)
+    return FastTransport(node) if fast and suits else Transport(node)
 
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
@@ -36,8 +34,10 @@ class _NotForTheExecutor(ReentrantCallbackGroup):
         return False
 
 
-class FastWire(Wire):
-    """A :class:`Wire` that takes its messages by hand, and gives bytes to publish."""
+class FastTransport(Transport):
+    """A :class:`Transport` that takes its messages by hand, and gives bytes to publish."""
+
+    _RAW_STATES = True
 
     array_message = staticmethod(cdr.encode_array)
     joint_state_message = staticmethod(cdr.encode_joint_state)
@@ -45,27 +45,18 @@ class FastWire(Wire):
 
     def __init__(self, node: SpinningNode) -> None:
         super().__init__(node)
+        self._read_state = cdr.JointStateDecoder().decode
         self._group = _NotForTheExecutor()
         self._own: list[Any] = []
         self._others: tuple[list[Any], ...] = ()
         self._spin_due = 0.0
 
     def subscribe(
-        self,
-        kind: Any,
-        topic: str,
-        callback: Callable[[Any], None],
-        qos: QoSProfile,
-        *,
-        raw: bool = False,
+        self, kind: Any, topic: str, callback: Callback, qos: QoSProfile, *, raw: bool = False
     ) -> None:
         """Subscribe to a topic that :meth:`wait` and :meth:`drain` serve."""
-        node = self._node
-        self._own.append(
-            node.create_subscription(
-                kind, topic, callback, qos, callback_group=self._group, raw=raw
-            )
-        )
+        create = self._node.create_subscription
+        self._own.append(create(kind, topic, callback, qos, callback_group=self._group, raw=raw))
         self._own_set = self._wait_set(len(self._own), 0, 0)
 
     def wait(self, timeout: float) -> None:
@@ -96,7 +87,7 @@ class FastWire(Wire):
         node = self._node
         if time.monotonic() >= self._spin_due:
             node.spin_ready()
-            self._spin_due = time.monotonic() + _LONGEST_NEGLECT
+            self._spin_due = time.monotonic() + _EXECUTOR_PERIOD
             others = [item for item in node.subscriptions if item.callback_group is not self._group]
             self._others = (others, list(node.clients), list(node.services))
             self._others_set = self._wait_set(*map(len, self._others))
@@ -112,40 +103,26 @@ class FastWire(Wire):
         if ready := wait_set.get_ready_entities("service"):
             for service in services:
                 if service.handle.pointer in ready:
-                    self._answer(service)
+                    node.attempt(_answer, service)
         if wait_set.get_ready_entities("subscription"):
             node.spin_ready()
         if wait_set.get_ready_entities("client"):
             node.spin_ready()
             self._spin_due = 0.0  # the response's callback runs in the executor's next turn
 
-    def _answer(self, service: Any) -> None:
-        try:
-            request, header = service.handle.service_take_request(service.srv_type.Request)
-            if header is not None:
-                service.send_response(
-                    service.callback(request, service.srv_type.Response()), header
-                )
-        except Exception:  # noqa: BLE001 - as in the node's own spinning
-            self._node.report_bug()
-
-    def _subscribe_to_states(
-        self, callback: Callable[[JointStateData], None], qos: QoSProfile
-    ) -> None:
-        decode = cdr.JointStateDecoder().decode
-        self.subscribe(
-            JointState, "joint_states", lambda data: callback(decode(data)), qos, raw=True
-        )
-
     def _wait_set(self, subscriptions: int, clients: int, services: int) -> Any:
         context = self._node.context.handle
         return rclpy_implementation.WaitSet(subscriptions, 0, 0, clients, services, 0, context)
 
 
+def _answer(service: Any) -> None:
+    request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        service.send_response(service.callback(request, service.srv_type.Response()), header)
+
+
 def _rclpy_version() -> str:
     for distribution in ("rclpy", "ros-rclpy"):
-        try:
+        with suppress(metadata.PackageNotFoundError):
             return metadata.version(distribution)
-        except metadata.PackageNotFoundError:
-            continue
     return ""

@@ -1,6 +1,6 @@
 """A node's busiest input and output through rclpy's ordinary interface.
 
-:mod:`dynamics_node.nodes.transport.fast_wire` does the same with less work, where rclpy allows it.
+:mod:`dynamics_node.nodes.transport.fast` does the same with less work, where rclpy allows it.
 """
 
 from collections.abc import Callable
@@ -16,21 +16,20 @@ from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common import messages
 from dynamics_node.nodes.common.base import SpinningNode
 
+Callback = Callable[[Any], None]
 
-class Wire:
+
+class Transport:
     """Serves a node's busiest topics, and builds the messages that it sends most."""
+
+    _RAW_STATES = False  # whether ``_read_state`` takes bytes
 
     def __init__(self, node: SpinningNode) -> None:
         self._node = node
+        self._read_state: Callable[[Any], JointStateData] = messages.joint_state_from
 
     def subscribe(
-        self,
-        kind: Any,
-        topic: str,
-        callback: Callable[[Any], None],
-        qos: QoSProfile,
-        *,
-        raw: bool = False,
+        self, kind: Any, topic: str, callback: Callback, qos: QoSProfile, *, raw: bool = False
     ) -> None:
         """Subscribe to a topic that :meth:`wait` and :meth:`drain` serve."""
         self._node.create_subscription(kind, topic, callback, qos, raw=raw)
@@ -39,7 +38,8 @@ class Wire:
         """Subscribe to ``joint_states`` in the same way."""
         # Best effort matches every publisher, and a state that is sent again would be too old.
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self._subscribe_to_states(callback, qos)
+        read, raw = self._read_state, self._RAW_STATES
+        self.subscribe(JointState, "joint_states", lambda data: callback(read(data)), qos, raw=raw)
 
     def wait(self, timeout: float) -> None:
         """Wait up to ``timeout`` [s] for messages, and pass them on. Other callbacks may run."""
@@ -63,13 +63,9 @@ class Wire:
     @staticmethod
     def joint_state_message(state: JointStateData) -> Any:
         """Return what publishes as a ``JointState``."""
-        message = JointState(
-            name=state.names,
-            position=messages.floats(state.position),
-            velocity=messages.floats(state.velocity),
-            effort=messages.floats(state.effort),
-        )
-        message.header.stamp = messages.time_message(state.stamp)
+        stamp, names, q, v, effort = state
+        message = messages.fill(JointState(name=names), position=q, velocity=v, effort=effort)
+        message.header.stamp = messages.time_message(stamp)
         return message
 
     @staticmethod
@@ -79,11 +75,3 @@ class Wire:
         """Return what publishes as a ``JointTrajectory``; ``points`` has shape (points, 4, n)."""
         q, v, a, effort = points.swapaxes(0, 1)
         return messages.trajectory_message(Trajectory(names, times, q, v, a, effort), stamp)
-
-    def _subscribe_to_states(
-        self, callback: Callable[[JointStateData], None], qos: QoSProfile
-    ) -> None:
-        def on_message(message: JointState) -> None:
-            callback(messages.joint_state_from(message))
-
-        self.subscribe(JointState, "joint_states", on_message, qos)

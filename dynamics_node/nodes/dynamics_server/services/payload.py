@@ -1,14 +1,22 @@
-"""Estimating the payload from measured motion."""
+"""Setting the payload, and estimating it from measured motion."""
 
 import math
 from typing import Any
 
-from dynamics_node_interfaces.srv import EstimatePayload
+from dynamics_node_interfaces.srv import EstimatePayload, SetPayload
 
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.identification import payload
-from dynamics_node.nodes.common.messages import payload_message
+from dynamics_node.nodes.common.messages import fill, payload_from
 from dynamics_node.nodes.dynamics_server.services.context import Context
+
+
+def set_payload(context: Context, request: Any, response: Any) -> None:
+    """Answer ``~/set_payload``."""
+    response.revision, applied = context.set_payload(payload_from(request.payload))
+    response.applied_by_controller = applied
+    if not applied:
+        response.message = "No controller confirmed it; one that starts later adopts it."
 
 
 def estimate_payload(context: Context, request: Any, response: Any) -> None:
@@ -18,11 +26,8 @@ def estimate_payload(context: Context, request: Any, response: Any) -> None:
     robot = context.present_robot()
     motion = context.recent_motion(request.duration or robot.parameters.payload_estimation.duration)
     found = payload.estimate_payload(robot, motion, request.frame)
-    response.payload = payload_message(found.payload)
-    response.mass_deviation = found.mass_deviation
-    spread = response.center_of_mass_deviation
-    spread.x, spread.y, spread.z = found.center_deviation.tolist()
-    response.reliable = found.reliable
+    fill(response, payload=found.payload, center_of_mass_deviation=found.center_deviation)
+    response.mass_deviation, response.reliable = found.mass_deviation, found.reliable
     response.effort_error_before = found.error_before
     response.effort_error_after = found.error_after
     if not found.reliable:
@@ -38,4 +43,7 @@ def estimate_payload(context: Context, request: Any, response: Any) -> None:
         response.revision, response.applied_by_controller = context.set_payload(found.payload)
 
 
-SERVICES = {"estimate_payload": (EstimatePayload, estimate_payload)}
+SERVICES = {
+    "set_payload": (SetPayload, set_payload),
+    "estimate_payload": (EstimatePayload, estimate_payload),
+}

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -19,14 +20,13 @@ from dynamics_node.control.execution.rendezvous import Rendezvous
 from dynamics_node.errors import DynamicsError
 from dynamics_node.motion.curve import Curve
 from dynamics_node.nodes.common.base import SpinningNode
-from dynamics_node.nodes.common.shared_payload import PAYLOAD_TOPIC
-from dynamics_node.nodes.common.trajectory_inputs import ACTION, TOPIC
+from dynamics_node.nodes.common.trajectory_inputs import NAMES
 from dynamics_node.nodes.torque_controller.worker import Setup
 
 _RESTART_PAUSE = 2.0  # [s] between starts, should it keep dying
 
 
-class WorkerLink:
+class WorkerProcess:
     """Owns the worker process.
 
     Attributes:
@@ -53,9 +53,9 @@ class WorkerLink:
             return False
         before = self.refusal
         handlers: dict[str, Callable[..., Any]] = {
-            "setup": lambda: self._setup(controller),
+            "setup": partial(self._setup, controller),
             "rendezvous": controller.rendezvous,
-            "accept": lambda path, shape, rendezvous: _accept(controller, path, shape, rendezvous),
+            "accept": partial(_accept, controller),
             "progress": controller.progress,
             "cancel": controller.cancel,
             "report": self._report,
@@ -75,15 +75,15 @@ class WorkerLink:
             controller.cancel(controller.motion, "The trajectory worker died.")
             if time.monotonic() > self._started + _RESTART_PAUSE:
                 self._node.get_logger().error("The trajectory worker died; starting another.")
-                self.close(patience=0.0)
+                self.close(timeout=0.0)
                 self._start()
         return self.refusal != before
 
-    def close(self, patience: float = 1.0) -> None:
-        """Hang up, which ends the worker; kill it if it is still busy after ``patience`` [s]."""
+    def close(self, timeout: float = 1.0) -> None:
+        """Hang up, which ends the worker; kill it if it is still busy after ``timeout`` [s]."""
         self._connection.close()
         try:
-            self._process.wait(patience)
+            self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -105,8 +105,8 @@ class WorkerLink:
 
     def _setup(self, controller: Controller) -> Setup:
         node = self._node
-        names = map(node.resolve_topic_name, (TOPIC, ACTION, PAYLOAD_TOPIC))
-        return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), *names)
+        names = [node.resolve_topic_name(name) for name in NAMES]
+        return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), names)
 
     def _report(self, refusal: str) -> None:
         self.ready, self.refusal = True, refusal
