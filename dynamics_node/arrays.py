@@ -42,3 +42,8 @@ def frozen(values: ArrayLike) -> Array:
 def wrapped(angle: Array) -> Array:
     """Return the same angles in [-pi, pi)."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def rms(values: Array) -> Array:
+    """Return the root mean square along the first axis."""
+    return np.asarray(np.sqrt(np.mean(values**2, axis=0)))

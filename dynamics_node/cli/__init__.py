@@ -1,5 +1,1 @@
-"""The ``dynamics`` command.
-
-Each verb is a module with ``add_arguments`` and ``run``, listed in ``main.VERBS``. The verbs share
-``options`` (declaring arguments), ``inputs`` (loading what they name) and ``output`` (printing).
-"""
+"""The ``dynamics`` command: its verbs, and the options, inputs and output that they share."""

@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if words and words[0] in VERBS:  # only the chosen verb pays for its imports
             require_core()
-            module = import_module(f"dynamics_node.cli.{words[0]}")
+            module = import_module(f"dynamics_node.cli.verbs.{words[0]}")
             module.add_arguments(verbs.choices[words[0]])
         arguments = parser.parse_args(words)
         if getattr(arguments, "report", None):  # better now than after the work

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask, wrapped
+from dynamics_node.arrays import Array, Mask, rms, wrapped
 from dynamics_node.errors import InputError
 from dynamics_node.identification.bodies import Regressor, carried_body, moving_mass
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import effort_error, link_effort, rms
+from dynamics_node.identification.scores import effort_error, link_effort
 from dynamics_node.model.robot import Robot
 
 # With any of these, a fit would bend the model to suit a misread recording.
@@ -304,8 +304,7 @@ class _Search:
             def cost(offset: float) -> float:
                 return float(np.log(self._misfit(shifted(offset))).sum())
 
-            turns = self.robot.description.joints[name].kind != "prismatic"
-            step = math.pi / 6 if turns else 0.1
+            step = 0.1 if self.robot.prismatic[joint] else math.pi / 6
             near = min(step * np.arange(-6, 6), key=lambda x: cost(x) + 1e-3 * abs(x))
             bounds = near - step, near + step
             offset = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-3}).x

@@ -15,11 +15,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.arrays import Array, Indices, Mask, rms
 from dynamics_node.identification.bodies import Body, Regressor
 from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import link_effort, rms
+from dynamics_node.identification.scores import link_effort
 from dynamics_node.model.robot import Robot
 
 FRICTION = ("viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction")

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dynamics_node.analysis.feasibility import Verdict, check
-from dynamics_node.arrays import Array, checked
+from dynamics_node.arrays import Array, checked, rms
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.identification.bodies import Regressor, link_bodies
-from dynamics_node.identification.scores import rms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size
@@ -122,16 +121,12 @@ def excite(
     )
 
 
-def _turning(robot: Robot) -> list[bool]:
-    return [robot.description.joints[name].kind != "prismatic" for name in robot.joints]
-
-
 def _ranges(
     robot: Robot, ranges: Mapping[str, tuple[float, float]], start: ArrayLike | None
 ) -> tuple[Array, Array, Array]:
     """Return the least, the most and the first position."""
     limits, given = robot.limits, robot.indices(list(ranges), complete=False)
-    swing = np.array([_USUAL[turns][0] for turns in _turning(robot)])
+    swing = np.array([_USUAL[turns][0] for turns in ~robot.prismatic])
     span = limits.upper - limits.lower
     clear = 0.05 * np.minimum(span, 4 * swing)
     lower, upper = limits.lower + clear, limits.upper - clear
@@ -178,7 +173,7 @@ class _Design:
         fall = 1 / np.arange(1, harmonics + 1)[:, None]
         self.mixes = block_diag(*(fall * null_space(fall.T * self.rates**k) for k in (2, 1)))
         self.shape = self.mixes.shape[1], len(start)
-        limits, usual = robot.limits, np.array([_USUAL[turns][1] for turns in _turning(robot)])
+        limits, usual = robot.limits, np.array([_USUAL[turns][1] for turns in ~robot.prismatic])
         velocity = np.where(np.isinf(limits.velocity), usual, limits.velocity)
         acceleration = np.where(np.isinf(limits.acceleration), 4 * velocity, limits.acceleration)
         self.most = np.array([upper - start, speed * velocity, speed * acceleration])[:, None]

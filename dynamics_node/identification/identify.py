@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Indices
+from dynamics_node.arrays import Array, Indices, rms
 from dynamics_node.errors import InputError, ParameterError, suggestion
 from dynamics_node.identification.bodies import Body, as_payload, link_bodies, reach
 from dynamics_node.identification.causes import likely_causes
@@ -14,7 +14,7 @@ from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
 from dynamics_node.identification.payload import found_payload, payload_estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
-from dynamics_node.identification.scores import Score, effort_error, link_effort, rms
+from dynamics_node.identification.scores import Score, effort_error, link_effort
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
 from dynamics_node.model.description import parse_description, with_values
 from dynamics_node.model.robot import Robot

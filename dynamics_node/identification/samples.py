@@ -151,8 +151,7 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
     Raises:
         InputError: If a recording lacks efforts, or is too short or too coarse.
     """
-    kinds = [robot.description.joints[name].kind for name in robot.joints]
-    endless = np.not_equal(kinds, "prismatic")  # drivers wrap revolute joints too
+    endless = ~robot.prismatic  # drivers wrap revolute joints too
     found, notes = [], []
     for run in runs:
         if run.recording.joint_names != robot.joints:

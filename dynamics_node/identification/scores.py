@@ -5,16 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, rms
 from dynamics_node.identification.samples import Samples
 from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.robot import Robot
-
-
-def rms(values: Array) -> Array:
-    """Return the root mean square along the first axis."""
-    result: Array = np.sqrt(np.mean(values**2, axis=0))
-    return result
 
 
 def effort_error(robot: Robot, samples: Samples) -> Array:

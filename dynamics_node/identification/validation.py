@@ -117,8 +117,7 @@ def _out_of_range(robot: Robot, run: Run) -> str:
     positions, limits = run.recording.positions, robot.limits
     least, most = positions.min(axis=0), positions.max(axis=0)
     # A turn more or less may be the driver's way of counting, and so may an encoder offset.
-    turns = [robot.description.joints[name].kind != "prismatic" for name in robot.joints]
-    slack = np.where(turns, 2 * np.pi, limits.upper - limits.lower)
+    slack = np.where(robot.prismatic, limits.upper - limits.lower, 2 * np.pi)
     for joint in np.flatnonzero((least < limits.lower - slack) | (most > limits.upper + slack)):
         return (
             f"In {run.recording.source}, {robot.joints[joint]} goes from {least[joint]:.4g} to "

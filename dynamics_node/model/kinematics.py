@@ -15,6 +15,7 @@ class Kinematics:
 
     joints: tuple[str, ...]
     continuous: Mask
+    prismatic: Mask
     tool_frame: str
     body: RigidBodyTree
 

@@ -42,6 +42,7 @@ class Robot(DriverEfforts):
         parameters: The parameters in force, with the present payload.
         joints: The commanded joints, in array order.
         continuous: Shape (n,): which of them turn without end.
+        prismatic: Shape (n,): which of them slide.
         limits: Their limits.
         drives: Their drives.
         tool_frame: The link that loads and task space refer to by default.
@@ -104,7 +105,14 @@ class Robot(DriverEfforts):
         """Return an independent robot in the same state. Like a pickle, it reads no file."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        for name in ("body", "_unloaded", "drives", "continuous", "measured_positions"):
+        for name in (
+            "body",
+            "_unloaded",
+            "drives",
+            "continuous",
+            "prismatic",
+            "measured_positions",
+        ):
             setattr(other, name, copy.copy(getattr(self, name)))  # all else is immutable
         return other
 
@@ -180,6 +188,7 @@ class Robot(DriverEfforts):
         kinds = [self.description.joints[name].kind for name in self.joints]
         unbounded = np.isinf(limits.lower) & np.isinf(limits.upper)
         self.limits, self.continuous = limits, np.equal(kinds, "continuous") & unbounded
+        self.prismatic = np.equal(kinds, "prismatic")
 
     def _placed(self, payload: Payload) -> Payload:
         return replace(payload, frame=payload.frame or self.tool_frame)

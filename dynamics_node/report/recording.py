@@ -81,7 +81,7 @@ def timing_table(summary: RecordingSummary) -> Table:
 def _add_tracking(page: Page, review: Review) -> None:
     robot, references = review.robot, review.recording.references
     page.heading("Tracking" if references else "Motion")
-    if any(robot.description.joints[name].kind == "prismatic" for name in robot.joints):
+    if robot.prismatic.any():
         page.paragraph("For prismatic joints, read m for rad and N for N m.")
     page.table(motion_table(review.summary))
     if references:

@@ -8,10 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dynamics_node.arrays import Array, wrapped
+from dynamics_node.arrays import Array, rms, wrapped
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.identification.samples import Run, prepare
-from dynamics_node.identification.scores import rms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.recording import GAP, Recording, Series

@@ -18,7 +18,7 @@ _MOST_LINES = 10  # Matplotlib has no more colours, and nobody could tell more a
 
 def units(robot: Robot) -> tuple[str, str]:
     """Return the units of errors times 1000, and of efforts."""
-    slides = {robot.description.joints[name].kind == "prismatic" for name in robot.joints}
+    slides = set(robot.prismatic.tolist())
     if len(slides) == 2:
         return "mrad or mm", "N m or N"
     return ("mm", "N") if slides.pop() else ("mrad", "N m")

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, rms
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import Score, rms
+from dynamics_node.identification.scores import Score
 from dynamics_node.identification.validation import Validation
 from dynamics_node.model.robot import Robot
 from dynamics_node.report.page import Page

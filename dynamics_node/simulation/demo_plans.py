@@ -55,9 +55,8 @@ def demo_plans(robot: Robot, start: Array) -> Plans:
 
 def _path(robot: Robot, start: Array, size: float) -> Trajectory:
     """Return the path, timed to take one second."""
-    slides = [robot.description.joints[name].kind == "prismatic" for name in robot.joints]
     room = np.minimum(start - robot.limits.lower, robot.limits.upper - start).clip(min=0)
-    reach = np.minimum(np.where(slides, _STROKE, _SWING), 0.6 * room)
+    reach = np.minimum(np.where(robot.prismatic, _STROKE, _SWING), 0.6 * room)
     reach = np.minimum(reach, _SWING_TIME * robot.limits.velocity)
     # Neighbours turn against each other and out of step, so that they load one another.
     order = np.arange(len(start))

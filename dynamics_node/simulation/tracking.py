@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, rms
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +26,12 @@ class Tracking:
     @property
     def rms_error(self) -> Array:
         """The root mean square of each joint's error."""
-        return _rms(self._in_motion(self.errors))
+        return rms(self._in_motion(self.errors))
 
     @property
     def overall_error(self) -> float:
         """The root mean square over all joints."""
-        return float(_rms(self.rms_error))
+        return float(rms(self.rms_error))
 
     @property
     def max_error(self) -> Array:
@@ -47,15 +47,10 @@ class Tracking:
     def effort_ripple(self) -> Array:
         """The RMS change of effort from one state to the next, which shows noise and ringing."""
         efforts = self._in_motion(self.efforts)
-        return _rms(np.diff(efforts, axis=0, prepend=efforts[:1]))
+        return rms(np.diff(efforts, axis=0, prepend=efforts[:1]))
 
     def _in_motion(self, table: Array) -> Array:
         return table[: max(int(self.times.searchsorted(self.duration, side="right")), 1)]
-
-
-def _rms(table: Array) -> Array:
-    rms: Array = np.sqrt(np.mean(table**2, axis=0))
-    return rms
 
 
 def _peak(table: Array) -> Array:

@@ -7,7 +7,7 @@ that starts cold.
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, rms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import Cause, CumulativeLimit, Envelope, Peak, Series
 from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, main_term, pause_effort
@@ -37,7 +37,7 @@ class ContinuousEffort(CumulativeLimit):
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
         """Return the term that heats most."""
         samples = motion.throughout
-        helps = _rms(samples.creeping_effort)[peak.joint] <= peak.bound
+        helps = rms(samples.creeping_effort)[peak.joint] <= peak.bound
         return main_term(samples.terms[..., peak.joint]), bool(helps)
 
     def envelope(self) -> Envelope:
@@ -130,7 +130,7 @@ class Temperature(CumulativeLimit):
         samples = motion.throughout
         creeping = samples.creeping_effort
         follows_pose = motion.curve.duration > self._constant[peak.joint]
-        lasting = np.abs(creeping).max(axis=0) if follows_pose else _rms(creeping)
+        lasting = np.abs(creeping).max(axis=0) if follows_pose else rms(creeping)
         helps = self.robot.drives.steady_temperature(lasting)[peak.joint] <= peak.bound
         return main_term(samples.terms[..., peak.joint]), bool(helps)
 
@@ -138,7 +138,3 @@ class Temperature(CumulativeLimit):
         """Return the RMS effort that ends at the limit."""
         allowed = np.maximum(self.robot.drives.max_temperature - self._ambient, 1e-12)
         return Envelope(rms_effort=np.sqrt(allowed / self._gain))
-
-
-def _rms(effort: Array) -> Array:
-    return np.asarray(np.sqrt((effort**2).mean(axis=0)))

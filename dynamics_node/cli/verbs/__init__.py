@@ -1,0 +1,1 @@
+"""Each verb is a module with ``add_arguments`` and ``run``, listed in ``main.VERBS``."""
