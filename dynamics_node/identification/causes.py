@@ -304,7 +304,8 @@ class _Search:
             def cost(offset: float) -> float:
                 return float(np.log(self._misfit(shifted(offset))).sum())
 
-            step = 0.1 if self.robot.prismatic[joint] else math.pi / 6
+            turns = not self.robot.prismatic[joint]
+            step = math.pi / 6 if turns else 0.1
             near = min(step * np.arange(-6, 6), key=lambda x: cost(x) + 1e-3 * abs(x))
             bounds = near - step, near + step
             offset = minimize_scalar(cost, bounds=bounds, options={"xatol": 1e-3}).x

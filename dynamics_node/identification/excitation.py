@@ -126,7 +126,7 @@ def _ranges(
 ) -> tuple[Array, Array, Array]:
     """Return the least, the most and the first position."""
     limits, given = robot.limits, robot.indices(list(ranges), complete=False)
-    swing = np.array([_USUAL[turns][0] for turns in ~robot.prismatic])
+    swing = np.array([_USUAL[turns][0] for turns in (~robot.prismatic).tolist()])
     span = limits.upper - limits.lower
     clear = 0.05 * np.minimum(span, 4 * swing)
     lower, upper = limits.lower + clear, limits.upper - clear
@@ -173,7 +173,10 @@ class _Design:
         fall = 1 / np.arange(1, harmonics + 1)[:, None]
         self.mixes = block_diag(*(fall * null_space(fall.T * self.rates**k) for k in (2, 1)))
         self.shape = self.mixes.shape[1], len(start)
-        limits, usual = robot.limits, np.array([_USUAL[turns][1] for turns in ~robot.prismatic])
+        limits, usual = (
+            robot.limits,
+            np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()]),
+        )
         velocity = np.where(np.isinf(limits.velocity), usual, limits.velocity)
         acceleration = np.where(np.isinf(limits.acceleration), 4 * velocity, limits.acceleration)
         self.most = np.array([upper - start, speed * velocity, speed * acceleration])[:, None]
