@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- The worked example of docs/conventions.md: 2 kg at 0.30 m, 0.24 kg m^2 about a horizontal axis.
+<!-- The worked example of docs/exercises.md: 2 kg at 0.30 m, 0.24 kg m^2 about a horizontal axis.
      Zero is horizontal, and a positive angle lifts the link. -->
 <robot name="one_link">
   <link name="base"/>

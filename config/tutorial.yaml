@@ -1,4 +1,4 @@
-# The demo arm for docs/tutorial.md: what its data sheet says, and how the simulated one differs.
+# The demo arm for docs/identify.md: what its data sheet says, and how the simulated one differs.
 /**:
   ros__parameters:
     urdf: demo_arm.urdf

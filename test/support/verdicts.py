@@ -1,7 +1,7 @@
 """Random motions at their limits, judged by a dense evaluation that shares no code with the check.
 
 The curve comes from SciPy, the rigid-body effort from MuJoCo, and the drives from the formulas of
-docs/feasibility.md, written out again here.
+docs/limits.md, written out again here.
 """
 
 from dataclasses import dataclass

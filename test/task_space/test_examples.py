@@ -1,4 +1,4 @@
-"""The examples of docs/contact.md run, draw, and print what they promise."""
+"""The examples of docs/touch.md run, draw, and print what they promise."""
 
 import re
 import subprocess

@@ -1,4 +1,4 @@
-"""Whether the drives can carry a motion. docs/feasibility.md defines each kind of limit."""
+"""Whether the drives can carry a motion. docs/limits.md defines each kind of limit."""
 
 import math
 from collections.abc import Iterable
