@@ -261,8 +261,7 @@ class Controller(TrajectoryFollower):
         return self._state().time
 
     def _deliver(self, plan: Reference, deadline: float) -> bool:
-        del plan, deadline  # the next state reads the reference, and that is soon enough
-        return True
+        return True  # the next state reads the reference, and that is soon enough
 
     def _resume(self, fade: float) -> None:
         self.interaction.forget()

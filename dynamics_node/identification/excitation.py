@@ -173,10 +173,8 @@ class _Design:
         fall = 1 / np.arange(1, harmonics + 1)[:, None]
         self.mixes = block_diag(*(fall * null_space(fall.T * self.rates**k) for k in (2, 1)))
         self.shape = self.mixes.shape[1], len(start)
-        limits, usual = (
-            robot.limits,
-            np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()]),
-        )
+        limits = robot.limits
+        usual = np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()])
         velocity = np.where(np.isinf(limits.velocity), usual, limits.velocity)
         acceleration = np.where(np.isinf(limits.acceleration), 4 * velocity, limits.acceleration)
         self.most = np.array([upper - start, speed * velocity, speed * acceleration])[:, None]

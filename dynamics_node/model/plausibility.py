@@ -11,10 +11,8 @@ from dynamics_node.parameters.model import ModelParameters
 def sample_poses(limits: Limits, count: int = 32) -> Array:
     """Return poses spread over the joint ranges, shape (count, n); the same on every call."""
     middle = np.clip(0.0, limits.lower, limits.upper)
-    lower, upper = (
-        np.maximum(limits.lower, middle - np.pi),
-        np.minimum(limits.upper, middle + np.pi),
-    )
+    lower = np.maximum(limits.lower, middle - np.pi)
+    upper = np.minimum(limits.upper, middle + np.pi)
     return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
 
 

@@ -28,6 +28,7 @@ from dynamics_node.text import PathLike
 ParameterSource = PathLike | Parameters | Mapping[str, Any] | None
 
 _MODEL_PARAMETERS = {field.name for field in fields(ModelParameters)}
+_MUTABLE = ("body", "_unloaded", "drives", "continuous", "prismatic", "measured_positions")
 
 
 class Robot(DriverEfforts):
@@ -105,15 +106,8 @@ class Robot(DriverEfforts):
         """Return an independent robot in the same state. Like a pickle, it reads no file."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        for name in (
-            "body",
-            "_unloaded",
-            "drives",
-            "continuous",
-            "prismatic",
-            "measured_positions",
-        ):
-            setattr(other, name, copy.copy(getattr(self, name)))  # all else is immutable
+        for name in _MUTABLE:
+            setattr(other, name, copy.copy(getattr(self, name)))
         return other
 
     __copy__ = copy

@@ -118,7 +118,7 @@ def dump_parameters(parameters: Parameters, *, defaults: bool = False) -> str:
 class _Dumper(yaml.SafeDumper):
     """Writes what ROS reads back unchanged: no aliases, quoted text, lists of one type."""
 
-    def ignore_aliases(self, data: Any) -> bool:  # noqa: ARG002
+    def ignore_aliases(self, data: Any) -> bool:
         return True
 
     def represent_entries(self, entries: Any) -> yaml.Node:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dynamics_node.identification.findings import BodyValue, Findings
+from dynamics_node.identification.findings import BodyValue, DriveValue, Findings
 from dynamics_node.identification.identify import Comparison, Identification
 from dynamics_node.report.page import Page
 from dynamics_node.report.table import Table
@@ -60,18 +60,7 @@ def _add_values(page: Page, findings: Findings) -> None:
     if findings.bodies:
         page.table(Table(_BODY_HEADER, list(map(_body_row, findings.bodies))))
     if findings.drives:
-        rows = [
-            (
-                x.joint,
-                x.name,
-                x.before,
-                x.after,
-                _rough(x.deviation),
-                "yes" if x.determined else "no",
-            )
-            for x in findings.drives
-        ]
-        page.table(Table(_DRIVE_HEADER, rows))
+        page.table(Table(_DRIVE_HEADER, list(map(_drive_row, findings.drives))))
     page.table(Table(("joint", "noise that it was weighted by"), list(findings.noise.items())))
 
 
@@ -79,6 +68,11 @@ def _body_row(body: BodyValue) -> list[Any]:
     mass = body.mass_before, body.mass, _rough(body.mass_deviation)
     center = *(round(x, 4) for x in body.center_of_mass), _rough(max(body.center_deviation))
     return [body.link, *mass, *center, round(body.determined, 1)]
+
+
+def _drive_row(value: DriveValue) -> list[Any]:
+    determined = "yes" if value.determined else "no"
+    return [value.joint, value.name, value.before, value.after, _rough(value.deviation), determined]
 
 
 def _rough(deviation: float) -> float:

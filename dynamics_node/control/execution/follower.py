@@ -200,9 +200,8 @@ class TrajectoryFollower(ABC):
         lead = self._REACTION_TIME
         for last_try in (False, False, True):
             now = self._now()
-            if self._adopt(
-                self.reference.stopping(now + lead), math.inf if last_try else now + lead
-            ):
+            deadline = math.inf if last_try else now + lead
+            if self._adopt(self.reference.stopping(now + lead), deadline):
                 return
             lead += 1.5 * (self._now() - now) + self._REACTION_TIME / 2
 

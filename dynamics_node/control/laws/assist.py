@@ -28,7 +28,6 @@ class Assist(Law):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        del reference
         robot, shares, v = self.robot, self.robot.parameters.assist, state.velocity
         gravity, offset = robot.body.gravity(state.position), robot.drives.effort_offset
         friction = robot.drives.losses(v, gravity) - offset
@@ -59,7 +58,6 @@ class Yielding(Law):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        del reference
         drag = _YIELDING_DAMPING * self.gains.damping * state.velocity
         return Effort(
             holding_effort(self.robot, state.position, state.velocity),

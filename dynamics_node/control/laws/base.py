@@ -100,7 +100,6 @@ class Law:
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the motion whose inverse dynamics is the model part, to show it term by term."""
-        del reference
         return Point.at_rest(state.position)
 
 

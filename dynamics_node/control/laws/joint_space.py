@@ -75,7 +75,6 @@ class Feedforward(Law):
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the reference."""
-        del state
         return reference
 
 
@@ -108,9 +107,7 @@ class FeedforwardPd(JointImpedance):
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the reference."""
-        del state
         return reference
 
     def _model(self, state: State, reference: Point) -> Array:
-        del state
         return self.robot.effort(*reference)

@@ -60,7 +60,6 @@ class _PoseLaw(Law):
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the measured state with the pose reference's acceleration."""
-        del reference
         return Point(state.position, state.velocity, self._lead.acceleration)
 
     def _view(self, state: State) -> _View:
@@ -120,9 +119,8 @@ class OperationalSpace(_PoseLaw):
         feedback = view.mass.dot(view.inverse.dot(lacking) + w * (w * error + 2 * rate))
         # As in computed torque, a light joint gets a spring on top, or friction would hold it.
         extra = gains.extra_stiffness * error + gains.extra_damping * rate
-        feedback += extra + (self._posture(state, view) + self._barrier.effort(state) - extra).dot(
-            view.null
-        )
+        spare = self._posture(state, view) + self._barrier.effort(state) - extra
+        feedback += extra + spare.dot(view.null)
         if not self._integrates:
             return Effort(self._model(state), feedback)
         error += view.null.dot(reference.position - state.position)
@@ -141,7 +139,6 @@ class CartesianImpedance(_PoseLaw):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        del reference
         self._lead = self._target.advance(state)  # the spring's other end
         task, rows, view = self.robot.parameters.task, self._target.rows, self._view(state)
         stiffness = np.diag(task.stiffness)
@@ -173,11 +170,8 @@ class CartesianImpedance(_PoseLaw):
 
     def _exerted(self, state: State, view: _View) -> Array:
         """Return the wrench to exert. It fades as the tool runs along it, having met nothing."""
-        task, wrench, twist = (
-            self.robot.parameters.task,
-            self.interaction.wrench.advance(state),
-            np.zeros(6),
-        )
+        task, wrench = self.robot.parameters.task, self.interaction.wrench.advance(state)
+        twist = np.zeros(6)
         twist[self._target.rows] = -view.error_rate
         halves = []
         for half, speed in (

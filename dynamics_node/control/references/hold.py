@@ -21,12 +21,10 @@ class Hold(ReferenceSource):
 
     def at(self, time: float) -> Point:
         """Return the held position, at rest."""
-        del time
         return self._point
 
     def advance(self, state: State) -> Point:
         """Return the held position, at rest."""
-        del state
         return self._point
 
 

@@ -148,15 +148,12 @@ class PoseReferenceGenerator(ReferenceSource):
             velocity = freedom * self._solved(rows * freedom, wish, freedom * self._self_motion)
         velocity = np.minimum(np.maximum(velocity, -_LIMIT_RATE * below), _LIMIT_RATE * above)
 
-        x, y, z, rx, ry, rz = (
-            self._counts * (jacobian.dot(velocity) + self._twist - twist)
-        ).tolist()
+        reached = self._counts * (jacobian.dot(velocity) + self._twist - twist)
+        x, y, z, rx, ry, rz = reached.tolist()
         linear = math.hypot(x, y, z) / task.max_linear_speed
         angular = math.hypot(rx, ry, rz) / task.max_angular_speed
-        slowed: Array = velocity / max(
-            1.0, linear, angular, (np.abs(velocity) / self._fastest).max()
-        )
-        return slowed
+        joints = float((np.abs(velocity) / self._fastest).max())
+        return velocity / max(1.0, linear, angular, joints)
 
     def _move_spare_joints(
         self, q: Array, jacobian: Array, below: Array, above: Array, dt: float

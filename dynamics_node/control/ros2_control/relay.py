@@ -158,14 +158,12 @@ class Relay(TrajectoryFollower):
         self._commanding = True
 
     def _resume(self, fade: float) -> None:
-        del fade
         if self._commanding:
             self._deliver(self.reference, math.inf)
         else:
             self.reference.hold(self._state().position)
 
     def _fault_event(self, cause: Cause) -> Event:
-        del cause
         return Event.ABORT
 
     def _runs_ours(self) -> bool:

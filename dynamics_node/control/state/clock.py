@@ -78,11 +78,9 @@ class StateClock:
         """Decide on a stamp that is ahead; ``true`` is what the robot's motion says, if it can."""
         if true is None:
             true = tick.dt <= tick.elapsed + _LEEWAY + 3 * self._gain
-        return (
-            tick._replace(kind=Stamp.NEW)
-            if true
-            else tick._replace(kind=Stamp.WRONG, dt=self.period)
-        )
+        if true:
+            return tick._replace(kind=Stamp.NEW)
+        return tick._replace(kind=Stamp.WRONG, dt=self.period)
 
     def advance(self, tick: Tick, stamp: float, clock: float, now: float, *, moved: bool) -> None:
         """Move on by an accepted state."""

@@ -36,11 +36,8 @@ class JointStateInput:
         states, controller = self.states, self._controller
         if self._measures:
             controller.robot.set_measured_positions(states.measured_position)
-        since, velocity, silent = (
-            now - controller.robot.parameters.state_timeout,
-            states.velocity,
-            [],
-        )
+        since = now - controller.robot.parameters.state_timeout
+        velocity, silent = states.velocity, []
         if states.seen < since:
             # Some joints go on, in messages of their own. The others count as standing where they
             # were last seen, so that the stop leaves them no error for feedback to act on.

@@ -1,7 +1,5 @@
 """The interface of a limit. By default it asks nothing of a timing or a stop."""
 
-# ruff: noqa: ARG002, ARG003, ARG004
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

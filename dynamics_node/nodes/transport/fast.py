@@ -30,7 +30,7 @@ def open_transport(node: SpinningNode, *, fast: bool = True) -> Transport:
 
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:  # noqa: ARG002
+    def can_execute(self, entity: Any) -> bool:
         return False
 
 
