@@ -32,6 +32,11 @@ class CompensationParameters:
     friction: bool = parameter(False, "The robot makes up for its drive losses.")
     payload: bool = parameter(False, "The robot knows the payload and carries its weight.")
 
+    @property
+    def active(self) -> bool:
+        """Whether it adds anything."""
+        return self.gravity or self.friction or self.payload
+
 
 @dataclass(frozen=True)
 class ActuatorParameters:

@@ -252,8 +252,7 @@ class Review:
 
 def _compensated(robot: Robot, recording: Recording) -> Series | None:
     """Return what the robot's own controller added, at up to 100,000 of the states."""
-    adds = robot.parameters.hardware_compensation
-    if not (adds.gravity or adds.friction or adds.payload) or len(recording.times) < 2:
+    if not robot.parameters.hardware_compensation.active or len(recording.times) < 2:
         return None
     rows = slice(None, None, 1 + len(recording.times) // 100_000)
     times, q = recording.times[rows], np.ascontiguousarray(recording.positions[rows])

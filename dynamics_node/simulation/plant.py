@@ -55,8 +55,7 @@ class Plant:
         self._delay, self._delay_rest = divmod(round(settings.delay / self._step, 6), 1)
         self._per_command = robot.effort_per_command()
         self._per_reading = robot.effort_from_measurement(np.ones(len(robot.joints)))
-        adds = parameters.hardware_compensation
-        self._compensates = adds.gravity or adds.friction or adds.payload
+        self._compensates = parameters.hardware_compensation.active
         self._most = np.minimum(
             robot.limits.peak_effort if settings.saturation else np.inf, _LARGEST_EFFORT
         )

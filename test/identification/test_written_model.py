@@ -81,6 +81,24 @@ def test_the_users_parameters_are_kept(folder, outcome):
     assert "use_sim_time: true" in text
 
 
+@pytest.mark.parametrize(
+    ("geometry", "warned"),
+    [
+        ('<mesh scale="1 1 1" filename="meshes/link.stl"/>', True),
+        ('<mesh filename="package://arm/link.stl"/>', False),
+        ('<mesh filename="/opt/arm/link.stl"/>', False),
+        ('<!-- <mesh filename="old.stl"/> --><sphere radius="1"/>', False),
+    ],
+)
+def test_meshes_that_the_new_folder_lacks_are_warned_of(folder, tmp_path, geometry, warned):
+    visual = f"<visual><geometry>{geometry}</geometry></visual></link>"
+    urdf = tmp_path / "arm.urdf"
+    urdf.write_text((folder / "arm.urdf").read_text().replace("</link>", visual, 1))
+    options = ("--fit", "friction", "--output", tmp_path / "out")
+    outcome = dynamics("identify", urdf, folder / "run.csv", *options)
+    assert (outcome.status, "names meshes by relative paths" in outcome.err) == (0, warned)
+
+
 def test_the_simulated_plant_stays_as_it_was(folder, outcome):
     plants = [
         load_parameters(folder / name, "dynamics_simulator")

@@ -1,7 +1,6 @@
 """``dynamics identify``: fit a better model to recordings."""
 
 import argparse
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.identification.samples import Run
 from dynamics_node.model.description import locate
+from dynamics_node.model.description.markup import parse_xml
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import load_parameters
@@ -21,7 +21,7 @@ from dynamics_node.report.identification import comparison_table, identification
 from dynamics_node.text import write_text
 
 _URDF, _PARAMS, _REPORT = "robot.urdf", "params.yaml", "report.html"
-_RELATIVE_MESH = re.compile(r"""<mesh\s[^>]*filename\s*=\s*["'](?![\w+]+://|/)""")
+_RELATIVE_MESHES = "//mesh/@filename[not(contains(., '://') or starts-with(., '/'))]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -100,7 +100,7 @@ def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> Non
 def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:
     home = locate(arguments.urdf).resolve().parent
     moves = arguments.output and Path(arguments.output).resolve() != home
-    if moves and _RELATIVE_MESH.search(robot.description.xml):
+    if moves and parse_xml(robot.description.xml, "The URDF").xpath(_RELATIVE_MESHES):
         return [f"The URDF names meshes by relative paths. For a viewer, copy {_URDF} into {home}."]
     return []
 

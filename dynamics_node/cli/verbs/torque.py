@@ -148,14 +148,10 @@ def _along_curve(trajectory: Trajectory) -> tuple[Trajectory, Array]:
     return replace(points, velocities=v, accelerations=a), a
 
 
-def _compensates(robot: Robot) -> bool:
-    return any(asdict(robot.parameters.hardware_compensation).values())
-
-
 def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> list[object]:
     names = ["inertial", "coriolis", "gravity", "friction", *["external"] * has_wrench, "effort"]
     lines = ["Efforts in N m, or N for prismatic joints."]
-    if _compensates(robot):
+    if robot.parameters.hardware_compensation.active:
         names += ["compensated", "commanded"]
         lines.append(_COMPENSATION)
     columns = {"total" if name == "effort" else name: results[name] for name in names}
@@ -172,7 +168,7 @@ def _trajectory_text(robot: Robot, times: Array, results: dict[str, Array]) -> l
         "peak limit": robot.limits.peak_effort,
     }
     lines = ["Total efforts at the points, in N m or N. `dynamics check` also looks between them."]
-    if _compensates(robot):
+    if robot.parameters.hardware_compensation.active:
         columns["largest commanded"] = np.abs(results["commanded"]).max(axis=0)
         lines.append(_COMPENSATION)
     return [Table.from_columns({"joint": robot.joints, **columns}), *lines]

@@ -32,7 +32,7 @@ class MomentumObserver:
         self._measured = robot.parameters.observer.effort == "measured"
         self._after_gears = robot.parameters.effort_source == "joint_sensor"
         drives = robot.drives
-        self._breakaway = drives.coulomb_friction + drives.stribeck_friction
+        self._breakaway = drives.breakaway_friction
         self._sticking = np.maximum(2 * drives.friction_velocity, _STICKING)
         self._sent: deque[tuple[float, Array]] = deque()
         self.reset()

@@ -109,6 +109,5 @@ def _tolerance(robot: Robot, modelled: Array) -> Array:
         np.isfinite(peak), _OF_PEAK * peak, _WITHOUT_PEAK
     )
     if robot.parameters.effort_source != "joint_sensor":  # at rest, dry friction takes any value
-        breakaway = drives.coulomb_friction + drives.stribeck_friction
-        tolerance += breakaway + drives.driving_loss * np.abs(modelled)
+        tolerance += drives.breakaway_friction + drives.driving_loss * np.abs(modelled)
     return tolerance

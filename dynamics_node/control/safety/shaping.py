@@ -25,7 +25,7 @@ class Shaper:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, limits, count = robot, robot.limits, len(robot.joints)
-        self._compensates = any(vars(robot.parameters.hardware_compensation).values())
+        self._compensates = robot.parameters.hardware_compensation.active
         self._most, self._least = limits.peak_effort, -limits.peak_effort
         self._rate = limits.effort_rate if np.isfinite(limits.effort_rate).any() else None
         self.uncut: Mask = np.zeros(count, dtype=np.bool_)

@@ -42,6 +42,7 @@ class Drives(ABC):
         self.friction_velocity = column(actuators, "friction_velocity", 0.01)
         self.stribeck_friction = column(actuators, "stribeck_friction", 0.0)
         self.stribeck_velocity = column(actuators, "stribeck_velocity", 0.1)
+        self.breakaway_friction = frozen(self.coulomb_friction + self.stribeck_friction)
         self.load_friction = column(actuators, "load_friction", 0.0)
         self.effort_offset = column(actuators, "effort_offset", 0.0)
         self.encoder_offset = column(actuators, "encoder_offset", 0.0)
@@ -141,6 +142,10 @@ class Drives(ABC):
         load = None if load is None else self.drive_effort(load)
         return self.joint_effort(self.drive_losses(self.drive_velocity(v), load))
 
+    def viscous_losses(self, v: Array) -> Array:
+        """Return the part of the losses that is linear in ``v``; for accelerations, its rate."""
+        return self.joint_effort(self.viscous_friction * self.drive_velocity(v))
+
     def drive_losses(self, v: Array, load: Array | None = None) -> Array:
         """Return each drive's losses, for its own velocity and the load that its gear passes on.
 
@@ -204,7 +209,7 @@ class Drives(ABC):
     def reversal_step(self, load: Array) -> Array:
         """Return by how much dry friction changes when a drive turns round under ``load``."""
         by_load = (self.driving_loss + self.backdriven_loss) * np.abs(self.drive_effort(load))
-        result: Array = 2 * (self.coulomb_friction + self.stribeck_friction) + by_load
+        result: Array = 2 * self.breakaway_friction + by_load
         return result
 
     def motor_torque(self, effort: Array) -> Array:

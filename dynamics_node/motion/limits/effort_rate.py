@@ -25,7 +25,6 @@ from dynamics_node.motion.limits.samples import (
     Samples,
     StopStart,
     main_term,
-    viscous_losses,
 )
 
 _STILL = 1e-12  # [rad/s or m/s]; below this, rounding decides the sign
@@ -63,7 +62,7 @@ class EffortRate(MagnitudeLimit):
     ) -> Array:
         """Return the rate, with that of the losses taken over ``tick`` [s]."""
         drives, v, load = self.robot.drives, samples.v, samples.load
-        viscous = viscous_losses(drives, samples.a)
+        viscous = drives.viscous_losses(samples.a)
         dry = (drives.losses(v + tick * samples.a, load) - samples.losses) / tick - viscous
         as_step = drives.reversal_step(load) / window
         rate: Array = samples.rigid_rate + (viscous + dry.clip(-as_step, as_step))
@@ -84,7 +83,7 @@ class EffortRate(MagnitudeLimit):
             pair = Samples(self.robot, np.stack([state[:3], state[:3] + TICK * state[1:]], axis=1))
             rates = np.diff(pair.terms[..., joint])[:, 0] / TICK
             most = drives.reversal_step(pair.rigid[0]) / self.robot.parameters.check.step_window
-            most += np.abs(viscous_losses(drives, state[2]))
+            most += np.abs(drives.viscous_losses(state[2]))
             rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
             sides.append(rates)
         return main_term(max(sides, key=lambda rates: abs(rates.sum()))), True

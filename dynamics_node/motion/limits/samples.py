@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.arrays import Array, Indices
-from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 
@@ -80,7 +79,7 @@ class Samples:
         """The effort for passing the same poses very slowly."""
         drives = self.robot.drives
         v = np.clip(self.v, -_CREEP * drives.friction_velocity, _CREEP * drives.friction_velocity)
-        return self.gravity + (drives.losses(v, self.gravity) - viscous_losses(drives, v))
+        return self.gravity + (drives.losses(v, self.gravity) - drives.viscous_losses(v))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,11 +153,6 @@ def pause_effort(robot: Robot, curve: Curve) -> Array:
     if robot.parameters.check.pause_on_brakes:
         return rest
     return robot.inverse_dynamics(curve.sample(curve.end).position, rest, rest)
-
-
-def viscous_losses(drives: Drives, v: Array) -> Array:
-    """Return the part of the losses that is linear in ``v``; for accelerations, its rate."""
-    return drives.joint_effort(drives.viscous_friction * drives.drive_velocity(v))
 
 
 def main_term(parts: Array) -> str:
