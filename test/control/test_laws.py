@@ -183,4 +183,4 @@ def test_pd_gains_that_the_delay_cuts_get_a_warning():
     robot = shared_robot("fr3_hand", mode="joint_impedance")
     assert "gets PD gains of only" in GainDesign(robot).warning(robot.parameters, in_pd_mode=True)
     geared = robot.with_parameters({"actuators.all.armature": 0.2})
-    assert GainDesign(geared).warning(geared.parameters) == ""
+    assert GainDesign(geared).warning(geared.parameters, in_pd_mode=True) == ""

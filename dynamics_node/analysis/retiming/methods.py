@@ -37,7 +37,8 @@ def retime(
 
     Args:
         robot: The model and its limits.
-        trajectory: Timed or not. Joints that it does not name stand still at zero.
+        trajectory: Timed or not. Joints that it does not name stand still at zero, or at their
+            nearest limit.
         method: "fastest"; "uniform", the given timing slowed by the least factor that fits; or
             "least_energy", the least friction and copper loss within ``duration``.
         duration: The longest that the result may take [s].
