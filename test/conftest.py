@@ -3,7 +3,17 @@
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 from support.robots import SHARED
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector):
+    report = (yield).get_result()
+    if report.skipped:
+        # xdist reports one skip for each place, and a helper's import skips several files.
+        report.longrepr = (str(collector.path), 1, report.longrepr[2])
 
 
 def pytest_terminal_summary(terminalreporter):
