@@ -8,7 +8,8 @@ import pytest
 from dynamics_node.control.ros2_control.downstream import controllers_file, node_for
 from support.launching import launch_pytest
 from support.managed import MARKS, Goals, controller_states, managed_arm, simulated
-from support.scenarios import LOADED_ARM, RATE
+from support.robots import ROOT
+from support.scenarios import LOADED_ARM, RATE, tracks_a_trajectory
 
 # isort: split
 from dynamics_node_interfaces.msg import Payload
@@ -72,6 +73,31 @@ def test_the_arm_rests_at_its_planned_stop(session, way):
         if (way, event) == ("guarded", "SIGSTOP"):
             arm.await_status("stale_state")
             assert arm.trigger("reset").success
+
+
+@launch_pytest.fixture
+def own_law(session):
+    law = {
+        "laws": [f"own={ROOT / 'test/support/own_laws.py'}:Faulty"],
+        "mode": "own",
+        "law": {"mistake": "nan", "after": 10.0},
+    }
+    return session.describe(simulated(session, "guarded", law))
+
+
+@pytest.mark.launch(fixture=own_law)
+def test_a_users_law_tracks_and_its_mistake_ends_at_the_planned_stop(session):
+    arm, plans = managed_arm(session, "guarded"), Plans(session, "guarded")
+    start = arm.await_ready()
+    tracks_a_trajectory(arm)
+    assert session.set_parameters("torque_controller", **{"law.after": 0.5}).successful
+    arm.send(arm.swing()[1])
+    arm.await_status("not_finite")
+    rest = arm.await_rest()
+    error = np.abs(rest - plans.stop()).max()
+    print(f"FIGURE guarded own law: {1e3 * error:.3f} mrad from the planned stop")
+    assert error < 0.01
+    assert abs(rest - start)[0] > 0.5
 
 
 @launch_pytest.fixture
