@@ -124,6 +124,20 @@ def test_a_future_stamp_starts_then(rig):
     assert_allclose(rig.references[0, -1], DEMO_HOME + 0.3, atol=1e-6)
 
 
+@pytest.mark.parametrize("late", [0, 1, 5])
+def test_a_stall_of_the_publisher_does_not_put_off_a_future_stamp(rig, late):
+    rig.retune(state_timeout=1.0)
+    rig.move_to(TARGET, 1.0, rig.time + 0.5)
+    queued = []
+    rig.deliver = lambda message: queued.append(message) or []
+    rig.run(0.333)
+    rig.deliver = lambda _: queued[:late]
+    rig.step()
+    rig.deliver = lambda message: [message]
+    rig.run(0.666)
+    assert_allclose(rig.references[0, -1], DEMO_HOME + 0.3, atol=1e-6)
+
+
 def test_a_trajectory_replaces_one_that_is_due_later_and_follows_one_that_is_due_sooner(rig):
     rig.move_to(DEMO_HOME - 0.5, 1.0, rig.time + 0.5)
     rig.move_to(TARGET, 1.0, rig.time + 0.2)

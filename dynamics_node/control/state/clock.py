@@ -54,6 +54,7 @@ class StateClock:
         self._stamp, self._clock, self.arrival = stamp, clock, now
         self._wrong = self._gain = 0.0  # the last stamp if it was wrong, and what it gained
         self._borrowed = 0.0  # [s] that the node's clock has added since the stamp was new
+        self._late = 0.0  # [s] that a stalled publisher's stamps may yet catch up
         self._repeats = 0
 
     def read(self, stamp: float, clock: float, now: float) -> Tick:
@@ -77,7 +78,7 @@ class StateClock:
     def settle(self, tick: Tick, *, true: bool | None) -> Tick:
         """Decide on a stamp that is ahead; ``true`` is what the robot's motion says, if it can."""
         if true is None:
-            true = tick.dt <= tick.elapsed + _LEEWAY + 3 * self._gain
+            true = tick.dt <= tick.elapsed + self._late + _LEEWAY + 3 * self._gain
         if true:
             return tick._replace(kind=Stamp.NEW)
         return tick._replace(kind=Stamp.WRONG, dt=self.period)
@@ -86,6 +87,7 @@ class StateClock:
         """Move on by an accepted state."""
         kind, dt = tick.kind, tick.dt
         self.time += dt
+        self._late = max(max(tick.elapsed, self._late) - dt, 0.0)
         self._clock, self.arrival, self._gain, self._wrong = clock, now, abs(tick.gain), 0.0
         if kind is Stamp.NEW:
             self._stamp, self._borrowed, self._repeats = stamp, 0.0, 0
