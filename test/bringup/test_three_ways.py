@@ -74,9 +74,10 @@ def test_the_recording_explains_itself(session, way):
 
 @launch_pytest.fixture
 def two_robots(session):
+    rate = RATE // 2  # one robot at the full rate takes most of two cores
     return session.describe(
-        simulated(session, "guarded", namespace="left"),
-        simulated(session, "relay", namespace="right"),
+        simulated(session, "guarded", namespace="left", rate=rate),
+        simulated(session, "relay", namespace="right", rate=rate),
     )
 
 

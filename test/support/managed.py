@@ -4,7 +4,7 @@ import pytest
 
 from dynamics_node.control.ros2_control.downstream import node_for
 from support.launching import include, needs
-from support.scenarios import RATE, Arm, write_parameters
+from support.scenarios import RATE, Arm, suited_to, write_parameters
 
 manager_services = pytest.importorskip(
     "controller_manager_msgs.srv", reason="ros2_control is not installed"
@@ -27,10 +27,10 @@ MARKS = [
 ]
 
 
-def simulated(session, way, changes=None, **arguments):
+def simulated(session, way, changes=None, rate=RATE, **arguments):
     """Return the action that brings up one way, with the simulator as the robot."""
-    params = write_parameters(session.folder, **(changes or {}))
-    return include(way, simulate="true", params=params, rate=RATE, **arguments)
+    params = write_parameters(session.folder, **(suited_to(rate) | (changes or {})))
+    return include(way, simulate="true", params=params, rate=rate, **arguments)
 
 
 def managed_arm(session, way, namespace=""):

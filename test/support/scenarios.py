@@ -29,16 +29,25 @@ SWING = np.array([1.0, 0.6, -0.7, 1.0, -0.8, 1.0])  # [rad]
 # These scenarios run in real time, perhaps on a busy machine. So the loop is slow by default, its
 # gains allow for three periods of delay, and a stall is no fault.
 RATE = int(os.environ.get("DYNAMICS_NODE_TEST_RATE", "200"))  # [Hz]
+
+
+def suited_to(rate):
+    """Return the parameters that follow from the loop's rate [Hz]."""
+    return {
+        "simulation.rate": 2 * rate,
+        "command_delay": 3 / rate,
+        "bandwidth": min(rate / 10, 20.0),
+        "downstream.horizon": max(20 / rate, 0.05),
+    }
+
+
 LOADED_ARM = own_robot(
     "demo_arm",
+    **suited_to(RATE),
     **{
         "payload.mass": 2.0,
         "payload.center_of_mass": [0.0, 0.0, 0.1],
         "simulation.initial_positions": DEMO_HOME,
-        "simulation.rate": 2 * RATE,
-        "command_delay": 3 / RATE,
-        "bandwidth": min(RATE / 10, 20.0),
-        "downstream.horizon": max(20 / RATE, 0.05),
         "state_timeout": 1.0,
     },
 )
