@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from dynamics_node import Recording, read_recording, write_recording
 from dynamics_node.control.ros2_control.downstream import WAYS, controllers_file, node_for
 from dynamics_node.simulation.hardware import with_topic_hardware
 from support import scenarios
@@ -66,10 +67,18 @@ def test_the_recording_explains_itself(session, way):
     assert report.status in (0, 1), report.err  # a busy machine's gaps are reported as a problem
     shoulder = report.json["joints"][1]
     assert shoulder["highest_position"] == pytest.approx(0.9, abs=0.03)
-    assert shoulder["rms_model_error"] < shoulder["rms_effort"] / 3
     if way == "guarded":
         assert 0 < shoulder["rms_tracking_error"] < 0.02
         assert shoulder["peak_command"] > shoulder["rms_effort"]
+    # Efforts are zero for as long as the manager takes to find the simulator.
+    states, path = read_recording(bag), session.folder / "measured.csv"
+    columns = (states.times, states.positions, states.velocities, states.efforts)
+    measured = (values[states.efforts.any(axis=1)] for values in columns)
+    write_recording(path, Recording(states.source, states.joint_names, *measured))
+    report = dynamics("report", CONFIG / "demo_arm.urdf", path, "--params", params, "--json")
+    shoulder = report.json["joints"][1]
+    print(f"FIGURE {way} model error: {shoulder['rms_model_error']:.2f} N m")
+    assert shoulder["rms_model_error"] < shoulder["rms_effort"] / 3
 
 
 @launch_pytest.fixture
