@@ -34,7 +34,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS = {
     "benchmark": "benchmarks/",
     "installation": "pip install|colcon|scripts/",
-    "ros2": "^(ros2|colcon test) ",
+    "ros2": "^ros2 ",
 }
 NOT_CODE = ("csv", "mermaid", "yaml")
 DECIMAL = r"\d+\.\d+"
