@@ -169,14 +169,21 @@ class Ros:
 
     def call(self, name, kind, request=None, timeout=PATIENCE):
         """Call a service and return its response."""
-        if name not in self._clients:
-            client = self._clients[name] = self.node.create_client(kind, name)
-            self.spin_until(client.service_is_ready)
+        request = request or kind.Request()
+        if is_new := name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
         client = self._clients[name]
         self.spin_until(client.service_is_ready)
-        future = client.call_async(request or kind.Request())
-        self.spin_until(future.done, timeout)
-        return future.result()
+        dropped = self._dropped_responses() if is_new else None
+        future = client.call_async(request)
+        # Fast DDS drops the response to a client that it has not matched yet (rmw_fastrtps#842).
+        self.spin_until(
+            lambda: future.done() or (is_new and self._dropped_responses() > dropped), timeout
+        )
+        return future.result() if future.done() else self.call(name, kind, request, timeout)
+
+    def _dropped_responses(self):
+        return sum(process.output.count("failed to send response") for process in self.processes)
 
     def forget_clients(self):
         """Drop the service clients, whose servers have been replaced."""
