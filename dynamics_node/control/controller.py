@@ -6,10 +6,12 @@ tests all run this code.
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.learning import Learning
 from dynamics_node.control.command import Command
 from dynamics_node.control.contact.interaction import Interaction
 from dynamics_node.control.execution.dispatch import Dispatcher
@@ -19,12 +21,14 @@ from dynamics_node.control.laws.base import LawError
 from dynamics_node.control.laws.selection import LawSelector
 from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.safety.closing import Closing
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.holding_check import HoldingCheck
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.open_loop import OpenLoopHold
+from dynamics_node.control.safety.payload_trial import PayloadTrial
 from dynamics_node.control.safety.shaping import Shaper
-from dynamics_node.control.safety.supervisor import Event, Feedback, Output
+from dynamics_node.control.safety.supervisor import Control, Event, Feedback, Output
 from dynamics_node.control.safety.temperature import WindingTemperatureModel
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
@@ -32,6 +36,8 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters import Parameters
+
+_BEFORE_THE_PUSH = 1.0  # [s]; what feedback carried since may be the start of a collision
 
 
 class Controller(TrajectoryFollower):
@@ -44,6 +50,7 @@ class Controller(TrajectoryFollower):
         supervisor: Has the ``phase``, and the ``fault`` if there is one.
         command: The latest command.
         interaction: Takes pose targets and wrenches, and estimates external efforts.
+        adaptation: Tells what ``adaptation.enabled`` is doing. What it learns is in ``robot``.
 
     Raises:
         ParameterError: If a gain has the wrong length, or one of ``laws`` cannot be loaded.
@@ -57,9 +64,14 @@ class Controller(TrajectoryFollower):
         self.shaper = Shaper(robot)
         self.windings = WindingTemperatureModel(robot)
         self.interaction = Interaction(robot, self.supervisor, self.filter)
-        self.laws = LawSelector(robot, self.interaction, self.shaper)
+        self._learning = learning = Learning(robot)
+        self.adaptation = learning.adaptation
+        self.laws = LawSelector(robot, self.interaction, self.shaper, learning.pace)
+        self._trial = PayloadTrial(robot, self.shaper, learning)
+        self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
+        self._dispatcher: Dispatcher | None = None
         self._holding_check = HoldingCheck(robot)
-        self._open_loop = OpenLoopHold(robot, self.shaper)
+        self._open_loop = OpenLoopHold(robot, self.shaper, learning.history)
         self._unknown = np.full(len(robot.joints), math.nan)
 
     @property
@@ -73,8 +85,13 @@ class Controller(TrajectoryFollower):
 
     @property
     def settled(self) -> bool:
-        """Whether there is nothing more to brake: the reference rests, or states have stopped."""
-        return self.reference.resting or self.supervisor.feedback is Feedback.NONE
+        """Whether there is nothing more to brake: the reference rests, or states have stopped.
+
+        After :meth:`close` in motion, the robot must rest too, under the holding effort.
+        """
+        supervisor = self.supervisor
+        resting = self.reference.resting and not supervisor.closing
+        return resting or supervisor.feedback is Feedback.NONE
 
     def step(
         self,
@@ -87,6 +104,8 @@ class Controller(TrajectoryFollower):
         now: float | None = None,
     ) -> Command | None:
         """Answer a state. One that cannot be true gets the command before it, if there is one.
+
+        If no state can be used for ``state_timeout``, the answers are those of :meth:`watch`.
 
         Args:
             time: Its stamp [s].
@@ -104,6 +123,8 @@ class Controller(TrajectoryFollower):
         if fault := self.filter.jump_fault():
             self._raise(fault)
         if state is None:
+            if self.supervisor.feedback is Feedback.NONE:
+                self.hold_open_loop(self.filter.period)
             return self.command
         if state.restarted and self.supervisor.connected:
             self.shaper.start_from(self.shaper.last)  # the integral belongs to another pose
@@ -112,6 +133,10 @@ class Controller(TrajectoryFollower):
             self._holding_check.states.append(state)
         if self.interaction.sensing and (fault := self.interaction.sense(state, self.command)):
             self._raise(fault)
+        if self.interaction.sensing and self.interaction.falls(state):
+            self.stop()
+        if self.supervisor.closing:
+            self._closing.advance(state, self.reference)
         try:
             self._answer(state)
         except LawError as error:
@@ -125,13 +150,13 @@ class Controller(TrajectoryFollower):
 
         Without them there is no feedback. The best that is left is the effort that would hold the
         last known pose: this returns commands on the way there, for a receiver that would otherwise
-        repeat the last one for ever.
+        repeat the last one for ever. While states come, it checks a trajectory from :meth:`follow`
+        again whenever adaptation has changed the model much.
         """
         self._notice_silence(now)
         if self.supervisor.feedback is Feedback.NONE:
             return self.hold_open_loop(dt)
-        if self.command is not None:
-            self._open_loop.note(self.command)
+        self._check_again()
         return None
 
     def hold_open_loop(self, dt: float) -> Command | None:
@@ -177,7 +202,9 @@ class Controller(TrajectoryFollower):
             NoSolutionError: If it is infeasible.
             NotReadyError: If the controller is not in charge, or the mode follows no trajectory.
         """
-        return Dispatcher(self.robot, self).submit(trajectory, stamp)
+        if self._dispatcher is None or not self._dispatcher.busy:
+            self._dispatcher = Dispatcher(self.robot, self)
+        return self._dispatcher.submit(trajectory, stamp)
 
     def follow_source(self, source: ReferenceSource) -> int:
         """Run a source in place of the present motion. It must join on and keep the limits."""
@@ -216,9 +243,12 @@ class Controller(TrajectoryFollower):
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Take other ``live`` parameters, without a step in the command."""
+        if replace(parameters, payload=self.robot.parameters.payload) == self.robot.parameters:
+            return
         monitor = Monitor(self.robot, parameters.safety, self._position())
         mode, before = self.robot.parameters.mode, self.laws.mode_law
         self.laws.update(parameters)
+        self.adaptation.configure()
         self._monitor = monitor
         follows = before.follows_trajectories and self.laws.mode_law.follows_trajectories
         if parameters.mode != mode and not follows:
@@ -226,15 +256,26 @@ class Controller(TrajectoryFollower):
             self.stop(f"The mode changed to {parameters.mode}.")
 
     def set_payload(self, payload: Payload) -> None:
-        """Replace the payload; its effort fades in over ``transition_time``."""
-        if payload != self.robot.payload:
-            self.robot.set_payload(payload)
-            self.shaper.blend(self.robot.parameters.transition_time)
+        """Replace the payload; its effort fades in over ``transition_time``.
+
+        A trajectory that no longer fits is stopped. The same payload again has no effect.
+
+        Raises:
+            InputError: If the robot cannot be carrying it.
+        """
+        if self._is_news(payload):
+            self._trial.begin(payload, self.command, self.laws.running)
             self.reference.generation += 1  # a plan in the making was checked for the old one
+            self._check_again()
+
+    def reset_adaptation(self) -> None:
+        """Forget what was learned, and fade back to the stated model over ``transition_time``."""
+        self.adaptation.reset()
+        self.shaper.blend(self.robot.parameters.transition_time)
 
     def _answer(self, state: State) -> None:
         """Reference, law, shaping: the way from a supervised state to its command."""
-        laws, period = self.laws, self.filter.period
+        laws, shaper, period, pace = self.laws, self.shaper, self.filter.period, self._learning.pace
         laws.notice_loop(period, estimating=self.filter.estimating)
         reference = self._advance(state, self.shaper.limited)
         source = laws.select(self.supervisor.control, state).reference_source
@@ -242,9 +283,35 @@ class Controller(TrajectoryFollower):
             self.reference.follow(source)
             reference = self.reference.advance(state)
         effort = laws.effort(state, reference)
-        if self.interaction.sensing:
-            effort = self.interaction.corrected(effort, state)
-        self._issue(self.shaper.shape(state, reference, effort, period))
+        if self.interaction.sensing and not shaper.carrying:
+            effort = self.interaction.corrected(effort, state, pace.share)
+        self._issue(command := shaper.shape(state, reference, effort, period, pace.share))
+        self._review(command)
+
+    def _review(self, command: Command) -> None:
+        """Learn from a command and its state, and judge a new payload by them."""
+        law, limited = self.laws.running, self.shaper.limited is not None
+        if not self.supervisor.connected:
+            self._learning.interrupt()
+            return
+        self._learning.note(command, self.filter.period, limited=limited, free=law.moves_freely)
+        if self._trial.before and (fault := self._trial.check(command, law)):
+            self._raise(fault)
+
+    def _check_again(self) -> None:
+        """Have a trajectory from :meth:`follow` checked with the present model."""
+        model = self.robot.stated_payload, self.adaptation.revision
+        if self._dispatcher and self._dispatcher.outdated(*model):
+            self._dispatcher.poll()
+
+    def _raise(self, fault: Fault) -> bool:
+        fault = self._trial.blame(fault)
+        if fault.kind == Cause.WRONG_PAYLOAD.value:
+            self._trial.undo()
+            self.shaper.blend(FAULT_FADE)
+        if (taken := super()._raise(fault)) and self.supervisor.control is Control.YIELDING:
+            self.interaction.give_way(self._state(), self._learning.history.load(_BEFORE_THE_PUSH))
+        return taken
 
     def _issue(self, command: Command) -> None:
         self.command = command
@@ -277,4 +344,4 @@ class Controller(TrajectoryFollower):
         return complete and self.laws.running.holds and self.shaper.limited is None
 
     def _conditions(self) -> Conditions:
-        return Conditions.of(self.robot, self.windings.temperature)
+        return Conditions.of(self.robot, self.windings.temperature, self.adaptation.revision)

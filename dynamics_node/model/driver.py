@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import ParameterError
+from dynamics_node.model.drives import Drives
 from dynamics_node.model.dynamics import Dynamics
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters import Parameters
@@ -15,17 +16,23 @@ class DriverEfforts(Dynamics):
 
     parameters: Parameters
     _unloaded: RigidBodyTree  # with the tool, without the payload
+    _stated_model: tuple[RigidBodyTree, Drives] | None  # while learned values are in force
 
     def compensated_effort(self, q: Array, v: Array) -> Array:
         """Return what the robot's own controller adds, by ``hardware_compensation``; unchecked."""
         adds = self.parameters.hardware_compensation
-        effort = self.drives.losses(v) if adds.friction else np.zeros(q.shape)
+        body, drives = self._stated_model or (self.body, self.drives)  # it has learned nothing
+        effort = drives.losses(v) if adds.friction else np.zeros(q.shape)
         if adds.payload:
-            effort += self.body.gravity(q)
+            effort += body.gravity(q)
         if adds.gravity != adds.payload:
             unloaded = self._unloaded.gravity(q)
             effort += unloaded if adds.gravity else -unloaded
         return effort
+
+    def holding_effort(self, q: Array) -> Array:
+        """Return the total effort that carries the robot's weight; unchecked."""
+        return self.body.gravity(q) + self.drives.effort_offset
 
     def effort_from_measurement(self, measured: Array) -> Array:
         """Return joint efforts for measured ``effort``, by its sign and ``effort_source``.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError
 from dynamics_node.model.actuators import Limits
 from dynamics_node.model.dynamics import Dynamics
 from dynamics_node.parameters.model import ModelParameters
@@ -14,6 +15,22 @@ def sample_poses(limits: Limits, count: int = 32) -> Array:
     lower = np.maximum(limits.lower, middle - np.pi)
     upper = np.minimum(limits.upper, middle + np.pi)
     return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
+
+
+def require_liftable(loaded: Dynamics, limits: Limits, mass: float, q: Array | None) -> None:
+    """Refuse a payload of this ``mass`` that the ``loaded`` robot cannot be carrying.
+
+    That is one which it could hold in hardly any pose, or not with twice its effort at ``q``.
+    """
+    usage = np.abs(loaded.body.gravity(sample_poses(limits))) / limits.peak_effort
+    here = 0 * usage[0] if q is None else np.abs(loaded.body.gravity(q)) / limits.peak_effort
+    if here.max() > 2 or (usage.max(axis=1) > 1).mean() > 0.9:
+        worst = here if here.max() > 2 else usage.mean(axis=0)
+        raise InputError(
+            f"The robot cannot carry a payload of {mass:g} kg: holding it takes {worst.max():.1f} "
+            f"times the effort limit of {loaded.joints[worst.argmax()]}. Give the mass in kg and "
+            "its centre in m. The payload before it stays in force."
+        )
 
 
 def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits) -> list[str]:

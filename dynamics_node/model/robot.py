@@ -16,6 +16,7 @@ from dynamics_node.model.description import Description, read_description
 from dynamics_node.model.description.limits_file import LimitsFile
 from dynamics_node.model.driver import DriverEfforts
 from dynamics_node.model.drives import make_drives
+from dynamics_node.model.learned import PAYLOAD, Learned, as_body
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
 from dynamics_node.model.selection import commanded_joints, default_tool_frame
@@ -40,14 +41,15 @@ class Robot(DriverEfforts):
 
     Attributes:
         description: What its file says.
-        parameters: The parameters in force, with the present payload.
+        parameters: The parameters in force, with the payload that was last set.
         joints: The commanded joints, in array order.
         continuous: Shape (n,): which of them turn without end.
         prismatic: Shape (n,): which of them slide.
         limits: Their limits.
         drives: Their drives.
         tool_frame: The link that loads and task space refer to by default.
-        payload: What the robot carries.
+        stated_payload: The payload that was last set.
+        learned: What stands in for the stated payload, rotors and friction; or None.
         measured_positions: Where the joints stand that are measured but not commanded.
         body: Links and rotors without losses, unchecked, for inner loops.
     """
@@ -61,6 +63,8 @@ class Robot(DriverEfforts):
     def _build(self, edits: Edits, measured: Mapping[str, float]) -> None:
         """Derive the model, with ``edits`` and ``measured`` positions over what is stated."""
         description, parameters = self.description, self.parameters
+        self.learned: Learned | None = None
+        self._stated_model = None
         self.joints = commanded_joints(description, parameters)
         self._stated = resolve_actuators(description, self.joints, parameters, self._limits_file)
         actuators = {name: replace(x, **edits.get(name, {})) for name, x in self._stated.items()}
@@ -102,12 +106,25 @@ class Robot(DriverEfforts):
         """All that is suspect about this model, a sentence each."""
         return model_warnings(self, self.parameters, self.limits)
 
+    @property
+    def payload(self) -> Payload:
+        """What the robot carries: as learned, or else as stated."""
+        return self.learned.payload if self.learned else self.stated_payload
+
+    @property
+    def stated_values(self) -> Learned:
+        """The stated payload, rotors and friction, from which learning starts."""
+        drives = self._stated_model[1] if self._stated_model else self.drives
+        return Learned.of(self._placed(self.stated_payload), drives)
+
     def copy(self) -> "Robot":
         """Return an independent robot in the same state. Like a pickle, it reads no file."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         for name in _MUTABLE:
             setattr(other, name, copy.copy(getattr(self, name)))
+        if self._stated_model:
+            other._stated_model = (copy.copy(self._stated_model[0]), self._stated_model[1])
         return other
 
     __copy__ = copy
@@ -141,14 +158,18 @@ class Robot(DriverEfforts):
     ) -> "Robot":
         """Return a copy with other parameters, nested or by dotted name, or another description.
 
-        Limits, drive data and measured positions that were changed in memory stay, unless
-        ``changes`` names them. The only file that may be read is another ``joint_limits_file``.
+        Limits, drive data, payload and measured positions that were learned or changed in memory
+        stay, unless ``changes`` names them. The only file that may be read is another
+        ``joint_limits_file``.
         """
         other, named = self.copy(), {*changes, *flatten(changes)}
         other.parameters = parameters = self.parameters.updated(changes)
         other.description = description or self.description
         if not description and _MODEL_PARAMETERS.isdisjoint(name.split(".")[0] for name in named):
             return other
+        if self.learned:
+            loaded = replace(self.parameters, payload=BodyParameters(**asdict(self.payload)))
+            other.parameters = parameters = loaded.updated(changes)
         if parameters.joint_limits_file != self._limits_file.address:
             other._limits_file = LimitsFile.read(parameters.joint_limits_file)
             stated = other._limits_file.limits(commanded_joints(other.description, parameters))
@@ -166,10 +187,25 @@ class Robot(DriverEfforts):
         self.parameters = replace(parameters, payload=self.parameters.payload)
 
     def set_payload(self, payload: Payload) -> None:
-        """Replace the payload; ``Payload()`` is none."""
+        """Replace the payload, stated and learned; ``Payload()`` is none."""
         self.body = self._unloaded.carrying([self._placed(payload)])
-        self.payload = payload
+        self.stated_payload = payload
         self.parameters = replace(self.parameters, payload=BodyParameters(**asdict(payload)))
+        if self._stated_model:
+            self._stated_model = (copy.copy(self.body), self._stated_model[1])
+            self.learned = Learned.of(self._placed(payload), self.drives)
+            self.body.set_rotors(self.drives)
+
+    def set_learned(self, learned: Learned | None) -> None:
+        """Put learned values in force, or with None the stated ones. They are not checked."""
+        if learned is not None:
+            self._stated_model = self._stated_model or (copy.copy(self.body), self.drives)
+            self.drives = self.drives.with_terms(*learned.drive_terms)
+            self.body.set_rotors(self.drives)
+            self.body.set_carried(self._unloaded, learned.frame, as_body(learned.values[PAYLOAD]))
+        elif self._stated_model:
+            (self.body, self.drives), self._stated_model = self._stated_model, None
+        self.learned = learned
 
     def set_measured_positions(self, positions: ArrayLike) -> None:
         """Place the ``measured_joints``, in that order. They count as standing still there."""
@@ -177,6 +213,8 @@ class Robot(DriverEfforts):
         self.measured_positions = values.copy()
         self.body.set_measured(values)
         self._unloaded.set_measured(values)
+        if self._stated_model:
+            self._stated_model[0].set_measured(values)
 
     def _set_limits(self, limits: Limits) -> None:
         kinds = [self.description.joints[name].kind for name in self.joints]

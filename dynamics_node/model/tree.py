@@ -67,16 +67,9 @@ class RigidBodyTree:
         self.offset: Array = self._rest_offset.copy()
         self._identity = np.array_equal(self.selection, np.eye(len(joints)))
         self._shifted = bool(self._rest_offset.any())
-        # Pinocchio takes the diagonal of the rotors' inertia. The rest is added to its results.
-        rotors, armature = drives.reflected_inertia(), np.zeros(self.model.nv)
-        own = [self.model.joints[self.model.getJointId(name)].idx_v for name in joints]
-        armature[own] = rotors.diagonal()
-        self.model.armature = armature
-        np.fill_diagonal(rotors, 0.0)
-        self._coupling = rotors if rotors.any() else None
-        self._direct = self._identity and not self._shifted and self._coupling is None
+        self._own = np.array([self.model.joints[self.model.getJointId(x)].idx_v for x in joints])
+        self.set_rotors(drives)
         self.data = self.model.createData()
-        self._pool: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"data": None, "_pool": None}
@@ -98,6 +91,21 @@ class RigidBodyTree:
                 inertia = pin.Inertia(body.mass, np.array(body.center_of_mass), tensor)
                 loaded.model.inertias[frame.parentJoint] += frame.placement.act(inertia)
         return loaded
+
+    def set_rotors(self, drives: Drives) -> None:
+        """Take the rotors' inertia. Pinocchio takes its diagonal; the rest is added to results."""
+        armature = np.zeros(self.model.nv)
+        armature[self._own], self._coupling = drives.split_inertia()
+        self.model.armature = armature
+        self._direct = self._identity and not self._shifted and self._coupling is None
+        self._pool: Any = None
+
+    def set_carried(self, unloaded: "RigidBodyTree", link: str, body: pin.Inertia) -> None:
+        """Let ``link`` be as in ``unloaded``, with ``body`` on it. This is quicker than a copy."""
+        frame = self.model.frames[self.frame_id(link)]
+        joint = frame.parentJoint
+        self.model.inertias[joint] = unloaded.model.inertias[joint] + frame.placement.act(body)
+        self._pool = None
 
     def set_measured(self, positions: Array) -> None:
         """Place the measured joints, given in the order of the ``measured_joints`` parameter."""
@@ -187,6 +195,14 @@ class RigidBodyTree:
         pin.forwardKinematics(self.model, self.data, q, v, np.zeros_like(v))
         motion = pin.getFrameClassicalAcceleration(self.model, self.data, frame, _ROOT_AXES)
         return np.array(motion.vector)
+
+    def payload_regressor(self, q: Array, v: Array, a: Array, link: str) -> Array:
+        """Return the effort for each inertial parameter of a body on a link, shape (n, 10)."""
+        q, frame, model, data = self.full_position(q), self.frame_id(link), self.model, self.data
+        jacobian = pin.computeFrameJacobian(model, data, q, frame, pin.LOCAL).reshape(6, -1)
+        pin.rnea(model, data, q, self.full_rate(v), self.full_rate(a))  # for the link's motion
+        regressor: Array = self.project(jacobian).T.dot(pin.frameBodyRegressor(model, data, frame))
+        return regressor
 
     def _project_matrix(self, full: Array) -> Array:
         full = full.reshape(len(self.selection), -1)  # one joint gives a vector

@@ -39,6 +39,21 @@ class SafetyParameters:
 
 
 @dataclass(frozen=True)
+class AdaptationParameters:
+    """Learning the payload, friction and rotor inertia from ordinary motion."""
+
+    enabled: bool = parameter(
+        False, "Learn, and use what is learned. Turning it off forgets that.", live=True
+    )
+    frozen: bool = parameter(False, "Keep using what is learned, and learn no more.", live=True)
+    folder: str = parameter(
+        "",
+        "Where `~/save_adaptation` writes. Default: `dynamics_node` in the ROS home folder.",
+        path=True,
+    )
+
+
+@dataclass(frozen=True)
 class GoalParameters:
     """The tolerances of a FollowJointTrajectory goal that brings none of its own."""
 
@@ -165,6 +180,7 @@ class ControlParameters:
         "torque_controller or feedforward_relay, whichever runs.",
     )
     safety: SafetyParameters = field(default_factory=SafetyParameters)
+    adaptation: AdaptationParameters = field(default_factory=AdaptationParameters)
     goal: GoalParameters = field(default_factory=GoalParameters)
     downstream: DownstreamParameters = field(default_factory=DownstreamParameters)
     realtime: RealtimeParameters = field(default_factory=RealtimeParameters)

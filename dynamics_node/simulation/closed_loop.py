@@ -58,8 +58,7 @@ class ClosedLoop:
         for state in self.deliver(JointStateData(time, controller.robot.joints, *self.measurement)):
             self.input.add(state, now)
             command = self.input.answer(time, now) or command
-        if not self._lockstep:
-            command = controller.watch(now, self.plant.period) or command
+        command = controller.watch(now, self.plant.period) or command
         self._steps += 1
         self.apply(command if controller.supervisor.connected else None)
         return command

@@ -17,12 +17,14 @@ class DisturbanceCompensation:
         """Start again from no estimate."""
         self._cancelled: Array = self._nothing
 
-    def update(self, sensed: Array | None, estimate: Array | None, most: Array, dt: float) -> Array:
+    def update(
+        self, sensed: Array | None, estimate: Array | None, most: Array, dt: Array | float
+    ) -> Array:
         """Return the external effort to count on, shape (n,); the observer's is at ``most``."""
         observer = self._robot.parameters.observer
         known = self._nothing if sensed is None else sensed
         if observer.cancel_disturbances and estimate is not None:
-            share = min(observer.cancel_bandwidth * dt, 1.0)
+            share = np.minimum(observer.cancel_bandwidth * dt, 1.0)
             moved = self._cancelled + share * (estimate - known - self._cancelled)
             self._cancelled = np.minimum(np.maximum(moved, -most), most)
         return known + self._cancelled

@@ -59,7 +59,7 @@ class ForceSensor:
     def _weight(self, q: Array) -> Array:
         """Return J^T wrench for the weight of tool and payload, which the model has already."""
         robot, effort = self._robot, np.zeros(len(q))
-        for load in (robot.parameters.tool, robot.parameters.payload):
+        for load in (robot.parameters.tool, robot.payload):
             if load.mass:
                 frame = load.frame or robot.tool_frame
                 arm = robot.body.frame_pose(q, frame)[:3, :3].dot(load.center_of_mass)

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.carried_load import Load
 from dynamics_node.control.command import Command
 from dynamics_node.control.contact.collision import CollisionDetector
 from dynamics_node.control.contact.disturbance import DisturbanceCompensation
 from dynamics_node.control.contact.force_sensor import ForceSensor
+from dynamics_node.control.contact.giving_way import GivingWay
 from dynamics_node.control.contact.observer import MomentumObserver
 from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool
 from dynamics_node.control.laws.base import Effort, Law
 from dynamics_node.control.references.pose_target import PoseReferenceGenerator
 from dynamics_node.control.safety.faults import Fault
-from dynamics_node.control.safety.supervisor import Supervisor
+from dynamics_node.control.safety.supervisor import Control, Supervisor
 from dynamics_node.control.state.filter import State, StateFilter
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Wrench
@@ -33,6 +36,7 @@ class Interaction:
         wrench: The wrench to exert.
         observer: The momentum observer.
         sensor: The force sensor, if there is one.
+        giving_way: The latest compliant reaction to a collision.
     """
 
     def __init__(self, robot: Robot, supervisor: Supervisor, states: StateFilter) -> None:
@@ -41,6 +45,7 @@ class Interaction:
         self.wrench = WrenchCommand(robot)
         self.observer = MomentumObserver(robot)
         self.sensor = ForceSensor(robot) if robot.parameters.force_sensor.topic else None
+        self.giving_way: GivingWay | None = None
         self._disturbances = DisturbanceCompensation(robot)
 
     def aim(self, pose: ArrayLike, frame: str = "") -> None:
@@ -117,14 +122,29 @@ class Interaction:
             self.observer.update(state, last if self._supervisor.connected else None)
         return self._collisions.check(self.observer, state) if self._collisions else None
 
-    def corrected(self, effort: Effort, state: State) -> Effort:
-        """Return a law's effort, less what the environment supplies, if it rejects disturbances."""
+    def give_way(self, state: State, load: Load) -> None:
+        """Begin a compliant reaction, in which ``load`` is still carried."""
+        wrench = self.external_wrench()
+        force = np.zeros(3) if wrench is None else wrench[:3]
+        self.giving_way = GivingWay(self._robot, state.position, load, force)
+
+    def falls(self, state: State) -> bool:
+        """Tell whether the robot is giving way to what may be a weight, and has gone too far."""
+        way = self.giving_way if self._supervisor.control is Control.YIELDING else None
+        return way is not None and way.falls(state.position)
+
+    def corrected(self, effort: Effort, state: State, pace: Array | None = None) -> Effort:
+        """Return a law's effort, less what the environment supplies, if it rejects disturbances.
+
+        ``pace`` is the share of ``observer.cancel_bandwidth`` that each joint may use.
+        """
         if not (self._supervisor.in_charge and self._law.rejects_disturbances):
             self._disturbances.reset()
             return effort
         sensed = None if self.sensor is None else self.sensor.effort
         bound = self._law.gains.integral_limit
-        external = self._disturbances.update(sensed, self.observer.estimate, bound, state.dt)
+        dt = state.dt if pace is None else state.dt * pace
+        external = self._disturbances.update(sensed, self.observer.estimate, bound, dt)
         return Effort(effort.model, effort.feedback - external, effort.integrand)
 
     def _ready_for(self, what: str, takes: Callable[[type[Law]], bool]) -> State:

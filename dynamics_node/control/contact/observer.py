@@ -10,8 +10,6 @@ from dynamics_node.control.command import Command
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
-_STICKING = 0.02  # [rad/s or m/s]; a slower joint may be standing still
-
 
 class MomentumObserver:
     """Estimates J^T wrench, summed over all that touches the robot.
@@ -31,16 +29,14 @@ class MomentumObserver:
         self._robot = robot
         self._measured = robot.parameters.observer.effort == "measured"
         self._after_gears = robot.parameters.effort_source == "joint_sensor"
-        drives = robot.drives
-        self._breakaway = drives.breakaway_friction
-        self._sticking = np.maximum(2 * drives.friction_velocity, _STICKING)
+        self._sticking = robot.drives.sticking_velocity
         self._sent: deque[tuple[float, Array]] = deque()
         self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
         self.estimate: Array | None = None
-        self.uncertainty: Array = np.zeros(len(self._breakaway))
+        self.uncertainty: Array = np.zeros(len(self._sticking))
         self._last: State | None = None
         self._sent.clear()
 
@@ -65,7 +61,7 @@ class MomentumObserver:
         a = (state.velocity - last.velocity) / dt
         commanded = self._in_force(state.time - dt / 2 - robot.parameters.command_delay)
         # A joint that sticks has any friction up to breakaway, whatever the model says.
-        uncertainty = self._breakaway * np.exp(-((v / self._sticking) ** 2))
+        uncertainty = robot.drives.breakaway_friction * np.exp(-((v / self._sticking) ** 2))
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:

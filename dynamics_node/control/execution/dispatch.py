@@ -1,13 +1,16 @@
 """The slow side of running a trajectory: join it, check it, hand it over, and check it again."""
 
+import math
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
 from dynamics_node.control.execution.rendezvous import Conditions, Follower, Progress
 from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import check_stamp, join
@@ -15,7 +18,14 @@ from dynamics_node.motion.trajectory import Trajectory
 
 _FIRST_LEAD = 0.05  # [s]
 _ATTEMPTS = 8
-_QUEUE = 16  # curves kept for checking again
+
+
+class _Accepted(NamedTuple):
+    """A curve that runs or is due, and what it was checked with."""
+
+    curve: Curve
+    start: float  # [s] on the follower's clock
+    conditions: Conditions
 
 
 class Dispatcher:
@@ -31,13 +41,17 @@ class Dispatcher:
         self.duration = 0.0
         self._follower = follower
         self._motion = 0
-        self._curves: list[Curve] = []  # the latest motion's, after those that may still run
-        self._payload = robot.payload  # what they were checked with
+        self._curves: list[_Accepted] = []  # the latest motion's, after those that run before it
 
     @property
     def busy(self) -> bool:
         """Whether a motion was handed over that :meth:`poll` has not yet seen end."""
         return bool(self._curves)
+
+    def outdated(self, payload: Payload, revision: int) -> bool:
+        """Tell whether the latest motion was checked with another payload or learned model."""
+        then = self._curves[-1].conditions if self._curves else None
+        return then is not None and (then.payload, then.revision) != (payload, revision)
 
     def submit(self, trajectory: Trajectory, stamp: float = 0.0) -> int:
         """Have a trajectory run from ROS time ``stamp`` (zero: now); return the motion's number.
@@ -62,10 +76,10 @@ class Dispatcher:
                 raise NoSolutionError(verdict.summary)
             curve = join(*joining)
             if (motion := self._follower.accept(curve, rendezvous)) is not None:
-                if not self._curves:
-                    self._payload = self.robot.payload
                 self._motion, self.duration = motion, curve.end
-                self._curves = [*self._curves[-_QUEUE:], curve]
+                start = -math.inf if rendezvous.time is None else rendezvous.time
+                self._curves = [item for item in self._curves if item.start < start]
+                self._curves.append(_Accepted(curve, start, rendezvous.conditions))
                 return motion
             lead = 2 * max(lead, time.monotonic() - began)
         raise NotReadyError("The robot's motion kept changing while this one was checked. Retry.")
@@ -75,28 +89,29 @@ class Dispatcher:
         self._follower.cancel(motion, reason)
 
     def poll(self) -> Progress:
-        """Return the progress. If the payload has changed and the rest no longer fits, brake."""
+        """Return the progress. If the model has changed and the rest no longer fits, brake."""
         progress = self._follower.progress()
-        if progress.elapsed >= 0:
-            del self._curves[:-1]
-        if (
-            progress.motion != self._motion
-            or progress.interruption
-            or progress.elapsed >= self.duration
-        ):
-            self._curves.clear()
-        if self._curves and progress.conditions.payload != self._payload:
-            self._adopt(progress.conditions)
-            self._payload = self.robot.payload
-            rest = self._curves[-1].after(max(progress.elapsed, 0.0))
-            for curve in [*self._curves[:-1], rest]:
-                if verdict := self._infeasible(curve, progress.conditions):
-                    self.cancel(self._motion, f"The payload changed. {verdict.summary}")
-                    return self.poll()
+        now, curves = progress.conditions, self._curves
+        over = progress.interruption or progress.elapsed >= self.duration
+        if over or progress.motion != self._motion:
+            curves.clear()
+        while len(curves) > 1 and curves[1].start <= curves[-1].start + progress.elapsed:
+            del curves[0]
+        for index, (curve, start, then) in enumerate(curves):
+            if (then.payload, then.revision) == (now.payload, now.revision):
+                continue
+            self._adopt(now)
+            rest = curve.after(max(progress.elapsed, 0.0)) if index == len(curves) - 1 else curve
+            if verdict := self._infeasible(rest, now):
+                what = "learned model" if then.payload == now.payload else "payload"
+                self.cancel(self._motion, f"The {what} changed. {verdict.summary}")
+                return self.poll()
+            curves[index] = _Accepted(curve, start, now)
         return progress
 
     def _adopt(self, conditions: Conditions) -> None:
         self.robot.set_payload(conditions.payload)
+        self.robot.set_learned(conditions.learned)
         self.robot.set_measured_positions(conditions.measured_position)
         self.robot.retune(replace(self.robot.parameters, safety=conditions.safety))
 

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -15,6 +16,8 @@ from dynamics_node.control.safety.faults import Cause, Fault, Interruption
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.supervisor import Control, Event, Output, Supervisor
 from dynamics_node.control.state.filter import State, StateFilter
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.plausibility import require_liftable
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 
@@ -123,7 +126,9 @@ class TrajectoryFollower(ABC):
 
     def close(self) -> None:
         """Brake, and take no further trajectory: the process is about to end."""
-        self.supervisor.fire(Event.CLOSE)
+        state = self.filter.state
+        at_rest = self.reference.resting and (state is None or state.at_rest)
+        self.supervisor.fire(Event.CLOSE_AT_REST if at_rest else Event.CLOSE)
         self.stop("The controller is shutting down.")
 
     @abstractmethod
@@ -148,6 +153,17 @@ class TrajectoryFollower(ABC):
 
     def _conditions(self) -> Conditions:
         return Conditions.of(self.robot)
+
+    def _is_news(self, payload: Payload) -> bool:
+        """Tell whether a payload differs from the stated one; refuse one that cannot be true."""
+        robot, state = self.robot, self.filter.state
+        new, old = (
+            replace(x, frame=x.frame or robot.tool_frame) for x in (payload, robot.stated_payload)
+        )
+        if new != old and payload.mass:
+            q = None if state is None else state.position
+            require_liftable(robot.with_payload(payload), robot.limits, payload.mass, q)
+        return new != old
 
     def _supervise(self, state: State) -> None:
         """Take charge of the robot or leave it, as this new state requires."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.safety.faults import Interruption
+from dynamics_node.model.learned import Learned
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
@@ -27,16 +28,17 @@ class Conditions:
     temperature: Array  # (n,) [deg C] of the windings
     safety: SafetyParameters
     goal: GoalParameters
+    learned: Learned | None = None
+    revision: int = 0  # changes when ``learned`` has moved far enough to matter
 
     @classmethod
-    def of(cls, robot: Robot, temperature: Array | None = None) -> "Conditions":
+    def of(cls, robot: Robot, temperature: Array | None = None, revision: int = 0) -> "Conditions":
         """Return a robot's present conditions; an unknown temperature counts as ambient."""
         parameters = robot.parameters
         known = np.full(len(robot.joints), np.nan) if temperature is None else temperature
         known = np.nan_to_num(known, nan=parameters.ambient_temperature)
-        return cls(
-            robot.payload, robot.measured_positions, known, parameters.safety, parameters.goal
-        )
+        stated = robot.stated_payload, robot.measured_positions, known
+        return cls(*stated, parameters.safety, parameters.goal, robot.learned, revision)
 
 
 @dataclass(frozen=True, eq=False)

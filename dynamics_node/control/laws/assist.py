@@ -16,7 +16,7 @@ _YIELDING_DAMPING = 0.1  # of the joint PD's
 class Assist(Law):
     """A share of gravity and of friction, plus the wearer's effort times a bounded gain."""
 
-    follows_trajectories = False
+    follows_trajectories = moves_freely = False
 
     def setup(self) -> None:
         """Work out the bounds on the added effort."""
@@ -48,9 +48,9 @@ class Assist(Law):
 
 
 class Yielding(Law):
-    """After a collision: carries the robot's weight, and damps its motion but holds no pose."""
+    """After a collision: carries what the robot carried, and damps its motion but holds no pose."""
 
-    follows_trajectories = False
+    follows_trajectories = moves_freely = False
 
     def setup(self) -> None:
         """Set up the barrier before the limits."""
@@ -59,7 +59,9 @@ class Yielding(Law):
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
         drag = _YIELDING_DAMPING * self.gains.damping * state.velocity
+        assert self.interaction.giving_way is not None
+        carried = self.interaction.giving_way.effort(state.position)
         return Effort(
             holding_effort(self.robot, state.position, state.velocity),
-            self._barrier.effort(state) - drag,
+            self._barrier.effort(state) - drag + carried,
         )

@@ -66,11 +66,14 @@ class Law:
         holds: Whether its feedback can brake and hold every joint. If not, computed torque brakes.
         rejects_disturbances: Whether it means to hold its course whatever pushes on it, so that
             ``observer.cancel_disturbances`` and a force sensor add to its effort.
+        moves_freely: Whether its effort alone moves the robot, which is not meant to touch
+            anything. ``adaptation.enabled`` learns only under such a law.
     """
 
     defaults: ClassVar[Mapping[str, Any] | None] = None
     follows_trajectories: ClassVar[bool] = True
     rejects_disturbances: ClassVar[bool] = False
+    moves_freely: ClassVar[bool] = True
     takes_pose_targets: ClassVar[bool] = False
     takes_wrenches: ClassVar[bool] = False
     uses_pd_gains: ClassVar[bool] = False  # `stiffness` and `damping`, rather than `kp` and `kd`
@@ -110,4 +113,4 @@ def holding_effort(robot: Robot, position: Array, velocity: Array | None = None)
     """
     if velocity is not None and robot.parameters.hardware_compensation.friction:
         return robot.body.gravity(position) + robot.drives.losses(velocity)
-    return robot.body.gravity(position) + robot.drives.effort_offset
+    return robot.holding_effort(position)

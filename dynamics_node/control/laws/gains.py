@@ -133,6 +133,22 @@ class GainDesign:
             ),
         )
 
+    def integration(
+        self, parameters: Parameters, gains: Gains, *, pd: bool
+    ) -> tuple[Array, Array, Array]:
+        """Return what limits the integral of each joint, where it is lightest.
+
+        That is its damping [N m s/rad], what each kg m^2 of model adds to that, and the rate [1/s]
+        at which the integral and the observer take over its spring's effort.
+        """
+        observer, least = parameters.observer, self.least_inertia
+        cancelling = observer.cancel_bandwidth * observer.cancel_disturbances
+        if pd:
+            return gains.damping, 0 * least, gains.integral_rate + cancelling
+        spring = np.maximum(least * gains.kp + gains.extra_stiffness, 1e-12)
+        rate = (least * gains.ki + gains.extra_integral_rate * gains.extra_stiffness) / spring
+        return least * gains.kd + gains.extra_damping, gains.kd, rate + cancelling
+
     def safe_bandwidth(
         self, parameters: Parameters, period: float = DEFAULT_PERIOD
     ) -> tuple[float, str]:

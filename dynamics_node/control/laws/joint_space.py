@@ -58,7 +58,7 @@ class ComputedTorque(Law):
 class GravityCompensation(Law):
     """Carries the robot's weight, and leaves it free to be moved."""
 
-    follows_trajectories = False
+    follows_trajectories = moves_freely = False
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
@@ -68,6 +68,8 @@ class GravityCompensation(Law):
 
 class Feedforward(Law):
     """The model alone, for a robot with a position loop of its own."""
+
+    moves_freely = False
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dynamics_node.control.adaptation.integral_pace import IntegralPace
 from dynamics_node.control.contact.interaction import Interaction
 from dynamics_node.control.laws.assist import Yielding
 from dynamics_node.control.laws.base import Effort, Law, LawContext, LawError
@@ -41,7 +42,10 @@ class LawSelector:
         warning: A sentence if the loop cannot carry the gains; else empty.
     """
 
-    def __init__(self, robot: Robot, interaction: Interaction, shaper: Shaper) -> None:
+    def __init__(
+        self, robot: Robot, interaction: Interaction, shaper: Shaper, pace: IntegralPace
+    ) -> None:
+        self._pace = pace
         self._robot, self._interaction, self._shaper = robot, interaction, shaper
         self._classes = {item.mode: load_law(item) for item in law_addresses(robot.parameters.laws)}
         self._design = GainDesign(robot)
@@ -70,6 +74,7 @@ class LawSelector:
         self.warning = design.warning(delayed, period, in_pd_mode=law.uses_pd_gains)
         self._interaction.configure(law, self._classes, delayed.command_delay + period)
         self._shaper.integral_limit = context.gains.integral_limit
+        self._pace.configure(*design.integration(delayed, context.gains, pd=law.uses_pd_gains))
         # The user's gains are the ones that were tried on the robot, so they stop it if they can.
         safe = min(parameters.bandwidth, design.safe_bandwidth(delayed, period)[0])
         defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)

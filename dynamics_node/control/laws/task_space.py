@@ -136,6 +136,7 @@ class CartesianImpedance(_PoseLaw):
     """
 
     takes_wrenches = True
+    moves_freely = False
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""

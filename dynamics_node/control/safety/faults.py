@@ -15,6 +15,7 @@ class Cause(Enum):
     POSITION_LIMIT = "position_limit"
     SATURATION = "saturation"
     COLLISION = "collision"
+    WRONG_PAYLOAD = "wrong_payload"
     NOT_FINITE = "not_finite"
     LAW_ERROR = "law_error"
     INTERNAL_ERROR = "internal_error"

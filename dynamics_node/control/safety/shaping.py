@@ -15,11 +15,13 @@ class Shaper:
 
     Whatever would step the command (another law, other gains, a new payload, a reference that is
     moved to the measurement) calls :meth:`blend`: the step is then cancelled by an offset that
-    fades out.
+    fades out. That also cancels one cycle of feedback, so a change that may come again and again
+    calls :meth:`absorb` with its own step instead.
 
     Attributes:
         last: The last command, shape (n,); None if the next may start anywhere.
         integral: The integral term [N m or N].
+        carrying: Whether ``integral`` is a fixed load, in place of all that integrates.
         limited: Which joints of the last command were cut at a limit; None if none was.
     """
 
@@ -44,17 +46,35 @@ class Shaper:
         self.integral: Array = np.zeros(len(self.uncut))
         self._offset: Array | None = None
         self._fade_time = self._faded = 0.0
-        self._blending = False
+        self._blending = self.carrying = False
+        self._absorbed: Array | None = None
+
+    def carry(self, load: Array) -> None:
+        """Add a fixed ``load`` in place of the integral, until ``carrying`` is cleared."""
+        self.integral, self.carrying = load, True
+
+    def absorb(self, step: Array, duration: float) -> None:
+        """Cancel a known ``step`` in the law's effort, and let it in over ``duration`` [s]."""
+        self._absorbed = -step if self._absorbed is None else self._absorbed - step
+        self._absorption = 3 / duration
 
     def blend(self, duration: float) -> None:
         """Let the next command equal the last, and fade the difference over ``duration`` [s]."""
         self._fade_time = min(duration, self._fade_time) if self._blending else duration
         self._blending, self._faded = self.last is not None, 0.0
 
-    def shape(self, state: State, reference: Point, effort: Effort, period: float) -> Command:
+    def shape(
+        self,
+        state: State,
+        reference: Point,
+        effort: Effort,
+        period: float,
+        pace: Array | None = None,
+    ) -> Command:
         """Return the command for a law's total ``effort``, in a loop of this ``period`` [s].
 
         What the hardware adds by itself is left out of the command, and counted in the limit.
+        ``pace`` is the share of the integrand that each joint takes; by default, all.
         """
         compensated = None
         if self._compensates:
@@ -62,12 +82,17 @@ class Shaper:
         # After a dropout, the drives still take only one period's worth of change at once.
         dt = min(state.dt, 2 * period or state.dt)
         wanted = effort.model + effort.feedback
-        if effort.integrand is not None:
+        integrates = effort.integrand is not None or self.carrying
+        if integrates:
             wanted += self.integral
+        if self._absorbed is not None:
+            wanted += self._absorbed
+            left = self._absorbed * max(1 - self._absorption * dt, 0.0)
+            self._absorbed = left if np.abs(left).max() > 1e-9 else None
         if self._blending:
             assert self.last is not None
             self._blending = False
-            if effort.integrand is None:
+            if not integrates:
                 self.integral = np.zeros_like(wanted)
             self._offset = self.last - wanted + (0.0 if compensated is None else compensated)
         elif self._offset is not None:
@@ -86,8 +111,8 @@ class Shaper:
             rate_limited = self._cut(free, command) if dt else self.uncut
         uncut = saturated is rate_limited
         self.last, self.limited = command, None if uncut else saturated | rate_limited
-        if effort.integrand is not None:
-            growth = effort.integrand * dt
+        if effort.integrand is not None and not self.carrying:
+            growth = effort.integrand * (dt if pace is None else dt * pace)
             if not uncut:  # no windup: it does not push further into a limit
                 growth[(saturated & (growth * wanted > 0)) | rate_limited] = 0.0
             limit = self.integral_limit

@@ -57,7 +57,9 @@ class Process(Enum):
     """Whether the process is about to end."""
 
     RUNNING = "running"
-    CLOSING = "closing"
+    CLOSING = "closing"  # brakes, and waits for the robot to stand still
+    RELAXING = "relaxing"  # fades to the holding effort, where the robot stands
+    CLOSED = "closed"
 
 
 class Event(Enum):
@@ -81,7 +83,10 @@ class Event(Enum):
     DISABLE = "disable"
     ACTIVATE = "downstream active"
     DEACTIVATE = "downstream inactive"
-    CLOSE = "close"
+    CLOSE = "close in motion"
+    CLOSE_AT_REST = "close at rest"
+    STANDSTILL = "robot stands still"
+    FADED = "fade ends"
 
 
 _C, _F, _O = Control, Feedback, Output
@@ -105,6 +110,8 @@ _TABLE: list[tuple[tuple[Enum, ...], Event, Enum]] = [
     ((_C.YIELDING,), Event.RELEASE, _C.YIELDING_STANDBY),
     ((_C.YIELDING_STANDBY,), Event.ENGAGE, _C.YIELDING),
     ((_C.YIELDING, _C.YIELDING_STANDBY), Event.RESTART, _C.YIELDING),
+    ((_C.YIELDING,), Event.STOP, _C.FAULT),
+    ((_C.YIELDING_STANDBY,), Event.STOP, _C.FAULT_STANDBY),
     ((_C.FAULT, _C.YIELDING, _C.YIELDING_STANDBY), Event.SILENCE, _C.FAULT_STANDBY),
     ((_C.FAULT, _C.FAULT_STANDBY, _C.YIELDING, _C.YIELDING_STANDBY), Event.RESET, _C.STANDBY),
     ((_F.NONE,), Event.STATE, _F.ALL),
@@ -120,6 +127,9 @@ _TABLE: list[tuple[tuple[Enum, ...], Event, Enum]] = [
     ((_O.DISABLED,), Event.DEACTIVATE, _O.OFF),
     ((_O.CONNECTED,), Event.DEACTIVATE, _O.UNHEARD),
     ((Process.RUNNING,), Event.CLOSE, Process.CLOSING),
+    ((Process.RUNNING,), Event.CLOSE_AT_REST, Process.CLOSED),
+    ((Process.CLOSING,), Event.STANDSTILL, Process.RELAXING),
+    ((Process.RELAXING,), Event.FADED, Process.CLOSED),
 ]
 TRANSITIONS = {(state, event): to for states, event, to in _TABLE for state in states}
 PHASES = {state: Phase.__members__.get(state.name, Phase.FAULT) for state in Control}
@@ -133,6 +143,7 @@ class Supervisor:
         fault: What holds it in :attr:`Phase.FAULT`; else None.
         in_charge: Whether the controller moves the robot and has no fault.
         connected: Whether commands reach the robot.
+        closing: Whether the process is about to end, and the command has yet to settle.
         silent_joints: Those without a recent state, while ``feedback`` is :attr:`Feedback.SOME`.
     """
 
@@ -156,7 +167,7 @@ class Supervisor:
         """Return why it is not :attr:`ready`, or an empty string."""
         if fault := self.fault:
             return f"Fault ({fault.kind}): {fault.message} Call ~/reset once that is resolved."
-        if self.process is Process.CLOSING:
+        if self.process is not Process.RUNNING:
             return "The controller is shutting down."
         if self.feedback is not Feedback.ALL:
             return "Waiting for joint_states with every commanded joint."
@@ -192,6 +203,7 @@ class Supervisor:
         self.phase = PHASES[self.control]
         self.in_charge = self.control in _IN_CHARGE
         self.connected = self.output is Output.CONNECTED
+        self.closing = self.process in (Process.CLOSING, Process.RELAXING)
         if self.phase is not Phase.FAULT:
             self.fault = None
         if self.feedback is not Feedback.SOME:

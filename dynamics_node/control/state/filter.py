@@ -121,11 +121,16 @@ class StateFilter:
         effort: Array | None,
         now: float | None = None,
     ) -> State | None:
-        """Return the state, or None if it is held back. ``position`` must be finite.
+        """Return the state, or None if it is held back.
 
         ``clock`` is the node's time, and ``now`` a steady one; by default they are the same [s].
         """
         last, now = self.state, clock if now is None else now
+        if not math.isfinite(sum(position.tolist())):
+            joint = self._joints[int(np.isfinite(position).argmin())]
+            self.rejected += 1
+            self.problem = f"the position of {joint} is not finite"
+            return None
         if last is None:
             self.clock.restart(stamp, clock, now)
             return self._restart(position, velocity, effort)

@@ -15,6 +15,8 @@ from dynamics_node.model.actuators import Columns, column
 from dynamics_node.model.description import Description
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
 
+_STICKING = 0.02  # [rad/s or m/s]; a slower drive may be standing still
+
 
 def dry_shape(v: Array, width: float, fade: float) -> Array:
     """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
@@ -40,6 +42,7 @@ class Drives(ABC):
         self.viscous_friction = column(actuators, "viscous_friction", 0.0)
         self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
         self.friction_velocity = column(actuators, "friction_velocity", 0.01)
+        self.sticking_velocity = frozen(np.maximum(2 * self.friction_velocity, _STICKING))
         self.stribeck_friction = column(actuators, "stribeck_friction", 0.0)
         self.stribeck_velocity = column(actuators, "stribeck_velocity", 0.1)
         self.breakaway_friction = frozen(self.coulomb_friction + self.stribeck_friction)
@@ -128,6 +131,27 @@ class Drives(ABC):
     def reflected_inertia(self) -> Array:
         """Return the rotors' part of the mass matrix, T^T diag(armature) T, shape (n, n)."""
         return self.joint_effort(self.armature * self.drive_velocity(np.eye(len(self.armature))))
+
+    def split_inertia(self) -> tuple[Array, Array | None]:
+        """Return the diagonal of :meth:`reflected_inertia`, and the rest unless it is zero."""
+        rotors = self.reflected_inertia()
+        coupling = rotors - np.diag(rotors.diagonal())
+        return rotors.diagonal(), coupling if coupling.any() else None
+
+    def with_terms(self, armature: Array, viscous: Array, coulomb: Array) -> "Drives":
+        """Return these drives with other rotors and friction; the arrays are kept."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        other.armature, other.viscous_friction, other.coulomb_friction = armature, viscous, coulomb
+        other.breakaway_friction, other._has_dry_friction = coulomb + self.stribeck_friction, True
+        return other
+
+    def regressor(self, v: Array, a: Array) -> Array:
+        """Return the joint efforts for each unit of :meth:`with_terms`, shape (n, 3 n)."""
+        v, transmission = self.drive_velocity(v), self.joint_effort(np.eye(len(v))).T
+        terms = np.array([self.drive_velocity(a), v, np.tanh(v / self.friction_velocity)])
+        columns: Array = (transmission[:, None] * terms).reshape(len(v), -1)
+        return columns
 
     def effort(self, rigid: Array, v: Array, a: Array) -> Array:
         """Return what the motors give, where links and rotors without losses take ``rigid``."""

@@ -22,6 +22,10 @@ class IndependentDrives(Drives):
     # The control loop calls these, so they skip the three maps.
     losses = Drives.drive_losses
 
+    def split_inertia(self) -> tuple[Array, None]:
+        """Return the armature: no rotor couples two joints."""
+        return self.armature, None
+
     def load(self, rigid: Array, a: Array) -> Array:
         """Return the part of ``rigid`` that the gears pass to the links: all but the rotors'."""
         return rigid - self.armature * a

@@ -1,0 +1,1 @@
+"""Learning what the model lacks from the robot's own motion, while it runs."""

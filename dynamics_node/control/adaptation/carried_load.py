@@ -1,0 +1,150 @@
+"""The weight that the robot carries beyond its model's, for when feedback lets go of it.
+
+Feedback carries that weight, but also friction and inertia that the model lacks. Kept as a load,
+those would drive the robot on. So the last motions are fitted, and only weight is kept.
+"""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.sampling import Sample
+from dynamics_node.control.adaptation.scales import Scales
+from dynamics_node.model.learned import DRIVES, PAYLOAD, WEIGHT
+from dynamics_node.model.robot import Robot
+
+_SPAN = 0.049  # [s] of samples in one entry of the history
+_MEAN_OF = 4  # entries that tell what is carried at rest
+_MOTIONS, _PER_MOTION = 3, 14  # how many are fitted, and how many entries of each
+# Deviations, as shares of the effort scale: of a joint that slides, and of one that may stick.
+_SLIDING, _STICKING = 0.002, 0.015
+_LINK_ERROR = 0.05  # of a joint's modelled weight
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    """A weight beyond the model's.
+
+    Attributes:
+        frame: The link of the payload.
+        payload: Shape (4,): its extra mass and first moments.
+        share: Shape (n,): the extra share of each joint's modelled weight.
+        rest: Shape (n,): an effort that neither explains.
+    """
+
+    frame: str
+    payload: Array
+    share: Array
+    rest: Array
+
+    def effort(self, robot: Robot, q: Array) -> Array:
+        """Return the effort that carries it, shape (n,)."""
+        weight = _weight_regressor(robot, q, self.frame).dot(self.payload)
+        effort: Array = weight + self.share * robot.body.gravity(q) + self.rest
+        return effort
+
+
+class _Motion(NamedTuple):
+    """A commanded motion, and the rest before it. The payload may change from one to the next."""
+
+    rest: list[Sample]
+    samples: deque[Sample]
+
+
+class LoadHistory:
+    """Remembers the last motions. The fit runs only when a load is asked for."""
+
+    def __init__(self, robot: Robot, scales: Scales) -> None:
+        self._robot, self._scales = robot, scales
+        self._motions: deque[_Motion] = deque(maxlen=_MOTIONS)
+        self._rest: deque[Sample] = deque(maxlen=30)
+        self._pending: list[Sample] = []
+        self._span = 0.0
+
+    def forget(self) -> None:
+        """Drop the history."""
+        self._motions.clear()
+        self._rest.clear()
+        self._pending, self._span = [], 0.0
+
+    def note(self, sample: Sample) -> None:
+        """Take a sample."""
+        if self._pending and self._pending[0].commanded != sample.commanded:
+            self._pending, self._span = [], 0.0
+        self._pending.append(sample)
+        self._span += sample.dt
+        if self._span < _SPAN:
+            return
+        entry, self._pending, self._span = Sample.mean(self._pending), [], 0.0
+        if not entry.commanded:
+            self._rest.append(entry)
+            return
+        if self._rest or not self._motions:
+            self._motions.append(_Motion(list(self._rest)[-_MEAN_OF:], deque(maxlen=200)))
+            self._rest.clear()
+        self._motions[-1].samples.append(entry)
+
+    def load(self, ago: float = 0.0) -> Load:
+        """Return what was carried ``ago`` [s], or at the start of this rest or motion."""
+        robot, scales, skipped = self._robot, self._scales, round(ago / _SPAN)
+        frame, nothing = robot.payload.frame or robot.tool_frame, np.zeros(len(robot.joints))
+        rest = list(self._rest)[: max(len(self._rest) - skipped, 1)][-_MEAN_OF:]
+        load, friction = Load(frame, np.zeros(WEIGHT.stop), nothing, nothing), nothing
+        if self._motions:
+            fitted, friction = self._fit(frame, 0 if rest else skipped)
+            # A load that known friction holds with ease is as likely an error of the fit.
+            effort = fitted.effort(robot, self._motions[-1].samples[-1].position)
+            if (np.abs(effort) > robot.drives.breakaway_friction / 2).any():
+                load = fitted
+        if not rest:
+            return load
+        # At rest, the truth lies within the dry friction of what holds the robot.
+        held = Sample.mean(rest)
+        q = held.position
+        lacking = held.holding - robot.holding_effort(q) - load.effort(robot, q)
+        lacking -= lacking.clip(-friction, friction)
+        columns, deviation = _weight_regressor(robot, q, frame), scales.deviation[WEIGHT]
+        noise = _SLIDING * scales.effort
+        more = deviation * _ridge(columns * deviation / noise[:, None], lacking / noise)
+        # Gravity cannot move a joint that no weight acts on, so that one needs no effort.
+        acts = np.linalg.norm(columns, axis=1) > 0.1 * np.linalg.norm(robot.parameters.gravity)
+        return Load(frame, load.payload + more, load.share, (lacking - columns.dot(more)) * acts)
+
+    def _fit(self, frame: str, skipped: int) -> tuple[Load, Array]:
+        """Return the last motion's load, and the joints' dry friction."""
+        robot, scales, count = self._robot, self._scales, len(self._robot.joints)
+        blocks, efforts = [], []
+        for index, (rest, moving) in enumerate(reversed(self._motions)):
+            used = list(moving)[: max(len(moving) - skipped * (index == 0), 0)]
+            used = used[:: -(len(used) // _PER_MOTION + 1)]
+            for sample in [*used, *([Sample.mean(rest).at_rest()] if rest else [])]:
+                q, v, a = sample.motion
+                payloads = np.zeros((_MOTIONS, count, PAYLOAD.stop))
+                payloads[index] = robot.body.payload_regressor(q, v, a, frame)
+                weights = np.diag(robot.body.gravity(q))
+                rows = np.hstack([weights, robot.drives.regressor(v, a), *payloads])
+                share = _STICKING + (_SLIDING - _STICKING) * sample.sliding(robot.drives)
+                blocks.append(rows / (share * scales.effort)[:, None])
+                efforts.append((sample.effort - robot.effort(q, v, a)) / (share * scales.effort))
+        parts = [np.full(count, _LINK_ERROR), scales.deviation[DRIVES]]
+        deviation = np.concatenate([*parts, np.tile(scales.deviation[PAYLOAD], _MOTIONS)])
+        found = np.zeros(len(deviation))
+        if blocks:
+            found = deviation * _ridge(np.vstack(blocks) * deviation, np.concatenate(efforts))
+        share, _, _, coulomb = found[: 4 * count].reshape(4, count)
+        friction = np.maximum(robot.drives.breakaway_friction + coulomb, 0.0)
+        return Load(frame, found[4 * count :][WEIGHT], share, np.zeros(count)), friction
+
+
+def _weight_regressor(robot: Robot, q: Array, frame: str) -> Array:
+    rest = np.zeros(len(q))
+    return robot.body.payload_regressor(q, rest, rest, frame)[:, WEIGHT]
+
+
+def _ridge(rows: Array, values: Array) -> Array:
+    """Return the likeliest unknowns, where they and the equations' errors deviate by 1."""
+    found: Array = np.linalg.solve(rows.T.dot(rows) + np.eye(rows.shape[1]), values.dot(rows))
+    return found

@@ -1,0 +1,123 @@
+"""Condensing commands into samples of the equation of motion."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.control.command import Command
+from dynamics_node.model.drives import Drives
+from dynamics_node.model.robot import Robot
+
+_BLOCK = 0.0099  # [s], or the next whole number of periods
+_LONGEST_GAP = 0.025  # [s] beyond the period; after it, a guarded message's tail may have acted
+
+
+class Sample(NamedTuple):
+    """Means over the same few milliseconds; arrays have shape (n,).
+
+    Attributes:
+        dt: [s] since the sample before.
+        position: Measured.
+        velocity: Measured.
+        acceleration: From the measured velocity.
+        effort: What the drives were to give, ``command_delay`` after it was sent.
+        holding: The model's holding effort, plus what feedback added to the model's part.
+        limited: Which joints were at their effort limit, where a drive may give less; or None.
+        commanded: Whether the reference moved, under a law that moves the robot freely.
+    """
+
+    dt: float
+    position: Array
+    velocity: Array
+    acceleration: Array
+    effort: Array
+    holding: Array
+    limited: Mask | None
+    commanded: bool
+
+    @classmethod
+    def mean(cls, samples: list["Sample"]) -> "Sample":
+        """Return one sample for several in a row."""
+        q, v, a, effort, holding = np.array([x[1:6] for x in samples]).sum(axis=0) / len(samples)
+        limited = next((x.limited for x in samples if x.limited is not None), None)
+        dt, commanded = sum(x.dt for x in samples), samples[0].commanded
+        return cls(dt, q, v, a, effort, holding, limited, commanded)
+
+    @property
+    def motion(self) -> tuple[Array, Array, Array]:
+        """Position, velocity and acceleration."""
+        return self.position, self.velocity, self.acceleration
+
+    def at_rest(self) -> "Sample":
+        """Return the sample of a robot that stands here under the holding effort."""
+        rest = np.zeros(len(self.position))
+        return self._replace(velocity=rest, acceleration=rest, effort=self.holding)
+
+    def sliding(self, drives: Drives) -> Array:
+        """Return 1 for a joint whose friction is known to be sliding, down to 0 if it may stick."""
+        speed = np.abs(drives.drive_velocity(self.velocity)) / drives.sticking_velocity
+        weight: Array = np.minimum(np.maximum(speed - 1, 0.0), 1.0)
+        return weight if self.limited is None else weight * ~self.limited
+
+
+class Sampler:
+    """Averages blocks of commands, and makes a sample of each two blocks in a row.
+
+    The change of mean velocity answers to the change of mean impulse, however unevenly the states
+    come. So noise is averaged before it is differentiated, and no lag comes between the two.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._still = robot.drives.sticking_velocity
+        self.reset()
+
+    def reset(self) -> None:
+        """Start again, as the effort that acted since the last command is unknown."""
+        self._block: list[Command] = []
+        self._before: tuple[float, Array] | None = None
+        self._limited: Mask | None = None
+
+    def add(self, command: Command, period: float, *, limited: bool, free: bool) -> Sample | None:
+        """Take the next command that reaches the drives; return a sample if one is complete.
+
+        Args:
+            command: It answers a new state.
+            period: The usual time between states [s].
+            limited: Whether the command was cut at any limit.
+            free: Whether the law moves the robot freely.
+        """
+        state = command.state
+        if state.restarted or state.dt > period + _LONGEST_GAP:
+            self.reset()
+        block = self._block
+        block.append(command)
+        if limited:
+            self._limited = command.saturated | (False if self._limited is None else self._limited)
+        if state.time - block[0].state.time < _BLOCK:
+            return None
+        self._block = [command]
+        return self._close(block, free=free)
+
+    def _close(self, block: list[Command], *, free: bool) -> Sample | None:
+        times = np.array([command.state.time for command in block])
+        rows = np.array([(x.state.position, x.state.velocity, x.total) for x in block])
+        spans = times[1:] - times[:-1]
+        # The block's first command is the last of the one before, and counts only for its impulse.
+        impulse = (spans[:, None] * rows[:-1, 2]).cumsum(axis=0)
+        count = len(spans)
+        time, means = times[1:].sum() / count, rows[1:].sum(axis=0) / count
+        late = self._robot.parameters.command_delay * (means[2] + rows[:-1, 2].sum(0) / count) / 2
+        means[2] = impulse.sum(axis=0) / count - late
+        before, limited, self._limited = self._before, self._limited, None
+        self._before = time, means.copy()
+        self._before[1][2] -= impulse[-1]  # the next block counts its impulse from zero
+        if before is None:
+            return None
+        dt = float(time - before[0])
+        middle, rate = (means + before[1]) / 2, (means - before[1]) / dt
+        first = block[0]  # it lies between the two blocks
+        holding = self._robot.holding_effort(middle[0]) + first.total - first.model
+        commanded = free and bool((np.abs(first.reference.velocity) > self._still).any())
+        return Sample(dt, middle[0], middle[1], rate[1], rate[2], holding, limited, commanded)
