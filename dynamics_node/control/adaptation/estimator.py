@@ -29,8 +29,11 @@ _NOISE_RATE = 1.0  # [1/s] at which the noise level follows the misfit
 _NOISE_GROWTH = 0.4  # [1/s] of its square while samples are refused, so that this cannot last
 _CONFIRMATION = 0.05  # [s] for which another payload must explain the samples
 _DOUBT = 0.3  # [s] more, at most, after samples that it did not explain
-_PAYLOAD_DRIFT, _DRIVE_DRIFT = 0.002, 0.002  # of the first deviation, per root of a second
+# How fast the unknowns may change, in first deviations per root of a second. The payload's rate is
+# per unit of noise, which gives it about a second of memory on any robot.
+_PAYLOAD_DRIFT, _DRIVE_DRIFT = 0.7, 0.002
 _LEAST_ACCELERATION = 0.1  # [rad/s^2 or m/s^2]; less may be noise, which would shrink the rotors
+_LEAST_MASS = 0.001  # of its first deviation; less has no centre to speak of
 _BOUND = 6.0  # first deviations above the stated value
 _REACH = 5 * PART_SIZE  # [m] beyond the stated centre of mass
 
@@ -49,6 +52,7 @@ class Estimator:
         self._robot, self._scales = robot, scales
         self._count = count = len(robot.joints)
         self._rotors = slice(DRIVES.start, DRIVES.start + count)
+        self._coulomb = slice(DRIVES.start + 2 * count, None)
         self._threshold = count + 8 * count**0.5 + 10  # noise passes it about once in 100,000
         self.reset()
 
@@ -62,6 +66,7 @@ class Estimator:
         """Forget all that was learned."""
         size = len(self._scales.deviation)
         self._departure, self._covariance = np.zeros(size), np.eye(size)
+        self._resisted = np.zeros(self._count)  # [N m] that failed to move each joint
         self._noise = np.full(self._count, _FIRST_NOISE**2)
         self.restate_payload()
 
@@ -85,6 +90,7 @@ class Estimator:
     def update(self, sample: Sample) -> None:
         """Learn from a sample."""
         weight = sample.sliding(self._model.drives)
+        self._note_sticking(sample, weight)
         equations = self._filter(sample, weight)
         regressor, covariance = equations[:, :-1], self._covariance
         misfit = equations[:, -1] - regressor.dot(self._departure)
@@ -115,8 +121,18 @@ class Estimator:
         rotors *= 1 - doubt / (rotors**2 + doubt + 1e-30)
         values = self._stated.values + departure * self._scales.deviation
         values[DRIVES] = np.maximum(values[DRIVES], 0.0)  # of rounding
+        # A limp wrist would lag far behind before it first slides and its friction can be learned.
+        unknown = self._covariance.diagonal()[self._coulomb] > 0.5
+        values[self._coulomb] = np.maximum(values[self._coulomb], self._resisted * unknown)
+        values[PAYLOAD] *= values[MASS] > _LEAST_MASS * self._scales.deviation[MASS]
         values[PAYLOAD] = real_body(values[PAYLOAD], self._reach).toDynamicParameters()
         return Learned(self._stated.frame, values)
+
+    def _note_sticking(self, sample: Sample, weight: Array) -> None:
+        if (self._covariance.diagonal()[self._coulomb] > 0.5).any():
+            pushing = (sample.effort - self._robot.body.effort(*sample.motion)) * sample.heading
+            pushing = np.minimum(pushing * (weight == 0), self._scales.deviation[self._coulomb])
+            self._resisted = np.maximum(self._resisted, pushing)
 
     def _filter(self, sample: Sample, weight: Array) -> Array:
         """Return the regressor and, as its last column, the unexplained effort."""
@@ -157,7 +173,7 @@ class Estimator:
         np.fill_diagonal(self._covariance[PAYLOAD, PAYLOAD], 1.0)
 
     def _forget(self, sliding_time: Array, accelerating: Array) -> None:
-        payload = np.full(PAYLOAD.stop, _PAYLOAD_DRIFT**2 * sliding_time.max())
+        payload = np.full(PAYLOAD.stop, _PAYLOAD_DRIFT**2 * (self._noise * sliding_time).max())
         drives = _DRIVE_DRIFT**2 * sliding_time
         drift = np.concatenate([payload, drives * accelerating, drives, drives])
         self._covariance += np.diag(drift * (self._covariance.diagonal() < 1))

@@ -24,7 +24,9 @@ class Sample(NamedTuple):
         effort: What the drives were to give, ``command_delay`` after it was sent.
         holding: The model's holding effort, plus what feedback added to the model's part.
         limited: Which joints were at their effort limit, where a drive may give less; or None.
-        commanded: Whether the reference moved, under a law that moves the robot freely.
+        heading: The sign of the reference's velocity. Zero where that is slow enough to stick,
+            and under a law that does not move the robot freely.
+        commanded: Whether any joint has a heading.
     """
 
     dt: float
@@ -34,6 +36,7 @@ class Sample(NamedTuple):
     effort: Array
     holding: Array
     limited: Mask | None
+    heading: Array
     commanded: bool
 
     @classmethod
@@ -41,8 +44,8 @@ class Sample(NamedTuple):
         """Return one sample for several in a row."""
         q, v, a, effort, holding = np.array([x[1:6] for x in samples]).sum(axis=0) / len(samples)
         limited = next((x.limited for x in samples if x.limited is not None), None)
-        dt, commanded = sum(x.dt for x in samples), samples[0].commanded
-        return cls(dt, q, v, a, effort, holding, limited, commanded)
+        dt, first = sum(x.dt for x in samples), samples[0]
+        return cls(dt, q, v, a, effort, holding, limited, first.heading, first.commanded)
 
     @property
     def motion(self) -> tuple[Array, Array, Array]:
@@ -119,5 +122,7 @@ class Sampler:
         middle, rate = (means + before[1]) / 2, (means - before[1]) / dt
         first = block[0]  # it lies between the two blocks
         holding = self._robot.holding_effort(middle[0]) + first.total - first.model
-        commanded = free and bool((np.abs(first.reference.velocity) > self._still).any())
-        return Sample(dt, middle[0], middle[1], rate[1], rate[2], holding, limited, commanded)
+        wanted = first.reference.velocity
+        heading = np.copysign(np.abs(wanted) * free > self._still, wanted)
+        motion = middle[0], middle[1], rate[1]
+        return Sample(dt, *motion, rate[2], holding, limited, heading, bool(heading.any()))
