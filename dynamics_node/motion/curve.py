@@ -12,6 +12,8 @@ _POWERS = np.arange(6)
 # Row d turns the coefficient of x^k into that of x^(k - d) in the d-th derivative.
 _FALLING = np.array([[math.perm(k, d) for k in range(6)] for d in range(6)], dtype=np.float64)
 
+_Ends = Array | tuple[Array, Array]
+
 
 class Point(NamedTuple):
     """A state of motion; each array has shape (n,) or (samples, n)."""
@@ -50,21 +52,36 @@ class Curve:
         cls, times: Array, positions: Array, velocities: Array, accelerations: Array | None = None
     ) -> "Curve":
         """Return the Hermite curve through two or more points: quintic, or else cubic."""
-        step = np.diff(times)[:, None]
-        slope = np.diff(positions, axis=0) / step
-        v0, v1 = velocities[:-1], velocities[1:]
-        c = np.zeros((len(step), 6, positions.shape[1]))
-        c[:, 0], c[:, 1] = positions[:-1], v0
-        if accelerations is None:
+        slope = np.diff(positions, axis=0) / np.diff(times)[:, None]
+        a = None if accelerations is None else (accelerations[:-1], accelerations[1:])
+        return cls.of_pieces(times, positions[:-1], slope, (velocities[:-1], velocities[1:]), a)
+
+    @classmethod
+    def of_pieces(
+        cls, breaks: Array, starts: Array, slope: Array, v: _Ends, a: _Ends | None = None
+    ) -> "Curve":
+        """Return Hermite pieces, between which velocity and acceleration may step.
+
+        Args:
+            breaks: Shape (pieces + 1,) [s].
+            starts: Shape (pieces, n): each piece's first position.
+            slope: Its mean velocity.
+            v: Its velocity at the start, and at the end.
+            a: Likewise its acceleration; None makes it cubic.
+        """
+        step, (v0, v1) = np.diff(breaks)[:, None], v
+        c = np.zeros((len(step), 6, starts.shape[1]))
+        c[:, 0], c[:, 1] = starts, v0
+        if a is None:
             c[:, 2] = (3 * slope - 2 * v0 - v1) / step
             c[:, 3] = (v0 + v1 - 2 * slope) / step**2
         else:
-            a0, a1 = accelerations[:-1] * step, accelerations[1:] * step
-            c[:, 2] = accelerations[:-1] / 2
+            a0, a1 = a[0] * step, a[1] * step
+            c[:, 2] = a[0] / 2
             c[:, 3] = (20 * slope - 12 * v0 - 8 * v1 - 3 * a0 + a1) / (2 * step**2)
             c[:, 4] = (-30 * slope + 16 * v0 + 14 * v1 + 3 * a0 - 2 * a1) / (2 * step**3)
             c[:, 5] = (12 * slope - 6 * v0 - 6 * v1 - a0 + a1) / (2 * step**4)
-        return cls(np.array(times, dtype=np.float64), c)
+        return cls(np.array(breaks, dtype=np.float64), c)
 
     @classmethod
     def between(cls, first: Point, last: Point, duration: float, start: float = 0.0) -> "Curve":

@@ -1,4 +1,4 @@
-"""Bringing a motion to rest within the robot's limits."""
+"""Bringing a motion to rest in a straight line, within the robot's limits."""
 
 import numpy as np
 
@@ -6,12 +6,15 @@ from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits import REGISTRY
-from dynamics_node.motion.limits.samples import Samples, StopStart
+from dynamics_node.motion.limits.peak_effort import STOP_SHARE
+from dynamics_node.motion.limits.samples import StopStart
 
 SHORTEST_STOP = 0.1  # [s]
 LONGEST_STOP = 5.0  # [s]
 
-_KNOTS = np.linspace(0.0, 1.0, 17)
+_RAMP = 0.02  # [s], where no limit asks for more or less
+_SHORTEST_RAMP = 1e-4  # [s]
+_HASTE = 0.85  # of an effort rate limit
 
 
 def stopping_time(robot: Robot, q: Array, v: Array) -> Array:
@@ -20,16 +23,7 @@ def stopping_time(robot: Robot, q: Array, v: Array) -> Array:
     All velocities fall together as 1 - 3 s^2 + 2 s^3 with s = t / T, so the stop covers v T / 2,
     peaks at a deceleration of 1.5 v / T, and starts with a jerk of 6 v / T^2.
     """
-    return _stopping_time(robot, q, v, None)
-
-
-def _stopping_time(robot: Robot, q: Array, v: Array, a: Array | None) -> Array:
-    rest, gravity = np.zeros(q.shape), robot.body.gravity(q)
-    momentum, bias = robot.body.effort(q, rest, v) - gravity, robot.body.effort(q, v, rest)
-    start = StopStart(v, rest if a is None else a, momentum, gravity, bias)
-    times = [own for limit in REGISTRY if (own := limit.shortest_stop(robot, start)) is not None]
-    needed: Array = np.maximum.reduce(np.concatenate(times, -1), -1, initial=SHORTEST_STOP)
-    return np.minimum(needed, LONGEST_STOP)
+    return _shortest(robot, _start(robot, Point(q, v, np.zeros(q.shape))), SHORTEST_STOP)
 
 
 def straight_stop(state: Point, duration: float) -> Curve:
@@ -40,36 +34,54 @@ def straight_stop(state: Point, duration: float) -> Curve:
 
 
 def stop_from(robot: Robot, state: Point) -> Curve:
-    """Return a straight stop within the limits; a nearer position limit comes before effort."""
-    q, v, a = state
-    longest = min([limit.longest_stop(robot, q, v) for limit in REGISTRY])
-    duration = min(float(_stopping_time(robot, q, v, a)), max(longest, SHORTEST_STOP))
+    """Return a straight stop within the limits; a nearer position limit comes before effort.
+
+    It is one piece, in which the acceleration fades as the robot brakes. Where that would add too
+    much speed or travel, a short piece before it ramps the acceleration down to zero.
+
+    This runs in every guarded cycle, so it only estimates efforts: ``STOP_SHARE`` leaves room for
+    the change of pose, and for the friction of a joint that turns round.
+    """
+    start = _start(robot, state)
+    duration, squeeze = _timing(robot, state, start)
+    if squeeze > 1 and state.acceleration.any():
+        ramp, level = _ramp(robot, state, start)
+        own_duration, own_squeeze = _timing(robot, level, _start(robot, level))
+        inside = (robot.limits.lower <= level.position) & (level.position <= robot.limits.upper)
+        if own_squeeze < squeeze and inside.all():
+            return ramp.then(straight_stop(level, own_duration))
     return straight_stop(state, duration)
 
 
-def stop_along(robot: Robot, curve: Curve, time: float) -> Curve:
-    """Return a stop that leaves ``curve`` at ``time`` and stays on its path; it starts at zero.
-
-    The curve's own clock slows down to a halt, so a path that is free of collisions stays so.
-    """
-    q, v, _ = curve.sample(time)
-    for duration in float(stopping_time(robot, q, v)) * np.array([1.0, 1.5, 2.25, 3.5]):
-        if time + duration / 2 >= curve.end:
-            break
-        stop = _slowed_to_rest(curve, time, duration)
-        samples = Samples(robot, stop)
-        if all(limit.allows_stop(samples) for limit in REGISTRY):
-            return Curve.through(_KNOTS * duration, *stop[:3])
-    else:
-        if curve.end - time > duration:  # the curve itself is at its limits, and far from its end
-            return Curve.through(_KNOTS * duration, *stop[:3])
-    return curve.after(time).shifted(-time)  # its own ending is the quickest stop
+def _start(robot: Robot, state: Point) -> StopStart:
+    (q, v, a), body = state, robot.body
+    rest, gravity = np.zeros(q.shape), body.gravity(q)
+    momentum, inertial = body.effort(q, rest, v) - gravity, body.effort(q, rest, a) - gravity
+    return StopStart(v, a, momentum, inertial, gravity, body.effort(q, v, rest))
 
 
-def _slowed_to_rest(curve: Curve, time: float, duration: float) -> list[Array]:
-    """Return position to jerk at the knots of a stop in which the curve's clock runs down."""
-    q, v, a, jerk = curve.derivatives(time + duration * (_KNOTS - _KNOTS**3 + _KNOTS**4 / 2), 4)
-    s = _KNOTS[:, None]
-    rate, slowing, easing = 1 - 3 * s**2 + 2 * s**3, 6 * s**2 - 6 * s, 12 * s - 6
-    jerk = jerk * rate**3 + (3 * a * rate * slowing + v * easing / duration) / duration
-    return [q, v * rate, a * rate**2 + v * slowing / duration, jerk]
+def _shortest(robot: Robot, start: StopStart, least: float) -> Array:
+    times = [own for limit in REGISTRY if (own := limit.shortest_stop(robot, start)) is not None]
+    needed: Array = np.maximum.reduce(np.concatenate(times, -1), -1, initial=least)
+    return np.minimum(needed, LONGEST_STOP)
+
+
+def _timing(robot: Robot, state: Point, start: StopStart) -> tuple[float, float]:
+    """Return the duration of a stop in one piece [s], and the time it needs over that it has."""
+    needed = float(_shortest(robot, start, SHORTEST_STOP))
+    longest = min([limit.longest_stop(robot, state) for limit in REGISTRY])
+    return min(needed, max(longest, SHORTEST_STOP)), needed / longest
+
+
+def _ramp(robot: Robot, state: Point, start: StopStart) -> tuple[Curve, Point]:
+    """Return the piece in which the acceleration falls evenly to zero, and the state after it."""
+    (q, v, a), rest = state, np.zeros_like(state.position)
+    # A ramp has a quarter of the jerk with which a stop from rest takes the acceleration away.
+    needed = float(_shortest(robot, start._replace(v=rest, momentum=rest), 0.0)) / 4
+    room = np.maximum(robot.limits.velocity - np.sign(a) * v, 0.0)
+    allowed = float((2 * room / np.maximum(np.abs(a), 1e-9)).min())
+    # Rather than pass a velocity limit, it takes most of what a stop leaves for feedback.
+    duration = max(min(max(needed, _RAMP), allowed), needed * STOP_SHARE / _HASTE, _SHORTEST_RAMP)
+    level = Point(q + v * duration + a * (duration**2 / 3), v + a * (duration / 2), rest)
+    cubic = np.array([[q, v, a / 2, -a / (6 * duration), rest, rest]])
+    return Curve(np.array([0.0, duration]), cubic), level

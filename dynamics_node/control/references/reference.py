@@ -8,10 +8,11 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.references.hold import Hold
 from dynamics_node.control.references.source import ReferenceSource
-from dynamics_node.control.references.trajectory import TrajectorySource
+from dynamics_node.control.references.trajectory import PathStopSource, TrajectorySource
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.path_stop import PathStop
 from dynamics_node.motion.stopping import stop_from
 
 _STANDSTILL = 0.1  # [s] of curve that stand for a held pose
@@ -38,7 +39,7 @@ class Reference:
 
     @property
     def end(self) -> float:
-        """When it comes to rest [s]; -inf if it has."""
+        """When it comes to rest [s]; -inf if it has, and inf if that is not known yet."""
         return self.source_at(math.inf).end
 
     def follow(self, source: ReferenceSource) -> None:
@@ -94,6 +95,9 @@ class Reference:
     def stopping(self, time: float) -> "Reference":
         """Return a plan that is this reference until ``time``, and then comes to rest."""
         source = self.source_at(time)
+        if isinstance(source, TrajectorySource) and time - source.start < source.curve.end:
+            search = PathStop(self._robot, source.curve, time - source.start)
+            return self.then(time, PathStopSource(search, time))
         if source.end <= time:
             return self.then(time, None)
         return self.then(time, TrajectorySource(source.stop(self._robot, time), time))
@@ -101,7 +105,7 @@ class Reference:
     def future(self, now: float) -> Curve:
         """Return all that is to come as one curve, with ``now`` as its time zero."""
         source = self.source_at(now)
-        if isinstance(source, TrajectorySource) and source.end > now + 1e-6:
+        if isinstance(source, TrajectorySource) and source.start + source.curve.end > now + 1e-6:
             curve = source.curve.after(now - source.start).shifted(source.start - now)
         else:
             still = Point.at_rest(source.at(max(now, source.end)).position)

@@ -1,6 +1,7 @@
-"""A curve as a reference source."""
+"""A curve as a reference source, and the stop on its path."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from dynamics_node.control.references.source import ReferenceSource
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
-from dynamics_node.motion.stopping import stop_along
+from dynamics_node.motion.path_stop import PathStop, stop_along
 
 _POWERS = np.arange(6.0)
 
@@ -42,3 +43,32 @@ class TrajectorySource(ReferenceSource):
     def stop(self, robot: Robot, time: float) -> Curve:
         """Return a stop that stays on the curve's path."""
         return stop_along(robot, self.curve, time - self.start)
+
+
+class PathStopSource(TrajectorySource):
+    """Runs a stop that may still be searched for. No cycle searches further than it must know."""
+
+    def __init__(self, search: PathStop, start: float) -> None:
+        self._search, self._width = search, search.curve.width
+        self._piece_end = -math.inf
+        self.start, self.end = start, math.inf
+
+    @cached_property
+    def curve(self) -> Curve:  # type: ignore[override]
+        """The whole stop."""
+        curve = self._search.finish()
+        self.end = self.start + curve.end
+        return curve
+
+    def at(self, time: float) -> Point:
+        """Return the stop's point, which is the interrupted curve's until the stop begins."""
+        search, elapsed = self._search, time - self.start
+        if search.advance(elapsed) is None:
+            return search.curve.sample(search.time + elapsed)
+        return super().at(time)
+
+    def advance(self, state: State) -> Point | None:
+        """Return the stop's point."""
+        if self._search.advance(state.time - self.start) is None:
+            return self.at(state.time)
+        return super().advance(state)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
 from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, Samples, StopStart
 
 # A violation's cause, and whether slowing down helps.
@@ -84,6 +85,7 @@ class Limit(Quantity):
         single_pass: Whether it also applies to a motion that runs only once.
         implied_by: Kinds that, if a motion keeps them and ends at rest, spare it this check.
         thermal: Whether the retimer meets it over the whole cycle, by ``Envelope.rms_effort``.
+        bounds_stop_along: Whether slowing a curve's clock down can break it.
         exponent: What the retimer constrains grows as the usage to this power.
     """
 
@@ -95,6 +97,7 @@ class Limit(Quantity):
     single_pass = True
     implied_by: frozenset[str] = frozenset()
     thermal = False
+    bounds_stop_along = False
     exponent = 1.0
 
     @cached_property
@@ -131,28 +134,21 @@ class Limit(Quantity):
     def shortest_stop(robot: Robot, start: StopStart) -> Array | None:
         """Return the time [s] that each joint needs for a straight stop, or None for any.
 
-        Velocity falls as v (1 - 3 s^2 + 2 s^3) with s = t / T. This runs in every control cycle.
+        With s = t / T, velocity goes as v (1 - 3 s^2 + 2 s^3) + a T s (1 - s)^2. This runs in every
+        control cycle.
         """
         return None
 
     @staticmethod
-    def longest_stop(robot: Robot, q: Array, v: Array) -> float:
+    def longest_stop(robot: Robot, state: Point) -> float:
         """Return the most time [s] for a straight stop from one state; it overrules the least."""
         return np.inf
-
-    @classmethod
-    def allows_stop(cls, samples: Samples) -> bool:
-        """Tell whether a stop along a path may pass through these samples."""
-        return True
 
 
 class MagnitudeLimit(Limit):
     """|value| <= ``robot.limits.<kind>``, for the check, the retimer and a stop along a path.
 
     ``Robot.derated`` scales such a bound for ``retime(scale=...)``.
-
-    Attributes:
-        bounds_stop_along: False for a kind that such a stop need not be tested for.
     """
 
     bounds_stop_along = True
@@ -177,12 +173,6 @@ class MagnitudeLimit(Limit):
         """Return the usage of the upper and the lower bound, for the joints that have them."""
         share = value[:, self.known] / self.bound[self.known]
         return [share, -share]
-
-    @classmethod
-    def allows_stop(cls, samples: Samples) -> bool:
-        """Tell whether the value stays within the bound."""
-        limit = cls(samples.robot)
-        return not cls.bounds_stop_along or bool((limit.values(samples)[0] <= limit.bound).all())
 
 
 class CumulativeLimit(Limit):

@@ -40,7 +40,6 @@ class EffortRate(MagnitudeLimit):
     sentence = "changes its effort by {value} at {time}, over its effort_rate of {bound}"
     tolerance = 1e-6  # the rate is a difference quotient
     uses_jerk = True
-    bounds_stop_along = False  # such a stop takes at least as long as a straight one
 
     def value(self, samples: Samples) -> Array:
         """Return the rate. Gear losses differ across a reversal, so on the joint's own side."""
@@ -90,9 +89,13 @@ class EffortRate(MagnitudeLimit):
 
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
-        """Return the T whose first rate, 6 M v / T^2, fits."""
-        time: Array = np.sqrt(6 * np.abs(start.momentum) / (STOP_SHARE * robot.limits.effort_rate))
-        return time
+        """Return the T from which on the first rate, 6 M v / T^2 + 4 M a / T, fits."""
+        most = STOP_SHARE * robot.limits.effort_rate
+        along = start.momentum * start.inertial >= 0
+        v_part, a_part = 6 * np.abs(start.momentum) / most, 2 * np.abs(start.inertial) / most
+        # Against each other the two cancel, unless M a outweighs M v and too much of it is left.
+        square = a_part**2 + np.where(along, v_part, -v_part)
+        return np.where(square >= 0, a_part + np.sqrt(np.abs(square)), np.sqrt(v_part))
 
 
 class LoadReversal(Limit):

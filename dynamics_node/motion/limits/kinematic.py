@@ -1,11 +1,16 @@
 """The limits on each joint's velocity and acceleration."""
 
+import math
+
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
 from dynamics_node.motion.limits.base import Envelope, Limit, MagnitudeLimit
 from dynamics_node.motion.limits.samples import Samples, StopStart
+
+_ROUNDING = 1e-8  # of a velocity limit
 
 
 class Velocity(MagnitudeLimit):
@@ -26,6 +31,21 @@ class Velocity(MagnitudeLimit):
         """Lower the speed to where the first joint reaches its limit."""
         return np.minimum(speed, path_speed(tangent, self.bound))
 
+    @staticmethod
+    def longest_stop(robot: Robot, state: Point) -> float:
+        """Return the T at which the speed that a fading acceleration adds reaches the limit."""
+        longest = math.inf
+        for v, a, most in zip(
+            *(x.tolist() for x in (*state[1:], robot.limits.velocity)), strict=True
+        ):
+            if a and most < math.inf:
+                # With v along a, it adds at most (4 / 27) a T, and at most (a T)^2 / (8 v).
+                v = v if a > 0 else -v
+                room = max(most - max(v, 0.0), _ROUNDING * most)
+                gain = max(6.75 * room, math.sqrt(8 * max(v, 0.0) * room))
+                longest = min(longest, gain / abs(a))
+        return longest
+
 
 class Acceleration(MagnitudeLimit):
     """|a| <= max_acceleration."""
@@ -44,8 +64,18 @@ class Acceleration(MagnitudeLimit):
 
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
-        """Return the T whose peak deceleration, 1.5 v / T, is the limit."""
-        return 1.5 * (np.abs(start.v) / robot.limits.acceleration)
+        """Return the T whose peak deceleration is the limit."""
+        return braking_time(start.v, start.a, robot.limits.acceleration)
+
+
+def braking_time(v: Array, a: Array, most: Array) -> Array:
+    """Return the T at which a straight stop's deceleration peaks at ``most``.
+
+    That is 1.5 v / most, and longer by up to 41 % where ``a`` has yet to be turned round.
+    """
+    x = np.minimum(np.maximum(np.sign(v) * a / most, 0.0), 2.0)
+    time: Array = 3 * np.abs(v) / (most * (1 - x + np.sqrt(1 + x)))
+    return time
 
 
 def path_speed(tangent: Array, velocity: Array) -> Array:

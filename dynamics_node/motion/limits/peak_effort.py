@@ -5,6 +5,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import Cause, Envelope, MagnitudeLimit, Peak
+from dynamics_node.motion.limits.kinematic import braking_time
 from dynamics_node.motion.limits.samples import CheckedMotion, Samples, StopStart, main_term
 
 STOP_SHARE = 0.6  # of spare effort and its rate; the rest is for feedback and the change of pose
@@ -30,10 +31,12 @@ class PeakEffort(MagnitudeLimit):
 
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
-        """Return the T whose peak effort, 1.5 M v / T, fits in what the other terms leave."""
+        """Return the T whose peak effort fits in what the other terms leave."""
         most, direction = robot.limits.peak_effort, np.sign(start.momentum)
         spare = most + np.minimum(direction * start.gravity, direction * start.bias)
-        return 1.5 * (np.abs(start.momentum) / (STOP_SHARE * np.maximum(spare, 0.05 * most)))
+        return braking_time(
+            start.momentum, start.inertial, STOP_SHARE * np.maximum(spare, 0.05 * most)
+        )
 
 
 def effort_cause(motion: CheckedMotion, peak: Peak) -> Cause:

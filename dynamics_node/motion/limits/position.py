@@ -1,9 +1,12 @@
 """The range of each joint. It bounds a path, whatever its timing, and the length of a stop."""
 
+import math
+
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
 from dynamics_node.motion.limits.base import Limit
 from dynamics_node.motion.limits.samples import Samples
 
@@ -35,8 +38,13 @@ class Position(RangeLimit):
         return [samples.q, -samples.q]
 
     @staticmethod
-    def longest_stop(robot: Robot, q: Array, v: Array) -> float:
-        """Return the T at which the stop's travel, v T / 2, first reaches a limit ahead."""
-        room = np.where(v > 0, robot.limits.upper - q, q - robot.limits.lower)
-        pairs = zip(room.tolist(), v.tolist(), strict=True)  # for one state, floats are faster
-        return min([2 * gap / abs(rate) for gap, rate in pairs if gap > 0 and rate], default=np.inf)
+    def longest_stop(robot: Robot, state: Point) -> float:
+        """Return the T at which the stop's travel, v T / 2 + a T^2 / 12, first reaches a limit."""
+        longest, limits = math.inf, robot.limits
+        columns = (x.tolist() for x in (*state, limits.lower, limits.upper))  # floats are faster
+        for q, v, a, lower, upper in zip(*columns, strict=True):
+            for gap, speed, gain in ((upper - q, v, a), (q - lower, -v, -a)):
+                if 0 < gap < math.inf and (square := speed * speed + gain * gap * (4 / 3)) > 0:
+                    closing = speed + math.sqrt(square)
+                    longest = min(longest, 4 * gap / closing) if closing > 0 else longest
+        return longest

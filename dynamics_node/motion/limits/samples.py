@@ -143,6 +143,7 @@ class StopStart(NamedTuple):
     v: Array
     a: Array
     momentum: Array  # M v
+    inertial: Array  # M a
     gravity: Array
     bias: Array  # C v + g
 

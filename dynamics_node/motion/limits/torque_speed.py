@@ -18,6 +18,7 @@ class TorqueSpeed(Limit):
 
     kind = "torque_speed"
     sentence = "needs {value} at {time}, where its torque_speed limit leaves {bound}"
+    bounds_stop_along = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
