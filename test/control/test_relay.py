@@ -12,6 +12,8 @@ from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.simulation.plant import Plant
+from support.moves import WINDING, hold, link
+from support.rig import Rig
 from support.robots import own_robot
 from support.trajectory_controller import PERIOD, TrajectoryController
 
@@ -239,3 +241,45 @@ def test_a_slow_joint_does_not_shift_the_clock():
             relay.add_state(state, 100 + now)
     Dispatcher(ROBOT, relay).submit(Trajectory(ROBOT.joints, [1.0], [START + 0.1]))
     assert sent == pytest.approx([100 + now])
+
+
+@pytest.mark.parametrize("stamped", [True, False])
+@pytest.mark.parametrize("slow", [0, 1])
+def test_of_two_equal_groups_the_faster_sets_the_pace(slow, stamped):
+    sent, now = [], 0.0
+    relay = Relay(ROBOT, lambda _, stamp: sent.append(stamp), lambda: now)
+    for step in range(200):
+        now = step * PERIOD
+        for joint in (0, 1):
+            if joint != slow or step % 100 == 0:
+                names, position = ROBOT.joints[joint:][:1], START[joint:][:1]
+                state = JointStateData(stamped * (100 + now), names, position, [], [])
+                relay.add_state(state, 100 + now)
+    assert relay.progress().stamp == pytest.approx(100 + now, abs=1e-6)
+    Dispatcher(ROBOT, relay).submit(Trajectory(ROBOT.joints, [1.0], [START + 0.1]))
+    assert sent == pytest.approx([100 + now], abs=1e-6)
+
+
+def test_a_later_goal_is_checked_with_the_heat_of_those_before_as_by_the_controller():
+    robot = link(**WINDING | {"thermal_time_constant": 5, "max_temperature": 55})
+    start, now = np.zeros(1), 0.0
+    rig, relay = Rig(robot, start), Relay(robot, lambda *_: None, lambda: now)
+    dispatcher = Dispatcher(robot, relay)
+
+    def run(duration):
+        nonlocal now
+        for _ in range(round(duration / rig.plant.period)):
+            rig.step()
+            now, state = rig.time, rig.commands[-1].state
+            message = JointStateData(now, robot.joints, state.position, state.velocity, [])
+            relay.add_state(message, now)
+
+    run(0.01)
+    for submit in (rig.controller.follow, dispatcher.submit):
+        submit(hold(0.0, 2.0))
+    run(2.1)
+    heat = [follower.progress().conditions.temperature for follower in (relay, rig.controller)]
+    assert heat[0] == pytest.approx(heat[1], abs=1.0)
+    for submit in (rig.controller.follow, dispatcher.submit):
+        with pytest.raises(NoSolutionError, match="temperature"):
+            submit(hold(0.0, 2.0))

@@ -19,6 +19,7 @@ from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.supervisor import Control, Event
+from dynamics_node.control.safety.temperature import WindingTemperatureModel
 from dynamics_node.control.state.assembly import JointStateAssembler, JointStateData
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -56,6 +57,7 @@ class Relay(TrajectoryFollower):
         super().__init__(robot)
         self.supervisor.fire(Event.ENABLE)
         self.states = JointStateAssembler(self.robot)
+        self.windings = WindingTemperatureModel(self.robot)
         self._send, self._steady_clock, self._fetch_states = send, steady_clock, fetch_states
         self._commanding = False  # a controller that runs someone else's command is left alone
 
@@ -80,7 +82,11 @@ class Relay(TrajectoryFollower):
             # Once activated, that controller holds by feedback alone, and the arm would sag.
             self._commanding |= not self.downstream_active
             self._supervise(state)
-            self._advance(state)
+            point = self._advance(state)
+            if self.windings.active and self.supervisor.connected:
+                # That controller's feedback is not known, so the model's effort stands for it all.
+                self.robot.set_measured_positions(states.measured_position)
+                self.windings.add(self.robot.effort(state.position, *point[1:]), state.dt)
 
     def watch(self) -> None:
         """Take the states that have come in, and brake if a joint's have stopped."""
@@ -173,7 +179,7 @@ class Relay(TrajectoryFollower):
 
     def _conditions(self) -> Conditions:
         self.robot.set_measured_positions(self.states.measured_position)
-        return super()._conditions()
+        return Conditions.of(self.robot, self.windings.temperature)
 
 
 def _to_command(robot: Robot, motion: Point) -> Array:

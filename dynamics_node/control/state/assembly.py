@@ -10,6 +10,7 @@ from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.robot import Robot
 
 _MAX_LAYOUTS = 64  # a driver that shuffles its names must not fill the memory
+_OVERTAKING = 3  # messages of a group, with none of the pace setter between
 
 
 class JointStateData(NamedTuple):
@@ -54,6 +55,7 @@ class JointStateAssembler:
         self._seen = np.full(len(joints), -math.inf)
         self._stamps = self._unknown.copy()
         self._largest = np.zeros(0, dtype=np.intp)  # the group of joints that sets the pace
+        self._unanswered = np.zeros(len(joints), dtype=np.intp)  # messages since that group's last
         self._waiting = self._shared = False
         self.stamp = 0.0
         self.position = self.velocity = self.effort = self._unknown
@@ -108,7 +110,10 @@ class JointStateAssembler:
         return [self._measured[index] for index in np.flatnonzero(self._measured_seen <= since)]
 
     def _add_part(self, part: JointStateData, target: Indices, now: float) -> bool:
-        """Merge some joints. The largest group sets the pace, so a slow gripper slows no arm."""
+        """Merge some joints. The largest group sets the pace, so a slow gripper slows no arm.
+
+        Of groups of one size, the faster does.
+        """
         for name in ("position", "velocity", "effort"):
             merged = getattr(self, name).copy()
             merged[target] = getattr(part, name)
@@ -116,9 +121,13 @@ class JointStateAssembler:
         previous = self._stamps[target[0]]
         self._seen[target], self._stamps[target] = now, part.stamp
         self.seen = max(self.seen, float(self._seen.min()))
-        if len(target) > len(self._largest):
+        self._unanswered[target[0]] += 1
+        newer = part.stamp > self.stamp or not part.stamp
+        faster = newer and self._unanswered[target[0]] >= _OVERTAKING
+        if (len(target), faster) > (len(self._largest), False):
             self._largest = target
         if target[0] == self._largest[0]:
+            self._unanswered[:] = 0
             # A group that shared the last two stamps will share this one: wait for it.
             shared = previous != part.stamp and bool((self._stamps == previous).any())
             self._waiting = (shared and self._shared) or self.seen == -math.inf

@@ -84,6 +84,7 @@ class FeedforwardRelay(FollowerNode):
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
         warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
+        warnings.append(relay.windings.warning())
         self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:
