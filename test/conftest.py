@@ -1,4 +1,4 @@
-"""Ends every run by saying what it left out, and why."""
+"""Keeps the nodes' files out of the user's home, and ends a run by saying what it left out."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,6 +6,14 @@ from pathlib import Path
 import pytest
 
 from support.robots import SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ros_home(tmp_path_factory):
+    """ROS writes its logs there, and the nodes their black boxes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_HOME", str(tmp_path_factory.mktemp("ros_home")))
+        yield
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -21,13 +21,20 @@ class BagWriter:
         definitions: The text of the .msg file of each type that is not standard, by names such
             as "dynamics_node_interfaces/msg/ControllerState".
         sqlite: Write a .db3 file instead of MCAP.
+        compressed: Pack the chunks of the MCAP file with zstd.
     """
 
     def __init__(
-        self, path: PathLike, definitions: Mapping[str, str] | None = None, *, sqlite: bool = False
+        self,
+        path: PathLike,
+        definitions: Mapping[str, str] | None = None,
+        *,
+        sqlite: bool = False,
+        compressed: bool = False,
     ) -> None:
         self._path = Path(path)
         self._storage = "SQLITE3" if sqlite else "MCAP"
+        self._compressed = compressed
         self._types = typestore(*(definitions or {}).items())
         self._connections: dict[str, Any] = {}
 
@@ -37,6 +44,9 @@ class BagWriter:
             try:
                 plugin = rosbag2.StoragePlugin[self._storage]
                 self._writer = rosbag2.Writer(self._path, version=9, storage_plugin=plugin)
+                if self._compressed:
+                    modes, formats = rosbag2.CompressionMode, rosbag2.CompressionFormat
+                    self._writer.set_compression(modes.STORAGE, formats.ZSTD)
                 self._writer.open()
             except rosbag2.WriterError as error:
                 raise InputError(

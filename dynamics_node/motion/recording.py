@@ -36,6 +36,8 @@ class Recording:
         notes: What the reader skipped or doubts, a sentence each.
         compute_times: How long the controller took to answer a state [s], in one column.
         faults: Its faults, each with its time, as "kind: cause".
+        rate_limited: 1 where its command was cut at the effort rate limit, else 0.
+        external_efforts: What its observer estimated.
     """
 
     source: str
@@ -51,3 +53,5 @@ class Recording:
     notes: tuple[str, ...] = ()
     compute_times: Series | None = None
     faults: tuple[tuple[float, str], ...] = ()
+    rate_limited: Series | None = None
+    external_efforts: Series | None = None

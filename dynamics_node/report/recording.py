@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.safety.faults import Cause
 from dynamics_node.motion.recording import GAP
+from dynamics_node.report.monitors import AFTER, trips
 from dynamics_node.report.page import Page
 from dynamics_node.report.plots import RED, draw_limits
 from dynamics_node.report.recording_summary import RecordingSummary, Review, Signal
@@ -19,7 +21,7 @@ _PERIOD, _COMPUTE_TIME = "between joint states", "state in to command out"
 
 
 def recording_page(review: Review) -> Page:
-    """Return the verdict, then tracking, torque, saturation and loop timing, as far as recorded."""
+    """Return the verdict, then faults, tracking, torque, saturation and timing, if recorded."""
     summary = review.summary
     title = f"Recording {Path(review.recording.source).name}"
     problems = summary.problems if summary.problems[1:] else ()
@@ -28,6 +30,7 @@ def recording_page(review: Review) -> Page:
         f"{summary.samples:,} joint states over {summary.duration:.4g} s, beside the model of "
         f"{review.robot.description.name or 'the robot'}."
     )
+    _add_trips(page, review)
     _add_tracking(page, review)
     _add_torque(page, review)
     _add_saturation(page, review)
@@ -76,6 +79,33 @@ def timing_table(summary: RecordingSummary) -> Table:
     }
     known = [[name, *(1e3 * value for value in row)] for name, row in rows.items() if row[0] >= 0]
     return Table(["[ms]", "median", "99 %", "longest"], known)
+
+
+def _add_trips(page: Page, review: Review) -> None:
+    for trip in trips(review):
+        page.heading(f"What tripped at {trip.time:.6g} s: {trip.kind}")
+        page.paragraph(trip.text.partition(": ")[2] or "No cause was recorded.")
+        page.table(trip.table())
+        caption = (
+            "Each monitor as a share of its threshold, and the command as one of peak_effort. The "
+            "red line is the fault. A collision is also the force at the tool, which is not shown."
+        )
+        titles = [trace.title for trace in trip.traces]
+        all_axes = page.panels(caption, titles, "of the threshold [%]", columns=2)
+        colours = {name: f"C{index}" for index, name in enumerate(review.robot.joints)}
+        start = min(times[0] for trace in trip.traces for times, _ in trace.signals.values())
+        for axes, trace in zip(all_axes, trip.traces, strict=True):
+            for name, (times, shares) in trace.signals.items():
+                if name:
+                    _line(axes, (times, 100 * shares), color=colours[name], label=name)
+                else:
+                    axes.plot(*_thinned((times, 100 * shares)), color="0.3", linewidth=0.9)
+            draw_limits(axes, [100.0], lw=0.8, label=None)
+            axes.axvline(trip.time, color=RED, linewidth=0.8)
+            end = max(min(trip.time + AFTER, review.end), trip.time + 0.05)
+            axes.set(xlim=(start, end), ylim=(0, min(max(axes.get_ylim()[1], 110), 300)))
+            if trace.cause is Cause(trip.kind):
+                axes.set_title(f"{trace.title}: tripped", color=RED, weight="bold", fontsize=10)
 
 
 def _add_tracking(page: Page, review: Review) -> None:
@@ -166,7 +196,7 @@ def _joint_panels(page: Page, review: Review, caption: str, y_label: str) -> lis
     names = review.robot.joints
     all_axes = page.panels(caption, names, y_label, columns=2 if len(names) <= 8 else 3)
     for axes in all_axes:
-        axes.set_xlim(0, review.summary.duration or 1)
+        axes.set_xlim(0, review.end or 1)
         for time, _ in review.recording.faults[:20]:
             axes.axvline(time, color=RED, linewidth=0.8)
     return all_axes

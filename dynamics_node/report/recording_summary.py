@@ -18,6 +18,7 @@ from dynamics_node.motion.recording import GAP, Recording, Series
 Signal = tuple[Array, Array]  # times [s] and values, each of shape (samples,)
 
 _TOLERANCE = 1.02  # of a velocity or effort limit, as measurements are noisy
+_AFTER_SILENCE = 0.3  # [s] past a fault that comes after the last state
 _NOTHING: Signal = (np.empty(0), np.empty(0))
 
 
@@ -83,6 +84,9 @@ class Review:
             self._notes.append(f"The measured effort is left out: {error}")
             recording = replace(recording, efforts=None)
         self.robot, self.recording = robot, recording
+        self.end = float(recording.times[-1])  # [s] of what is shown
+        if recording.faults and (last := recording.faults[-1][0]) > self.end:
+            self.end = last + _AFTER_SILENCE
         self._model: Series | None = None
         self._model_errors: Series | None = None
         self._compensated: Series | None = None
@@ -119,14 +123,17 @@ class Review:
 
     def commanded_effort(self, joint: int) -> Signal:
         """Return the commands plus what the hardware adds: what the drives should have given."""
-        times, values = self._during(self.recording.commands, joint)
+        times, values = column(self.recording.commands, joint)
+        # When states have stopped, commands go on, and are all that there is to see.
+        rows = slice(*times.searchsorted([0, self.end + 1e-9]))
+        times, values = times[rows], values[rows]
         if self._compensated is not None and len(times):
-            values = values + np.interp(times, *_column(self._compensated, joint))
+            values = values + np.interp(times, *column(self._compensated, joint))
         return times, values
 
     def model_effort(self, joint: int) -> Signal:
         """Return what the model gives for the filtered, measured motion."""
-        return _column(self._model, joint)
+        return column(self._model, joint)
 
     def saturation(self, joint: int) -> Signal:
         """Return 1 where the command was cut at its limit, else 0."""
@@ -160,7 +167,7 @@ class Review:
         )
 
     def _during(self, signal: Series | None, joint: int) -> Signal:
-        times, values = _column(signal, joint)
+        times, values = column(signal, joint)
         rows = slice(times.searchsorted(0), times.searchsorted(self.recording.times[-1], "right"))
         return times[rows], values[rows]
 
@@ -188,6 +195,7 @@ class Review:
         times, measured = self.measured_effort(joint)
         command_times, command = self.commanded_effort(joint)
         unmet = np.interp(command_times, times, measured) - command if len(times) else times
+        unmet = unmet[: command_times.searchsorted(self.recording.times[-1], "right")]
         saturated = self.saturation(joint)[1]
         return JointSummary(
             joint=self.robot.joints[joint],
@@ -200,7 +208,7 @@ class Review:
             peak_effort=_peak(measured),
             peak_command=_peak(command),
             rms_command_error=_rms(unmet),
-            rms_model_error=_rms(_column(self._model_errors, joint)[1]),
+            rms_model_error=_rms(column(self._model_errors, joint)[1]),
             saturated_share=float(saturated.mean()) if len(saturated) else np.nan,
         )
 
@@ -271,7 +279,7 @@ def _timing(recording: Recording) -> Timing:
     periods = np.diff(recording.times)
     median, p99, longest = _quantiles(periods)
     gaps = int(np.count_nonzero(periods > GAP * median))
-    return Timing(median, p99, longest, gaps, *_quantiles(_column(recording.compute_times, 0)[1]))
+    return Timing(median, p99, longest, gaps, *_quantiles(column(recording.compute_times, 0)[1]))
 
 
 def _quantiles(values: Array) -> list[float]:
@@ -279,7 +287,8 @@ def _quantiles(values: Array) -> list[float]:
     return [float(value) for value in found]
 
 
-def _column(signal: Series | None, joint: int) -> Signal:
+def column(signal: Series | None, joint: int) -> Signal:
+    """Return the known samples of one joint."""
     return _NOTHING if signal is None else _known(signal.times, signal.values, joint)
 
 

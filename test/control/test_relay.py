@@ -283,3 +283,15 @@ def test_a_later_goal_is_checked_with_the_heat_of_those_before_as_by_the_control
     for submit in (rig.controller.follow, dispatcher.submit):
         with pytest.raises(NoSolutionError, match="temperature"):
             submit(hold(0.0, 2.0))
+
+
+def test_silence_in_motion_is_an_abort_until_the_next_motion(moving):
+    moving.move_to(START + 2.6, 4.0)
+    moving.reporting = False
+    moving.run(0.6)
+    moving.relay.watch()
+    assert moving.relay.abort.kind == "stale_state"
+    moving.reporting = True
+    moving.run(0.8)
+    moving.move_to(START, 3.0)
+    assert moving.relay.abort is None

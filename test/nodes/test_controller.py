@@ -44,7 +44,8 @@ def largest_step(loop, since):
 
 def children(process):
     tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+    pids = [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+    return [pid for pid in pids if ".worker import" in Path(f"/proc/{pid}/cmdline").read_text()]
 
 
 def test_nothing_is_sent_until_enabled_and_then_the_full_holding_effort(ros):

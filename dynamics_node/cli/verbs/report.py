@@ -1,4 +1,4 @@
-"""``dynamics report``: tracking, torque, saturation and loop timing of a recording."""
+"""``dynamics report``: faults, tracking, torque, saturation and loop timing of a recording."""
 
 import argparse
 from dataclasses import asdict
@@ -7,6 +7,7 @@ from pathlib import Path
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output
 from dynamics_node.errors import InputError
+from dynamics_node.report.monitors import trips
 from dynamics_node.report.recording import effort_table, motion_table, recording_page, timing_table
 from dynamics_node.report.recording_summary import Review
 
@@ -34,12 +35,22 @@ def run(arguments: argparse.Namespace) -> int:
     output.warn(*robot.warnings, *recording.notes, *summary.notes)
     if arguments.report:
         recording_page(review).write(arguments.report)
-    tables = (motion_table(summary), effort_table(summary), timing_table(summary))
+    faults = trips(review)
+    tables = (
+        *(trip.table() for trip in faults),
+        motion_table(summary),
+        effort_table(summary),
+        timing_table(summary),
+    )
     parts = [
         "\n".join([summary.verdict, *(f"- {problem}" for problem in summary.problems[1:])]),
         *(table for table in tables if table.header[1:] and table.rows),
         f"Wrote {arguments.report}." if arguments.report else "Add --report FILE.html for plots.",
     ]
     document = {key: value for key, value in asdict(summary).items() if key != "notes"}
+    document["faults"] = [
+        {"time": time, "kind": text.partition(":")[0], "message": text.partition(": ")[2]}
+        for time, text in recording.faults
+    ]
     output.emit(document, *parts, sep="\n\n")
     return 0 if summary.ok else 1

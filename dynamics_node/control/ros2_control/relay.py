@@ -13,14 +13,17 @@ import numpy as np
 
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.arrays import Array
+from dynamics_node.control.command import Command
 from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.control.execution.rendezvous import Conditions, Progress, Rendezvous
 from dynamics_node.control.references.reference import Reference
-from dynamics_node.control.safety.faults import Cause
+from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.supervisor import Control, Event
 from dynamics_node.control.safety.temperature import WindingTemperatureModel
 from dynamics_node.control.state.assembly import JointStateAssembler, JointStateData
+from dynamics_node.control.state.filter import State
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
@@ -38,6 +41,11 @@ class Relay(TrajectoryFollower):
 
     That controller holds the robot whatever happens here. So a fault only ends the running motion
     and does not latch, and when states stop, the motion is braked along its path.
+
+    Attributes:
+        command: The reference and the feedforward at the latest state. Its efforts are NaN while
+            the controller runs someone else's command.
+        abort: What went wrong with the latest motion; None if nothing did.
     """
 
     _REACTION_TIME = 0.04
@@ -58,6 +66,10 @@ class Relay(TrajectoryFollower):
         self.supervisor.fire(Event.ENABLE)
         self.states = JointStateAssembler(self.robot)
         self.windings = WindingTemperatureModel(self.robot)
+        self.command: Command | None = None
+        self.abort: Fault | None = None
+        self._unknown = np.full(len(robot.joints), math.nan)
+        self._uncut = np.zeros(len(robot.joints), dtype=np.bool_)
         self._send, self._steady_clock, self._fetch_states = send, steady_clock, fetch_states
         self._commanding = False  # a controller that runs someone else's command is left alone
 
@@ -76,24 +88,22 @@ class Relay(TrajectoryFollower):
         states, now = self.states, self._steady_clock()
         if states.add(message, now) and (
             state := self.filter.accept(
-                states.stamp, clock, states.position, states.velocity, None, now
+                states.stamp, clock, states.position, states.velocity, states.effort, now
             )
         ):
             # Once activated, that controller holds by feedback alone, and the arm would sag.
             self._commanding |= not self.downstream_active
             self._supervise(state)
-            point = self._advance(state)
-            if self.windings.active and self.supervisor.connected:
-                # That controller's feedback is not known, so the model's effort stands for it all.
-                self.robot.set_measured_positions(states.measured_position)
-                self.windings.add(self.robot.effort(state.position, *point[1:]), state.dt)
+            self._note(state, self._advance(state))
 
     def watch(self) -> None:
         """Take the states that have come in, and brake if a joint's have stopped."""
         self._fetch_states()
         silence = self._steady_clock() - min(self.states.seen, self.filter.seen)
         if silence > max(self.robot.parameters.state_timeout, _LEAST_TIMEOUT):
-            self.supervisor.fire(Event.SILENCE)
+            if self.supervisor.fire(Event.SILENCE) and self.supervisor.control is Control.TRACKING:
+                message = f"A commanded joint had no usable state for {silence:.3g} s."
+                self.abort = Fault.of(Cause.STALE_STATE, f"{message} Check its driver.")
             self.stop(f"The last motion was stopped. {self.obstacle()}")
 
     def stand_by(self) -> None:
@@ -138,6 +148,28 @@ class Relay(TrajectoryFollower):
         old, new = _to_command(before, motion), _to_command(self.robot, motion)
         efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
         self._pass_on(Trajectory(self.robot.joints, times, *motion, efforts), now)
+
+    def _note(self, state: State, reference: Point) -> None:
+        """Work out the feedforward and the heat; that controller's feedback is not known here."""
+        robot, added = self.robot, None
+        if robot.parameters.measured_joints:
+            robot.set_measured_positions(self.states.measured_position)
+        model = robot.effort(*reference) if self._commanding else self._unknown
+        if robot.parameters.hardware_compensation.active:
+            added = robot.compensated_effort(reference.position, reference.velocity)
+        effort = model if added is None else model - added
+        self.command = Command(effort, model, added, reference, state, self._uncut, self._uncut)
+        if self.windings.active and self.supervisor.connected:
+            self.windings.add(robot.effort(state.position, *reference[1:]), state.dt)
+
+    def _raise(self, fault: Fault) -> bool:
+        if taken := super()._raise(fault):
+            self.abort = fault
+        return taken
+
+    def _begin(self, source: ReferenceSource) -> int:
+        self.abort = None
+        return super()._begin(source)
 
     def _now(self) -> float:
         """Return the time on the states' clock, which runs on while this process is busy."""

@@ -1,6 +1,7 @@
 """Watching the measured motion for overspeed, position limits, tracking error and saturation."""
 
 from operator import le, sub
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,24 @@ from dynamics_node.parameters.control import SafetyParameters
 from dynamics_node.parameters.root import per_joint
 
 _STRIKES = 3  # states in a row, so that one bad message is no fault
+RECOVERY = 3.0  # how much faster a joint's time at a limit runs down than up
+
+
+class Thresholds(NamedTuple):
+    """What makes a fault, for each joint in its own units; shape (n,)."""
+
+    tracking_error: Array
+    speed: Array
+    position_margin: Array
+
+    @classmethod
+    def of(cls, robot: Robot, safety: SafetyParameters) -> "Thresholds":
+        """Return those that ``safety`` gives for this robot."""
+        return cls(
+            per_joint("safety.max_tracking_error", safety.max_tracking_error, robot.joints),
+            safety.overspeed_factor * robot.limits.velocity,
+            np.full(len(robot.joints), safety.position_margin),
+        )
 
 
 class Monitor:
@@ -21,10 +40,9 @@ class Monitor:
         """Watch a robot that stands at ``position``: if that is past a limit, it may come back."""
         limits = robot.limits
         self._joints, self._safety = robot.joints, safety
-        error = per_joint("safety.max_tracking_error", safety.max_tracking_error, robot.joints)
-        speed = safety.overspeed_factor * limits.velocity
-        lower = np.minimum(limits.lower, position) - safety.position_margin
-        upper = np.maximum(limits.upper, position) + safety.position_margin
+        error, speed, margin = Thresholds.of(robot, safety)
+        lower = np.minimum(limits.lower, position) - margin
+        upper = np.maximum(limits.upper, position) + margin
         # Position, velocity and error in a row, as lists: at this size they beat arrays.
         self._least: list[float] = np.concatenate([lower, -speed, -error]).tolist()
         self._most: list[float] = np.concatenate([upper, speed, error]).tolist()
@@ -66,7 +84,7 @@ class Monitor:
     def _check_saturation(self, cut: Mask | bool, dt: float) -> Fault | None:
         # An oscillation leaves its limit for a moment at each turn, which must not clear the count.
         before = 0.0 if self._saturation is None else self._saturation
-        lasted: Array = np.maximum(before + np.where(cut, dt, -3 * dt), 0.0)
+        lasted: Array = np.maximum(before + np.where(cut, dt, -RECOVERY * dt), 0.0)
         self._saturation = lasted if lasted.any() else None
         if lasted.max() <= self._safety.saturation_time:
             return None

@@ -22,6 +22,7 @@ from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.file import parse_parameters
 
 _TYPES = {"effort": JOINT_STATE, "state": CONTROLLER_STATE, "configuration": STRING}
+_MONITORS = ("saturated", "rate_limited", "external_effort")  # of ~/state
 _IDLE = ("waiting", "standby")  # it computes commands, but sends none
 
 
@@ -60,7 +61,7 @@ class ControllerCollector:
         ]
         effort = f"{node}/effort"
         self._efforts = JointStateCollector(bag.source, effort, joints, bag.counts[effort])
-        self._saturated = Samples(bag.source, joints)
+        self._monitors = Samples(bag.source, joints)
         self._groups: list[RowGroup] = []
         self._stamps, self._received = array("q"), array("q")
         self._compute_times, self._idle = array("d"), array("b")
@@ -93,12 +94,14 @@ class ControllerCollector:
         if efforts and idle.any():
             efforts = {field: _sent(item, times[order], idle) for field, item in efforts.items()}
         compute_times = Series(times[order], np.array(self._compute_times)[order, None])
-        configurations = self._parsed(clock)
+        configurations, monitors = self._parsed(clock), _series(self._monitors, recording, clock)
         return replace(
             recording,
             commands=_unless_empty(efforts.get("efforts")),
             references=_unless_empty(efforts.get("positions")),
-            saturated=_series(self._saturated, recording, clock).get("saturated"),
+            saturated=monitors.get("saturated"),
+            rate_limited=monitors.get("rate_limited"),
+            external_efforts=monitors.get("external_effort"),
             configurations=configurations,
             compute_times=_unless_empty(compute_times),
             faults=tuple((float(times[row]), text) for row, text in self._faults),
@@ -120,7 +123,8 @@ class ControllerCollector:
         return near[0] if len(near) == 1 else None
 
     def _add_state(self, message: Any, nanoseconds: int) -> None:
-        names, flags, stamp = tuple(message.joint_names), message.saturated, message.header.stamp
+        names, stamp = tuple(message.joint_names), message.header.stamp
+        rows = {field: getattr(message, field, ()) for field in _MONITORS}
         fault, cause, state = message.fault, message.message, message.state
         self._compute_times.append(message.compute_time)
         if fault and fault != self._fault:
@@ -129,7 +133,9 @@ class ControllerCollector:
         self._idle.append(state in _IDLE)
         self._stamps.append(stamp.sec * 10**9 + stamp.nanosec)
         self._received.append(nanoseconds)
-        tables = {"saturated": np.array([flags], float)} if len(flags) == len(names) else {}
+        tables = {
+            key: np.array([row], float) for key, row in rows.items() if len(row) == len(names)
+        }
         self._groups.append(RowGroup(np.array([len(self._groups)]), names, tables))
         if len(self._groups) == 1024:
             self._flush()
@@ -137,7 +143,7 @@ class ControllerCollector:
     def _flush(self) -> None:
         start = len(self._stamps) - len(self._groups)
         stamps, received = np.array(self._stamps[start:]), np.array(self._received[start:])
-        self._saturated.add(stamps, received, self._groups)
+        self._monitors.add(stamps, received, self._groups)
         self._groups = []
 
     def _parsed(self, clock: TimeAxis) -> tuple[tuple[float, Parameters], ...]:
@@ -157,7 +163,7 @@ def _series(samples: Samples, recording: Recording, clock: TimeAxis) -> dict[str
     if received is None:
         return {}
     found = {}
-    for field, table in samples.tables(("positions", "efforts", "saturated")).items():
+    for field, table in samples.tables(("positions", "efforts", *_MONITORS)).items():
         if tuple(samples.names) != recording.joint_names:
             own = dict(zip(samples.names, table.T, strict=True))
             nothing = np.full(len(table), np.nan)

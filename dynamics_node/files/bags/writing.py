@@ -34,8 +34,8 @@ def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
         point(*(_row(table, row) for table in tables), duration(**split_time(time)))
         for row, time in enumerate(trajectory.times.tolist())
     ]
-    message = store.types[JOINT_TRAJECTORY](_header(store, 0), list(trajectory.joint_names), points)
-    with _new_bag(path) as bag:
+    message = store.types[JOINT_TRAJECTORY](header(store, 0), list(trajectory.joint_names), points)
+    with new_bag(path) as bag:
         bag.add_topic("/joint_trajectory", JOINT_TRAJECTORY, latched=True)
         bag.write("/joint_trajectory", 0, bytes(store.serialize_cdr(message, JOINT_TRAJECTORY)))
 
@@ -56,7 +56,7 @@ def write_recording_bag(path: Path, recording: Recording) -> None:
             followed[ours] = references.values[theirs]
         topic, tables = "/torque_controller/effort", [followed, None, commands.values]
         streams[topic] = _states(store, topic, names, commands.times, tables)
-    with _new_bag(path) as bag:
+    with new_bag(path) as bag:
         for topic in streams:
             latched = topic == _CONFIGURATION
             bag.add_topic(topic, STRING if latched else JOINT_STATE, latched=latched)
@@ -65,19 +65,21 @@ def write_recording_bag(path: Path, recording: Recording) -> None:
 
 
 @contextmanager
-def _new_bag(path: Path) -> Iterator[BagWriter]:
+def new_bag(path: Path, **options: Any) -> Iterator[BagWriter]:
+    """Open a folder, or a bare file that appears once it is complete, with a writer's options."""
     if not path.suffix:
-        with BagWriter(path) as bag:
+        with BagWriter(path, **options) as bag:
             yield bag
         return
     suffix = path.suffix.lower()
     with replacing(path) as scratch, TemporaryDirectory(dir=scratch.parent, prefix=".") as folder:
-        with BagWriter(Path(folder, "bag"), sqlite=suffix == ".db3") as bag:
+        with BagWriter(Path(folder, "bag"), sqlite=suffix == ".db3", **options) as bag:
             yield bag
         next(Path(folder, "bag").glob(f"*{suffix}")).replace(scratch)
 
 
-def _header(store: Any, seconds: float) -> Any:
+def header(store: Any, seconds: float) -> Any:
+    """Return a ``Header`` with this stamp."""
     stamp = store.types["builtin_interfaces/msg/Time"](**split_time(seconds))
     return store.types["std_msgs/msg/Header"](stamp, "")
 
@@ -91,7 +93,7 @@ def _states(
 ) -> Iterator[_Message]:
     for row, time in enumerate(map(float, times)):
         rows = (_row(table, row) for table in tables)
-        message = store.types[JOINT_STATE](_header(store, time), list(names), *rows)
+        message = store.types[JOINT_STATE](header(store, time), list(names), *rows)
         yield max(round(time * 1e9), 0), topic, bytes(store.serialize_cdr(message, JOINT_STATE))
 
 

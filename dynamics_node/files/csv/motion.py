@@ -1,7 +1,9 @@
 """Trajectories and recordings as CSV: ``time``, ``<joint>.position`` and so on."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from dynamics_node.text import PathLike, replacing
 
 _BLOCK = 4096  # rows
 _LATEST = 1e19  # beyond any clock, even in nanoseconds
+_FAULT = re.compile(r'[\s"]*# Fault at (\d{1,9}\.\d+) s, (.*?)[\s",;|]*$')
 
 
 def trajectory_from_table(table: Table, path: Path) -> Trajectory:
@@ -102,7 +105,9 @@ def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None)
     notes = list(header.notes)
     if table.cut_off:
         notes.append(f"Skipped line {table.cut_off}, the last, which is cut off.")
-    return repair_states(samples, notes)[0]
+    matches = filter(None, map(_FAULT.match, table.title_lines))
+    faults = tuple((float(match[1]), match[2]) for match in matches)
+    return replace(repair_states(samples, notes)[0], faults=faults)
 
 
 def write_csv(
@@ -110,10 +115,12 @@ def write_csv(
     names: Sequence[str],
     times: Array,
     tables: Mapping[str, tuple[Array, Array]],
+    faults: Iterable[tuple[float, str]] = (),
 ) -> None:
     """Write tables, each given with its times, which are among ``times``. NaN is an empty cell."""
     titles = [_as_text(f"{name}.{WORDS[field]}") for field in tables for name in names]
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(f"# Fault at {time:.6f} s, {_plain(text)}\n" for time, text in faults)
         csv.writer(file, lineterminator="\n").writerow(["time", *titles])
         for start in range(0, len(times), _BLOCK):
             rows = slice(start, start + _BLOCK)
@@ -134,6 +141,11 @@ def _on_times(own: Array, values: Array, times: Array) -> Array:
 def _lines(rows: Iterable[Iterable[float]]) -> str:
     """The repr of a float is the shortest text that reads back as the same number."""
     return "".join(",".join(map(repr, row)) + "\n" for row in rows).replace("nan", "")
+
+
+def _plain(text: str) -> str:
+    """Return a comment's text on one line, with nothing that a spreadsheet takes for a formula."""
+    return re.sub(r"([,;]\s*)(?=[=+@-])", r"\1'", " ".join(text.replace('"', "'").split()))
 
 
 def _as_text(title: str) -> str:

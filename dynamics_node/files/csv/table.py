@@ -34,6 +34,7 @@ class Table:
 
     Attributes:
         header: The columns that are read.
+        title_lines: Those above the header.
         cut_off: The number of the last line, if it is incomplete and was left out.
     """
 
@@ -42,7 +43,7 @@ class Table:
         self._lines = self._read_lines()
         self._delimiter, start = self._find_header()
         self._titles = self._cells(self._lines[start].lstrip("# "))
-        above = self._lines[:start]
+        self.title_lines = above = self._lines[:start]
         start += 1
         units = self._cells(self._lines[start]) if start < len(self._lines) else []
         units = units if is_unit_row(units) else []

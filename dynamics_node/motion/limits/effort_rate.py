@@ -95,7 +95,8 @@ class EffortRate(MagnitudeLimit):
         v_part, a_part = 6 * np.abs(start.momentum) / most, 2 * np.abs(start.inertial) / most
         # Against each other the two cancel, unless M a outweighs M v and too much of it is left.
         square = a_part**2 + np.where(along, v_part, -v_part)
-        return np.where(square >= 0, a_part + np.sqrt(np.abs(square)), np.sqrt(v_part))
+        time: Array = np.where(square >= 0, a_part + np.sqrt(np.abs(square)), np.sqrt(v_part))
+        return time
 
 
 class LoadReversal(Limit):

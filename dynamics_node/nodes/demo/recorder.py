@@ -1,12 +1,10 @@
 """Records the demo's topics, as ``ros2 bag record`` would where it is installed."""
 
-import os
 import struct
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import dynamics_node_interfaces
 from dynamics_node_interfaces.msg import ControllerState
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import serialize_message
@@ -14,9 +12,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from dynamics_node.errors import MissingDependencyError
 from dynamics_node.files.bag_writer import BagWriter
+from dynamics_node.files.bags.message_types import CONTROLLER_STATE
 from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.common.definitions import definition_of
 from dynamics_node.nodes.transport.fast import open_transport
 
 STATES = "joint_states"
@@ -51,7 +50,7 @@ class Recorder:
     def __init__(self, node: SpinningNode) -> None:
         self.latest: dict[str, bytes] = {}
         self.first = self.now = 0
-        self._definitions = {_type_name(ControllerState): _definition(ControllerState)}
+        self._definitions = {CONTROLLER_STATE: definition_of(CONTROLLER_STATE)}
         self._messages: list[tuple[int, str, bytes]] = []
         # Through the executor, recording would take more time than the nodes themselves.
         self._transport = open_transport(node)
@@ -105,17 +104,3 @@ class Recorder:
 
 def _type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-
-
-def _definition(kind: type) -> str:
-    """Return the installed .msg text of one of our types."""
-    prefixes = [
-        *Path(dynamics_node_interfaces.__file__).parents,
-        *map(Path, filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))),
-    ]
-    for prefix in prefixes:
-        if (file := prefix / "share" / f"{_type_name(kind)}.msg").is_file():
-            return file.read_text(encoding="utf-8")
-    raise MissingDependencyError(
-        f"share/{_type_name(kind)}.msg is not installed. Build or install the package again."
-    )

@@ -11,8 +11,10 @@ from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.ros2_control import downstream
 from dynamics_node.control.ros2_control.relay import Relay
 from dynamics_node.control.safety.supervisor import Process
+from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import ParameterError
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
 from dynamics_node.nodes.common.follower_node import FollowerNode
 from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
@@ -36,6 +38,7 @@ class FeedforwardRelay(FollowerNode):
                 "Set downstream.controller to the joint_trajectory_controller's name."
             )
         self.offer_trigger("~/stop", Relay.stop, "Stopping.")
+        self._black_box = BlackBoxService(self)
         self._refusal = ""
         self._repeats: list[Any] = []
 
@@ -51,11 +54,17 @@ class FeedforwardRelay(FollowerNode):
         self._per_effort = 1 / robot.effort_per_command()
         self._transport = open_transport(self, fast=self.parameters.realtime.fast_path)
         self.follower = relay = Relay(robot, self._send, time.monotonic, self._transport.drain)
-        self._transport.subscribe_to_states(
-            lambda message: relay.add_state(message, self.ros_time()), _STATE_QUEUE
-        )
+        self._transport.subscribe_to_states(self._on_state, _STATE_QUEUE)
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
         self.start_serving()
+        self._black_box.start()
+        try:
+            self._serve(inputs)
+        finally:
+            self._black_box.close()
+
+    def _serve(self, inputs: TrajectoryInputs) -> None:
+        relay = self.follower
         while not self.ending:
             self._cycle()
         relay.close()
@@ -67,6 +76,13 @@ class FeedforwardRelay(FollowerNode):
                 break
         self._publisher.wait_for_all_acked(Duration(seconds=0.2))
 
+    def _on_state(self, message: JointStateData) -> None:
+        relay = self.follower
+        relay.add_state(message, self.ros_time())
+        if relay.command:
+            dropped = relay.states.dropped + relay.filter.rejected
+            self._black_box.record(relay.command, time.monotonic(), dropped)
+
     def _cycle(self) -> None:
         relay, repeats = self.follower, self._repeats
         self.spin_once(_PERIOD)
@@ -76,6 +92,7 @@ class FeedforwardRelay(FollowerNode):
             self.manager.active and self._publisher.get_subscription_count() > 0
         )
         self.attempt(relay.watch)
+        self.attempt(self._black_box.serve, time.monotonic())
         if self.manager.loaded and not self.manager.active:
             relay.stand_by()
         must_end = relay.faulted or relay.supervisor.process is Process.CLOSING
@@ -84,7 +101,7 @@ class FeedforwardRelay(FollowerNode):
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
         warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
-        warnings.append(relay.windings.warning())
+        warnings += [relay.windings.warning(), self._black_box.warning]
         self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:

@@ -1,0 +1,1 @@
+"""Saving the black box of a node: its service, and the process that writes the files."""

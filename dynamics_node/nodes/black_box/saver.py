@@ -1,0 +1,118 @@
+"""The loop's side of the writing process: it hands over snapshots in pieces, and never waits."""
+
+import json
+import os
+import pickle
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dynamics_node.control.safety.black_box import Snapshot
+from dynamics_node.nodes.black_box.folder import Folder
+
+RETRY = 5.0  # [s] between attempts at a snapshot that could not be written
+MOST_WAITING = 16  # snapshots in memory
+
+
+class Saver:
+    """Keeps each snapshot until the writing process has said that it is on the disk.
+
+    Attributes:
+        waiting: Those snapshots, oldest first, each with its file.
+        problem: What kept, or would keep, one from being written; empty if nothing does.
+        lost: How many came while ``MOST_WAITING`` were waiting.
+    """
+
+    def __init__(self, folder: Folder, node: str, suffix: str) -> None:
+        self._folder, self._node, self._suffix = folder, node, suffix
+        self.waiting: deque[tuple[Path, Snapshot]] = deque()
+        self.problem, self.lost = folder.problem(), 0
+        self._cpus = os.sched_getaffinity(0)  # before the loop pins itself
+        self._pieces: Iterator[bytes] | None = None  # of the snapshot that is under way
+        self._due = 0.0
+        self._connection: socket.socket
+        self._unsent, self._answer = memoryview(b""), b""
+        self._start()
+
+    def add(self, snapshot: Snapshot) -> Path:
+        """Queue a snapshot, and return the file that it will be."""
+        path = self._folder.new_file(self._node, snapshot.cause, self._suffix)
+        if len(self.waiting) < MOST_WAITING:
+            self.waiting.append((path, snapshot))
+        else:
+            self.lost += 1  # the first faults are those that explain the later ones
+        return path
+
+    def serve(self, now: float) -> Path | None:
+        """Do a small piece of work at ``now`` [s]; return a file that has just been completed."""
+        if self._pieces is None and not (self.waiting and now >= self._due):
+            return None
+        try:
+            if self._pieces is None:
+                if self._connection.fileno() < 0:
+                    self._start()
+                self._pieces = self._pickled(*self.waiting[0])
+            self._unsent = self._unsent or memoryview(next(self._pieces, b""))
+            if self._unsent:
+                self._unsent = self._unsent[self._connection.send(self._unsent) :]
+                return None
+            if not (received := self._connection.recv(4096)):
+                raise ConnectionResetError
+        except BlockingIOError:
+            return None
+        except OSError:
+            self._connection.close()
+            self.waiting.rotate(-1)  # in case it died of this snapshot
+            return self._ended(
+                now, False, "The process that writes the black box died; see the log."
+            )
+        self._answer += received
+        return self._ended(now, *json.loads(self._answer)) if self._answer.endswith(b"\n") else None
+
+    def close(self, timeout: float) -> list[Path]:
+        """Try once more to save what is waiting, for up to ``timeout`` [s]; return the files."""
+        deadline, saved, self._due = time.monotonic() + timeout, [], 0.0
+        attempts = 2  # the first may find that the process has died
+        while self.waiting and attempts and (now := time.monotonic()) < deadline:
+            if path := self.serve(now):
+                saved.append(path)
+            elif self._due:
+                attempts, self._due = attempts - 1, 0.0
+            else:
+                select.select(
+                    [self._connection], [self._connection] * bool(self._unsent), [], 0.001
+                )
+        self._connection.close()  # it completes what it has, and ends
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(deadline - time.monotonic(), 0.0))
+        return saved
+
+    def _ended(self, now: float, saved: bool, problem: str) -> Path | None:
+        self._pieces, self._unsent, self._answer = None, memoryview(b""), b""
+        self.problem, self._due = problem, 0.0 if saved else now + RETRY
+        return self.waiting.popleft()[0] if saved else None
+
+    def _pickled(self, path: Path, snapshot: Snapshot) -> Iterator[bytes]:
+        empty = replace(snapshot, blocks=[])
+        yield pickle.dumps((self._folder, path, self._node, empty, len(snapshot.blocks)))
+        yield from map(pickle.dumps, snapshot.blocks)
+
+    def _start(self) -> None:
+        self._connection, theirs = socket.socketpair()
+        self._connection.setblocking(False)
+        with theirs:
+            command = [sys.executable, "-c", f"from {__package__}.writer import main; main()"]
+            self._process = subprocess.Popen(
+                [*command, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                cwd="/",  # so that no folder of the user's shadows a module
+            )
+        os.sched_setaffinity(self._process.pid, self._cpus)
