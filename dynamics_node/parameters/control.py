@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dynamics_node.parameters.black_box import BlackBoxParameters
 from dynamics_node.parameters.declaration import Names, Numbers, Option, parameter
 from dynamics_node.parameters.laws import MODES
 
@@ -183,4 +184,5 @@ class ControlParameters:
     adaptation: AdaptationParameters = field(default_factory=AdaptationParameters)
     goal: GoalParameters = field(default_factory=GoalParameters)
     downstream: DownstreamParameters = field(default_factory=DownstreamParameters)
+    black_box: BlackBoxParameters = field(default_factory=BlackBoxParameters)
     realtime: RealtimeParameters = field(default_factory=RealtimeParameters)

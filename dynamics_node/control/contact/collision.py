@@ -19,7 +19,7 @@ class CollisionDetector:
 
     def __init__(self, robot: Robot) -> None:
         self._robot, observer = robot, robot.parameters.observer
-        self._thresholds = effort_threshold(robot, observer.collision_effort, 0.1, 5.0)
+        self.thresholds = effort_threshold(robot, observer.collision_effort, 0.1, 5.0)
         self._force = observer.collision_force
 
     def check(self, observer: MomentumObserver, state: State) -> Fault | None:
@@ -28,12 +28,12 @@ class CollisionDetector:
             return None
         robot, most = self._robot, self._force
         size = np.maximum(np.abs(observer.estimate) - observer.uncertainty, 0.0)
-        usage, estimate = size / self._thresholds, np.copysign(size, observer.estimate)
+        usage, estimate = size / self.thresholds, np.copysign(size, observer.estimate)
         worst = int(usage.argmax())
         if usage[worst] > 1:
             return _collision(
                 f"{robot.joints[worst]} feels an external effort of {estimate[worst]:.3g}; "
-                f"observer.collision_effort allows {self._thresholds[worst]:.3g}"
+                f"observer.collision_effort allows {self.thresholds[worst]:.3g}"
             )
         if size.dot(size) < (most * _SHORTEST_LEVER) ** 2:
             return None  # too little for that force in any pose, which saves looking at this one

@@ -15,6 +15,7 @@ from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.errors import ParameterError
+from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
 from dynamics_node.nodes.common.follower_node import FollowerNode
 from dynamics_node.nodes.torque_controller.outputs import CommandOutputs
@@ -45,6 +46,7 @@ class TorqueController(FollowerNode):
         self.offer_trigger("~/enable", Controller.enable)
         self.offer_trigger("~/stop", Controller.stop, "Stopping.")
         self.offer_trigger("~/reset", Controller.reset, "Reset.")
+        self._black_box = BlackBoxService(self)
         self._task_started = self._polled = self._watched = time.monotonic()
 
     def run(self) -> None:
@@ -57,6 +59,7 @@ class TorqueController(FollowerNode):
             self._finish()
         finally:
             self._worker.close()
+            self._black_box.close()
 
     def apply_parameters(self, parameters: Parameters) -> None:
         """Take other gains, another mode or other limits; refuse them until it is ready."""
@@ -74,6 +77,7 @@ class TorqueController(FollowerNode):
         self._status = ControllerStatus(self, controller, self._input, self.diagnostics)
         self._task_topics = TaskTopics(self, controller)
         self.start_serving()
+        self._black_box.start()
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
         tasks: list[Callable[[], None]] = [partial(self._transport.serve, 0.0), self._publish_state]
         self._tasks = itertools.cycle([*tasks * 10, self._update_diagnostics])
@@ -112,7 +116,8 @@ class TorqueController(FollowerNode):
             stamp = self._input.states.stamp
             if controller.enabled:
                 self._outputs.send(command, stamp, clock)
-            self._status.note(command, time.monotonic() - now)
+            self._status.note(command, compute_time := time.monotonic() - now)
+            self._black_box.record(command, now, self._input.dropped, compute_time)
             self._outputs.publish_efforts(command, stamp or clock)
         self._polled = now
 
@@ -133,6 +138,8 @@ class TorqueController(FollowerNode):
         self._watched = now
         if open_loop and controller.enabled:
             self._outputs.send_open_loop(open_loop)
+            self._black_box.record_open_loop(open_loop, now)
+        self._black_box.serve(now)
         supervisor = controller.supervisor
         braked = supervisor.fault is not None and controller.settled
         # The fallback controller is stiff.
@@ -148,6 +155,7 @@ class TorqueController(FollowerNode):
                 unheard if self.follower.enabled else "",
                 self._worker.refusal if self._worker.ready else "Trajectories are not taken yet.",
                 self.manager.warning,
+                self._black_box.warning,
                 *self._task_topics.warnings(),
                 *self._scheduling_problems,
             ]
