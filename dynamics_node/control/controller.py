@@ -306,11 +306,10 @@ class Controller(TrajectoryFollower):
 
     def _raise(self, fault: Fault) -> bool:
         fault = self._trial.blame(fault)
-        if fault.kind == Cause.WRONG_PAYLOAD.value:
-            self._trial.undo()
-            self.shaper.blend(FAULT_FADE)
         if (taken := super()._raise(fault)) and self.supervisor.control is Control.YIELDING:
             self.interaction.give_way(self._state(), self._learning.history.load(_BEFORE_THE_PUSH))
+        if fault.kind == Cause.WRONG_PAYLOAD.value:
+            self._trial.undo()
         return taken
 
     def _issue(self, command: Command) -> None:

@@ -24,13 +24,16 @@ def require_liftable(loaded: Dynamics, limits: Limits, mass: float, q: Array | N
     """
     usage = np.abs(loaded.body.gravity(sample_poses(limits))) / limits.peak_effort
     here = 0 * usage[0] if q is None else np.abs(loaded.body.gravity(q)) / limits.peak_effort
-    if here.max() > 2 or (usage.max(axis=1) > 1).mean() > 0.9:
-        worst = here if here.max() > 2 else usage.mean(axis=0)
-        raise InputError(
-            f"The robot cannot carry a payload of {mass:g} kg: holding it takes {worst.max():.1f} "
-            f"times the effort limit of {loaded.joints[worst.argmax()]}. Give the mass in kg and "
-            "its centre in m. The payload before it stays in force."
-        )
+    if here.max() > 2:
+        need = f"{here.max():.1f} times the effort limit of {loaded.joints[here.argmax()]}"
+    elif (usage.max(axis=1) > 1).mean() > 0.9:
+        need = "more than its effort limits in nearly every pose"
+    else:
+        return
+    raise InputError(
+        f"The robot cannot carry a payload of {mass:g} kg: that takes {need}. Give the mass in kg "
+        "and its centre in m. The payload before it stays in force."
+    )
 
 
 def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits) -> list[str]:

@@ -20,8 +20,8 @@ _SPAN = 0.049  # [s] of samples in one entry of the history
 _MEAN_OF = 4  # entries that tell what is carried at rest
 _MOTIONS, _PER_MOTION = 3, 14  # how many are fitted, and how many entries of each
 # Deviations, as shares of the effort scale: of a joint that slides, and of one that may stick.
-_SLIDING, _STICKING = 0.002, 0.015
-_LINK_ERROR = 0.05  # of a joint's modelled weight
+_SLIDING, _STICKING = 0.002, 0.01
+_LINK_ERROR = 0.03  # of a joint's modelled weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,20 +92,22 @@ class LoadHistory:
         robot, scales, skipped = self._robot, self._scales, round(ago / _SPAN)
         frame, nothing = robot.payload.frame or robot.tool_frame, np.zeros(len(robot.joints))
         rest = list(self._rest)[: max(len(self._rest) - skipped, 1)][-_MEAN_OF:]
-        load, friction = Load(frame, np.zeros(WEIGHT.stop), nothing, nothing), nothing
+        load = Load(frame, np.zeros(WEIGHT.stop), nothing, nothing)
+        terms = np.zeros((3, len(nothing)))
         if self._motions:
-            fitted, friction = self._fit(frame, 0 if rest else skipped)
+            fitted, terms = self._fit(frame, 0 if rest else skipped)
             # A load that known friction holds with ease is as likely an error of the fit.
             effort = fitted.effort(robot, self._motions[-1].samples[-1].position)
             if (np.abs(effort) > robot.drives.breakaway_friction / 2).any():
                 load = fitted
         if not rest:
             return load
-        # At rest, the truth lies within the dry friction of what holds the robot.
+        # At rest, the truth lies within what the drives can take up of the effort that holds.
         held = Sample.mean(rest)
         q = held.position
         lacking = held.holding - robot.holding_effort(q) - load.effort(robot, q)
-        lacking -= lacking.clip(-friction, friction)
+        taken = (terms * np.abs([held.acceleration, held.velocity, nothing + 1])).sum(axis=0)
+        lacking -= lacking.clip(-taken, taken)
         columns, deviation = _weight_regressor(robot, q, frame), scales.deviation[WEIGHT]
         noise = _SLIDING * scales.effort
         more = deviation * _ridge(columns * deviation / noise[:, None], lacking / noise)
@@ -114,7 +116,7 @@ class LoadHistory:
         return Load(frame, load.payload + more, load.share, (lacking - columns.dot(more)) * acts)
 
     def _fit(self, frame: str, skipped: int) -> tuple[Load, Array]:
-        """Return the last motion's load, and the joints' dry friction."""
+        """Return the last motion's load, and the drives' armature and two frictions: (3, n)."""
         robot, scales, count = self._robot, self._scales, len(self._robot.joints)
         blocks, efforts = [], []
         for index, (rest, moving) in enumerate(reversed(self._motions)):
@@ -134,9 +136,10 @@ class LoadHistory:
         found = np.zeros(len(deviation))
         if blocks:
             found = deviation * _ridge(np.vstack(blocks) * deviation, np.concatenate(efforts))
-        share, _, _, coulomb = found[: 4 * count].reshape(4, count)
-        friction = np.maximum(robot.drives.breakaway_friction + coulomb, 0.0)
-        return Load(frame, found[4 * count :][WEIGHT], share, np.zeros(count)), friction
+        share, *terms = found[: 4 * count].reshape(4, count)
+        terms[-1] += robot.drives.breakaway_friction
+        load = Load(frame, found[4 * count :][WEIGHT], share, np.zeros(count))
+        return load, np.maximum(terms, 0.0)
 
 
 def _weight_regressor(robot: Robot, q: Array, frame: str) -> Array:

@@ -7,7 +7,7 @@ from dynamics_node.control.adaptation.carried_load import Load
 from dynamics_node.model.robot import Robot
 
 _VERTICAL = 0.5  # share of a force, from which it may be a weight
-_FALL = 0.03  # [m]
+_FALL = 0.02  # [m]
 
 
 class GivingWay:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.integral_pace import JointLoops
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
@@ -133,21 +134,16 @@ class GainDesign:
             ),
         )
 
-    def integration(
-        self, parameters: Parameters, gains: Gains, *, pd: bool
-    ) -> tuple[Array, Array, Array]:
-        """Return what limits the integral of each joint, where it is lightest.
-
-        That is its damping [N m s/rad], what each kg m^2 of model adds to that, and the rate [1/s]
-        at which the integral and the observer take over its spring's effort.
-        """
+    def joint_loops(self, parameters: Parameters, gains: Gains, *, pd: bool) -> JointLoops:
+        """Return each joint's loop where it is lightest, in a PD mode or in computed torque."""
         observer, least = parameters.observer, self.least_inertia
         cancelling = observer.cancel_bandwidth * observer.cancel_disturbances
         if pd:
-            return gains.damping, 0 * least, gains.integral_rate + cancelling
+            spring = np.maximum(gains.stiffness, 1e-12)
+            return JointLoops(spring, gains.damping, gains.integral_rate, cancelling)
         spring = np.maximum(least * gains.kp + gains.extra_stiffness, 1e-12)
         rate = (least * gains.ki + gains.extra_integral_rate * gains.extra_stiffness) / spring
-        return least * gains.kd + gains.extra_damping, gains.kd, rate + cancelling
+        return JointLoops(spring, least * gains.kd + gains.extra_damping, rate, cancelling)
 
     def safe_bandwidth(
         self, parameters: Parameters, period: float = DEFAULT_PERIOD

@@ -74,7 +74,7 @@ class LawSelector:
         self.warning = design.warning(delayed, period, in_pd_mode=law.uses_pd_gains)
         self._interaction.configure(law, self._classes, delayed.command_delay + period)
         self._shaper.integral_limit = context.gains.integral_limit
-        self._pace.configure(*design.integration(delayed, context.gains, pd=law.uses_pd_gains))
+        self._pace.configure(design.joint_loops(delayed, context.gains, pd=law.uses_pd_gains))
         # The user's gains are the ones that were tried on the robot, so they stop it if they can.
         safe = min(parameters.bandwidth, design.safe_bandwidth(delayed, period)[0])
         defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)

@@ -10,6 +10,7 @@ from dynamics_node.control.safety.supervisor import Event, Process, Supervisor
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
+_STANDSTILL = 0.1  # [s] at rest, which tell it from the turn of a swing
 _PATIENCE = 1.0  # [s] after the reference rests, for the robot to do so
 
 
@@ -25,7 +26,7 @@ class Closing:
     ) -> None:
         self._robot, self._supervisor = robot, supervisor
         self._shaper, self._history = shaper, history
-        self._deadline = math.inf
+        self._deadline, self._still = math.inf, 0.0
 
     def advance(self, state: State, reference: Reference) -> None:
         """Take a state, before it is answered."""
@@ -35,7 +36,8 @@ class Closing:
                 supervisor.fire(Event.FADED)
         elif reference.resting:
             self._deadline = min(self._deadline, state.time + _PATIENCE)
-            if state.at_rest or state.time > self._deadline:
+            self._still = self._still + state.dt if state.at_rest else 0.0
+            if self._still > _STANDSTILL or state.time > self._deadline:
                 supervisor.fire(Event.STANDSTILL)
                 reference.hold(state.position)
                 load = self._history.load().effort(self._robot, state.position)

@@ -20,6 +20,7 @@ from dynamics_node.model.tree import RigidBodyTree
 _DURATION = 1.0  # [s] after the fade, for a wrong payload to show
 _NOTICEABLE = 0.01  # of the effort scale; friction hides less
 _DISTANCE, _SPEED = 0.08, 0.3  # [rad] and [rad/s] by which a joint may run off
+_JOLT = 150.0  # [rad/s^2 or m/s^2] of the error; noise gives less
 _METRES_PER_RADIAN = 0.25
 _MOTION_FAULTS = (Cause.TRACKING_ERROR, Cause.OVERSPEED, Cause.POSITION_LIMIT, Cause.SATURATION)
 
@@ -56,8 +57,9 @@ class PayloadTrial:
         if last is None:
             robot.set_payload(payload)
         else:
-            errors = np.abs(_errors(last, law))
-            before = Before(robot.stated_payload, robot.learned, robot.body, errors)
+            errors = _errors(last, law)
+            before = Before(robot.stated_payload, robot.learned, robot.body, np.abs(errors))
+            self._velocity = errors[1]
             motion = law.modelled_motion(last.state, last.reference)
             old = robot.effort(*motion) - robot.compensated_effort(*motion[:2])
             robot.set_payload(payload)
@@ -71,7 +73,8 @@ class PayloadTrial:
         self._adaptation.restate_payload()
 
     def undo(self) -> None:
-        """Go back to the model before the trial."""
+        """Go back to the model before the trial, at once: the last command is not to be trusted."""
+        self._shaper.start_from(self._shaper.last)
         if before := self.before:
             self._robot.set_payload(before.payload)
             if before.learned and self._robot.learned:
@@ -93,7 +96,9 @@ class PayloadTrial:
         position, velocity = errors
         power = (change - robot.drives.losses(velocity)).dot(velocity)
         self._work = max(self._work + power * state.dt, 0.0)
-        if fast and saturated:  # too much inertia in the model makes the loop oscillate
+        # Inertia that is not there raises the loop's gain, until it oscillates.
+        jolt, self._velocity = np.abs(velocity - self._velocity).max(), velocity
+        if change.any() and ((fast and saturated) or jolt > _JOLT * max(state.dt, 0.001)):
             return self._fault()
         # In motion, friction and rotors that the model lacks give errors as large as these.
         if (far or fast) and not (_held(law) and command.reference.velocity.any()):
