@@ -61,12 +61,14 @@ def _messages(store: Any, snapshot: Snapshot) -> Iterator[tuple[str, float, Any]
     names, joint_state = list(snapshot.joints), store.types[JOINT_STATE]
     # Before a simulator's reset, times would lie before zero.
     stamps = cycles.time + max(snapshot.epoch, -cycles.time[0])
-    last_state, held = cycles.time[0], None
+    last_state, held, last_text = cycles.time[0], None, ""
     for index, stamp in enumerate(stamps.tolist()):
         row, stamped = Cycles(*(column[index] for column in cycles)), header(store, stamp)
-        if settings[index] is not held and settings[index] != held:
+        if settings[index] is not held:
             text = dump_parameters(replace(settings[index], joints=snapshot.joints))
-            yield "configuration", stamp, store.types[STRING](text)
+            if text != last_text:
+                yield "configuration", stamp, store.types[STRING](text)
+            last_text = text
         held, pause = settings[index], float(row.time - last_state)
         if np.isfinite(row.position[0]):
             measured = map(_known, (row.position, row.velocity, row.measured_effort))

@@ -10,11 +10,12 @@ from dynamics_node.arrays import Array
 from dynamics_node.model.poses import axis_rows, pose_error
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.task_space import damped_inverse, require_movable
+from dynamics_node.parameters.joint_units import scaled
 
 _ITERATIONS = 40
 _CONVERGED = 1e-11  # [rad or m] of a step; splines through the results amplify any noise
 _LONGEST_STEP = 0.3  # [rad or m]
-_LIMIT_ZONE = 0.3  # [rad or m]: this near a limit, a joint leaves the work to spare ones
+_LIMIT_ZONE = 0.3  # [rad]: this near a limit, a joint leaves the work to spare ones
 
 
 class Reach(NamedTuple):
@@ -31,6 +32,7 @@ class InverseKinematics:
     def __init__(self, robot: Robot, frame: str = "", axes: Sequence[str] = ()) -> None:
         self.robot, self.frame, self.rows = robot, frame or robot.tool_frame, axis_rows(axes)
         require_movable(robot, frame, self.rows)
+        self._zone = scaled(_LIMIT_ZONE, robot.prismatic)
 
     def error(self, q: Array, pose: Array) -> Array:
         """Return what the link lacks to ``pose``, on the chosen axes."""
@@ -43,7 +45,7 @@ class InverseKinematics:
         # Only a joint that heads for a limit is held back, so that it can always come away.
         heading = damped_inverse(jacobian, 1e-4)[0] @ error
         room = np.where(heading > 0, limits.upper - q, q - limits.lower)
-        freedom = np.sin(np.pi / 2 * np.clip(room / _LIMIT_ZONE, 0.01, 1.0))
+        freedom = np.sin(np.pi / 2 * np.clip(room / self._zone, 0.01, 1.0))
         for _ in range(_ITERATIONS):
             step = freedom * (damped_inverse(jacobian * freedom, 1e-6)[0] @ error)
             if (length := np.abs(step).max()) < _CONVERGED:

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Indices, wrapped
+from dynamics_node.arrays import Array, Indices, Mask, wrapped
 from dynamics_node.errors import TrajectoryError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.stopping import SHORTEST_STOP, stop_from, straight_stop
 from dynamics_node.motion.trajectory import Trajectory, smooth_spline
+from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
 _BLEND_TIME = 0.3  # [s] over which a small mismatch at the start fades
-_TRACKING_ERROR = 0.02  # [rad or m]
-_CREEP = 0.05  # [rad/s or m/s]; planners leave less than this at the last point
+_TRACKING_ERROR = 0.02  # [rad]
+_CREEP = 0.05  # [rad/s]; planners leave less than this at the last point
 _OTHER_CLOCK = 3600.0  # [s]; a stamp further off than this is not merely early or late
 
 
@@ -63,14 +64,17 @@ def join(
     trajectory = trajectory.timed()
     check_stamp(trajectory, age)
     own = Point(*(values[columns] for values in present))
-    curve = _joined(
-        robot, _unwound(trajectory, own, robot, columns, age), own, age, slack, exact=exact
-    )
+    slides = robot.prismatic[columns]
+    tolerance = in_joint_units(robot.parameters.safety.start_tolerance, slides)
+    tolerance += np.abs(own.velocity) * slack
+    unwound = _unwound(trajectory, own, robot, columns, age)
+    curve = _joined(unwound, own, age, tolerance, slides, exact=exact)
     last = curve.sample(curve.end)
-    if (speeds := np.abs(last.velocity)).max() > _CREEP:
+    speeds = np.abs(last.velocity)
+    if (shares := speeds / scaled(_CREEP, slides)).max() > 1:
         raise TrajectoryError(
-            f"The trajectory ends with {trajectory.joint_names[speeds.argmax()]} moving at "
-            f"{speeds.max():.3g} per second. End it at rest."
+            f"The trajectory ends with {trajectory.joint_names[shares.argmax()]} moving at "
+            f"{speeds[shares.argmax()]:.3g} per second. End it at rest."
         )
     if speeds.max() > 1e-6:
         coasting = last._replace(acceleration=np.zeros_like(speeds))
@@ -108,10 +112,15 @@ def _unwound(
 
 
 def _joined(
-    robot: Robot, trajectory: Trajectory, present: Point, age: float, slack: float, *, exact: bool
+    trajectory: Trajectory,
+    present: Point,
+    age: float,
+    tolerance: Array,
+    slides: Mask,
+    *,
+    exact: bool,
 ) -> Curve:
     times, lead = trajectory.times - age, float(trajectory.times[0]) - age
-    tolerance = robot.parameters.safety.start_tolerance + np.abs(present.velocity) * slack
     curve = trajectory.curve().shifted(-age) if len(times) > 1 else None
     if curve is None:
         first = Point.at_rest(trajectory.positions[0])
@@ -132,8 +141,9 @@ def _joined(
         return lead_in.then(curve) if curve else lead_in
     if not near:
         worst = int((distance - tolerance).argmax())
+        unit = "m" if slides[worst] else "rad"
         raise TrajectoryError(
-            f"The trajectory starts {distance[worst]:.3g} rad or m from where "
+            f"The trajectory starts {distance[worst]:.3g} {unit} from where "
             f"{trajectory.joint_names[worst]} is; safety.start_tolerance allows "
             f"{tolerance[worst]:.3g}. Start it at the robot, or give its first point time to get "
             "there."
@@ -151,9 +161,10 @@ def _joined(
         present.velocity - due.velocity,
         (present.acceleration - due.acceleration) * (present.moving or lead < 0),
     )
-    slight = distance.max() <= _TRACKING_ERROR and np.abs(mismatch.velocity).max() <= _CREEP
+    most = scaled(_TRACKING_ERROR, slides), (creep := scaled(_CREEP, slides))
+    slight = (np.abs(mismatch[:2]) <= most).all()
     if not (mismatch.moving or mismatch.position.any()) or (slight and not exact):
         return curve
-    if np.abs(curve.sample(curve.end).velocity).max() > _CREEP:
+    if (np.abs(curve.sample(curve.end).velocity) > creep).any():
         return curve  # refused by the caller; a longer blend would hide its ending
     return curve + Curve.between(mismatch, Point.at_rest(np.zeros_like(distance)), _BLEND_TIME)

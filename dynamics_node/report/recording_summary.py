@@ -14,6 +14,7 @@ from dynamics_node.identification.samples import Run, prepare
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.recording import GAP, Recording, Series
+from dynamics_node.parameters.joint_units import in_joint_units
 
 Signal = tuple[Array, Array]  # times [s] and values, each of shape (samples,)
 
@@ -213,7 +214,8 @@ class Review:
         )
 
     def _problems(self, index: int, joint: JointSummary) -> list[str]:
-        limits, margin = self.robot.limits, self.robot.parameters.safety.position_margin
+        limits, safety = self.robot.limits, self.robot.parameters.safety
+        margin = in_joint_units(safety.position_margin, self.robot.prismatic)[index]
         lower, upper = limits.lower[index], limits.upper[index]
         unit, effort_unit = units(self.robot, joint.joint)
         problems = []

@@ -133,11 +133,21 @@ def test_commands_without_feedback_are_kept(tmp_path):
     assert_array_equal(recording.commands.values[-1], rig.commands[-1].effort)
 
 
+def test_positions_that_are_not_finite_leave_commands_but_no_states(tmp_path):
+    rig = swinging()
+    for _ in range(60):
+        rig.time += PERIOD
+        rig.box.record(rig.controller.step(rig.time, np.full(2, np.nan)), rig.time)
+    recording = saved(rig.box.close(rig.time)[0], tmp_path / "box.mcap")
+    assert recording.notes == ()
+    assert recording.commands.times[-1] - recording.times[-1] == pytest.approx(60 * PERIOD)
+
+
 def test_a_paused_simulator_leaves_one_fault_and_a_gap(tmp_path):
     rig = swinging()
     now, command = rig.time, rig.commands[-1]
     for pause in (0.2, 0.25, 0.3):
-        rig.box.record_open_loop(rig.controller.watch(now + pause, 0.01), now + pause)
+        rig.box.record(rig.controller.watch(now + pause, 0.01), now + pause)
     for step in range(1, 100):
         if step == 50:
             rig.controller.reset()
@@ -185,7 +195,7 @@ def test_the_ring_does_not_grow_even_if_time_stands_still(dt):
 
     def memory_after(cycles):
         for _ in range(cycles):
-            command.state = replace(command.state, time=command.state.time + dt)
+            command.state.time += dt
             rig.box.record(replace(command), 0.0)
         return tracemalloc.get_traced_memory()[0]
 

@@ -13,16 +13,9 @@ def with_black_box(rig):
     rig.box, rig.snapshots, step = BlackBox(rig.controller), [], rig.step
 
     def recorded_step():
-        now, seen, before = (
-            rig.time + rig.plant.period,
-            rig.controller.filter.seen,
-            rig.commands[-1],
-        )
         step()
-        if (command := rig.commands[-1]) is not before:
-            answered = rig.controller.filter.seen != seen
-            (rig.box.record if answered else rig.box.record_open_loop)(command, now)
-        rig.snapshots += rig.box.poll(now)
+        rig.box.record(rig.commands[-1], rig.time)
+        rig.snapshots += rig.box.poll(rig.time)
 
     rig.step = recorded_step
     return rig

@@ -15,7 +15,7 @@ from dynamics_node.errors import DynamicsError, InputError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.joining import StampError
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.parameters.root import per_joint
+from dynamics_node.parameters.joint_units import in_joint_units
 
 Tolerance = tuple[str, float, float]  # a joint, then position and velocity as in JointTolerance
 
@@ -121,7 +121,7 @@ class Goal:
         given = progress.conditions.goal
         defaults = np.full_like(errors, math.inf)
         for row, name in enumerate(("position_tolerance", "velocity_tolerance")):
-            values = per_joint(f"goal.{name}", getattr(given, name), robot.joints)
+            values = in_joint_units(getattr(given, name), robot.prismatic)
             defaults[row, self.columns] = values[self.columns]
         problem = self._excess(errors, np.where(np.isnan(self._goal), defaults, self._goal), "goal")
         if not problem:

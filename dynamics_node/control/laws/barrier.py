@@ -6,15 +6,20 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.laws.gains import Gains
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
 _FREE_SPEED = 0.7  # of the velocity limit; past it, a damper sets in
-_ONSET = 0.01  # [rad or m] over which a wall's damping sets in, so that the effort does not step
+_YIELD = 0.04  # [s] of travel at full speed
+_ONSET = 0.01  # [rad] over which a wall's damping sets in, so that the effort does not step
 
 
 def inner_limits(robot: Robot, position: Array | None = None) -> tuple[Array, Array]:
     """Return the position limits less ``task.limit_margin``, widened to include ``position``."""
     lower, upper = robot.limits.lower, robot.limits.upper
-    margin = np.minimum(robot.parameters.task.limit_margin, (upper - lower) / 10)
+    given = robot.parameters.task.limit_margin
+    # A fast slide keeps more than its default, as a wall takes time to stop it.
+    margin = np.clip(_YIELD * robot.limits.velocity, in_joint_units(given, robot.prismatic), given)
+    margin = np.minimum(margin, (upper - lower) / 10)
     if position is None:
         return lower + margin, upper - margin
     return np.minimum(lower + margin, position), np.maximum(upper - margin, position)
@@ -30,6 +35,7 @@ class JointLimitBarrier:
     def __init__(self, robot: Robot, gains: Gains) -> None:
         self._gains = gains
         self._inner = inner_limits(robot)
+        self._onset = scaled(_ONSET, robot.prismatic)
         self._free_speed = _FREE_SPEED * robot.limits.velocity
         self._lower: Array = np.full(len(robot.joints), -np.inf)
         self._upper: Array = -self._lower
@@ -41,6 +47,6 @@ class JointLimitBarrier:
         self._upper = np.maximum(self._inner[1], np.minimum(self._upper, q))
         depth = q - np.minimum(np.maximum(q, self._lower), self._upper)
         excess = v - np.minimum(np.maximum(v, -self._free_speed), self._free_speed)
-        damped = excess + (v - excess) * np.minimum(np.abs(depth) / _ONSET, 1.0)
+        damped = excess + (v - excess) * np.minimum(np.abs(depth) / self._onset, 1.0)
         effort: Array = -gains.stiffness * depth - gains.damping * damped
         return effort

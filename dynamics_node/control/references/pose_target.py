@@ -17,15 +17,16 @@ from dynamics_node.model.poses import axis_rows, bounded, pose_error
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.task_space import SINGULAR_BELOW
 from dynamics_node.motion.curve import Point
+from dynamics_node.parameters.joint_units import scaled
 
 _SHARE = 0.6  # of the velocity and acceleration limits; the rest is for feedback
 _LONGEST_STEP = 0.02  # [s]; after a dropout the copy does not make up for lost time
 _FOLLOWING = 40.0  # [1/s] at which its velocity follows the one that is wanted
 _JOINT_SPEED = 1.5  # [rad/s] that one direction of the tool may ask of the joints, at full speed
 _POSTURE_RATE = 3.0  # [1/s]
-_POSTURE_SPEED = 0.5  # [rad/s or m/s]
+_POSTURE_SPEED = 0.5  # [rad/s]
 _AVOIDANCE = 4.0  # how much more a near limit counts than the posture
-_LIMIT_ZONE = 0.3  # [rad or m] before a limit, in which a joint slows down and is relieved
+_LIMIT_ZONE = 0.3  # [rad] before a limit, in which a joint slows down and is relieved
 _LIMIT_RATE = 5.0  # [1/s]: the speed towards a limit is at most this times the room that is left
 _ARRIVED = (1e-3, 1e-2)  # [m, rad]
 _PATIENCE = 0.3  # [s]
@@ -50,7 +51,9 @@ class PoseReferenceGenerator(ReferenceSource):
         self._counts = np.isin(np.arange(6), self.rows).astype(np.float64)
         self._fastest = _SHARE * robot.limits.velocity
         self._hardest = _SHARE * robot.limits.acceleration
-        self._zone = np.minimum(_LIMIT_ZONE, (robot.limits.upper - robot.limits.lower) / 5 + 1e-9)
+        self._posture_speed = scaled(_POSTURE_SPEED, robot.prismatic)
+        zone = scaled(_LIMIT_ZONE, robot.prismatic)
+        self._zone = np.minimum(zone, (robot.limits.upper - robot.limits.lower) / 5 + 1e-9)
         self.pose: Array = np.eye(4)
         self.twist = self.acceleration = np.zeros(6)
         self.forget()
@@ -162,8 +165,8 @@ class PoseReferenceGenerator(ReferenceSource):
         crowded = np.maximum(self._zone - below, 0.0) - np.maximum(self._zone - above, 0.0)
         crowded *= jacobian.any(axis=0)  # a gripper may rest at its limit
         wish = _POSTURE_RATE * (self._posture - q + _AVOIDANCE * crowded)
-        wish /= max(1.0, (np.abs(wish) / np.minimum(_POSTURE_SPEED, self._fastest / 2)).max())
-        change = _POSTURE_SPEED * dt / self._robot.parameters.task.ramp_time
+        wish /= max(1.0, (np.abs(wish) / np.minimum(self._posture_speed, self._fastest / 2)).max())
+        change = self._posture_speed * dt / self._robot.parameters.task.ramp_time
         step = np.minimum(np.maximum(wish - self._self_motion, -change), change)
         self._self_motion = self._self_motion + step
 

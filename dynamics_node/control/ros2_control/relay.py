@@ -28,6 +28,7 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
+from dynamics_node.parameters.joint_units import in_joint_units
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
@@ -206,8 +207,10 @@ class Relay(TrajectoryFollower):
 
     def _runs_ours(self) -> bool:
         """Tell whether that controller runs what we sent, and has not been sent elsewhere."""
-        tolerance = self.robot.parameters.safety.start_tolerance
-        return self._commanding and (not self.reference.resting or self._distance() <= tolerance)
+        robot, state = self.robot, self._state()
+        tolerance = in_joint_units(robot.parameters.safety.start_tolerance, robot.prismatic)
+        near = (np.abs(self.reference.at(state.time).position - state.position) <= tolerance).all()
+        return self._commanding and (not self.reference.resting or bool(near))
 
     def _conditions(self) -> Conditions:
         self.robot.set_measured_positions(self.states.measured_position)

@@ -126,18 +126,16 @@ class BlackBox:
     def record(
         self, command: Command, now: float, dropped: int = 0, compute_time: float = math.nan
     ) -> None:
-        """Keep the answer to a state. One that is repeated for an implausible state is left out."""
-        if command is not self._command:
-            state = command.state
-            self._command, self._dropped, self._offset = command, dropped, state.time - now
-            effort = self._unknown if state.effort is None else state.effort
-            self._add(state.time, now, compute_time, (state.position, state.velocity, effort))
-
-    def record_open_loop(self, command: Command, now: float) -> None:
-        """Keep a command that answers no state."""
-        if self._command is not None:
-            self._command = command
+        """Keep a command, unless it is the last one again, as for a state that cannot be true."""
+        if command is self._command:
+            return
+        state, self._command, self._dropped = command.state, command, dropped
+        if state is not self._follower.filter.state:
             self._add_without_state(now)
+            return
+        self._offset = state.time - now
+        effort = self._unknown if state.effort is None else state.effort
+        self._add(state.time, now, compute_time, (state.position, state.velocity, effort))
 
     def poll(self, now: float) -> list[Snapshot]:
         """Notice a fault between states, and return the snapshots whose aftermath is over."""

@@ -10,6 +10,7 @@ from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.control import SafetyParameters
+from dynamics_node.parameters.joint_units import in_joint_units
 from dynamics_node.parameters.root import per_joint
 
 _STRIKES = 3  # states in a row, so that one bad message is no fault
@@ -26,10 +27,11 @@ class Thresholds(NamedTuple):
     @classmethod
     def of(cls, robot: Robot, safety: SafetyParameters) -> "Thresholds":
         """Return those that ``safety`` gives for this robot."""
+        per_joint("safety.max_tracking_error", safety.max_tracking_error, robot.joints)
         return cls(
-            per_joint("safety.max_tracking_error", safety.max_tracking_error, robot.joints),
+            in_joint_units(safety.max_tracking_error, robot.prismatic),
             safety.overspeed_factor * robot.limits.velocity,
-            np.full(len(robot.joints), safety.position_margin),
+            in_joint_units(safety.position_margin, robot.prismatic),
         )
 
 

@@ -49,14 +49,9 @@ class BlackBoxService:
     def record(
         self, command: Command, now: float, dropped: int, compute_time: float = math.nan
     ) -> None:
-        """Keep the answer to a state that came at ``now`` on the steady clock [s]."""
+        """Keep a command that was made at ``now`` on the steady clock [s]."""
         if self._box:
             self._box.record(command, now, dropped, compute_time)
-
-    def record_open_loop(self, command: Command, now: float) -> None:
-        """Keep a command that answers no state."""
-        if self._box:
-            self._box.record_open_loop(command, now)
 
     def serve(self, now: float) -> None:
         """Notice faults, and get on with saving. This never waits."""
