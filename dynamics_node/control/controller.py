@@ -243,7 +243,9 @@ class Controller(TrajectoryFollower):
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Take other ``live`` parameters, without a step in the command."""
-        if replace(parameters, payload=self.robot.parameters.payload) == self.robot.parameters:
+        present = self.robot.parameters
+        same = replace(parameters, payload=present.payload)
+        if same == present and same.changed_values() == present.changed_values():
             return
         monitor = Monitor(self.robot, parameters.safety, self._position())
         mode, before = self.robot.parameters.mode, self.laws.mode_law

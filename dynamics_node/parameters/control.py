@@ -9,6 +9,7 @@ from typing import Any
 
 from dynamics_node.parameters.black_box import BlackBoxParameters
 from dynamics_node.parameters.declaration import Names, Numbers, Option, parameter
+from dynamics_node.parameters.joint_units import for_turning
 from dynamics_node.parameters.laws import MODES
 
 
@@ -23,16 +24,24 @@ class SafetyParameters:
         True, "Refuse `~/enable` if measured and modelled holding effort differ.", live=True
     )
     start_tolerance: float = parameter(
-        0.05, "How far from the robot a trajectory may start at once.", "rad", above=0, live=True
+        for_turning(0.05),
+        "How far from the robot a trajectory may start at once.",
+        "rad",
+        above=0,
+        live=True,
     )
     max_tracking_error: Numbers = parameter(
-        (0.3,), "Per joint; more is a fault.", "rad", above=0, live=True
+        for_turning((0.3,)), "Per joint; more is a fault.", "rad", above=0, live=True
     )
     overspeed_factor: float = parameter(
         1.2, "A speed of this times `max_velocity` is a fault.", minimum=1, live=True
     )
     position_margin: float = parameter(
-        0.02, "Being this far past a position limit is a fault.", "rad", minimum=0, live=True
+        for_turning(0.02),
+        "Being this far past a position limit is a fault.",
+        "rad",
+        minimum=0,
+        live=True,
     )
     saturation_time: float = parameter(
         0.5, "This long at an effort or rate limit is a fault.", "s", above=0, live=True
@@ -59,10 +68,10 @@ class GoalParameters:
     """The tolerances of a FollowJointTrajectory goal that brings none of its own."""
 
     position_tolerance: Numbers = parameter(
-        (0.02,), "Per joint, at the end.", "rad", above=0, live=True
+        for_turning((0.02,)), "Per joint, at the end.", "rad", above=0, live=True
     )
     velocity_tolerance: Numbers = parameter(
-        (0.05,), "Per joint, at the end.", "rad/s", above=0, live=True
+        for_turning((0.05,)), "Per joint, at the end.", "rad/s", above=0, live=True
     )
     time_tolerance: float = parameter(
         1.0, "How long after the end the robot may take.", "s", above=0, live=True
@@ -128,7 +137,7 @@ class ControlParameters:
         None, "Per joint, for the PD modes.", "N m s/rad", minimum=0, live=True
     )
     minimum_stiffness: Numbers = parameter(
-        (30.0,),
+        for_turning((30.0,)),
         "Per joint: default gains stiffen a light joint up to this, if the delay allows.",
         "N m/rad",
         minimum=0,

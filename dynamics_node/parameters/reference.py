@@ -6,6 +6,8 @@ Run ``python -m dynamics_node.parameters.reference > docs/parameters.md`` after 
 import json
 from itertools import groupby
 
+import numpy as np
+
 from dynamics_node.parameters.control import ControlParameters
 from dynamics_node.parameters.declaration import (
     KIND_NAMES,
@@ -14,6 +16,7 @@ from dynamics_node.parameters.declaration import (
     Numbers,
     declarations,
 )
+from dynamics_node.parameters.joint_units import LEVER, POSITION, STIFFNESS, is_for_turning
 from dynamics_node.parameters.model import ModelParameters
 from dynamics_node.parameters.root import Parameters
 from dynamics_node.parameters.task_space import TaskSpaceParameters
@@ -36,7 +39,8 @@ alone is enough to start; [config/demo_arm.yaml](../config/demo_arm.yaml) is a f
 
 - An unknown parameter or joint is refused, with the nearest valid name.
 - `10` may stand for `10.0`. A per-joint list takes one value for each of `joints`, or one for all.
-- On a prismatic joint, read m for rad and N for N m.
+- On a prismatic joint, read m for rad and N for N m. Some defaults differ there; a value that you
+  state holds as it is, for joints of both kinds.
 - `ros2 param set` can change a *live* parameter. The others are read-only.
 - The command line reads the sections of controller, server and relay. If they disagree, choose one
   with `--node /left/torque_controller`. `--set NAME=VALUE` overrides one value.
@@ -81,6 +85,10 @@ def _value(declaration: Declaration) -> str:
     else:
         shown = json.dumps(default, separators=(",", ":")).replace('"', "")
         parts = [f"`{shown}` {spec.unit}".strip()]
+        if is_for_turning(default):
+            power = STIFFNESS if spec.unit == "N m/rad" else POSITION
+            unit = spec.unit.replace("N m", "N").replace("rad", "m")
+            parts[0] += f" (prismatic: {np.ravel(default)[0] * LEVER**power:g} {unit})"
     bounds = (("≥", spec.minimum), (">", spec.above), ("≤", spec.maximum))
     parts += [f"{sign}{bound:g}" for sign, bound in bounds if bound is not None]
     if spec.choices:

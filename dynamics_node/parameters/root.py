@@ -12,6 +12,7 @@ from dynamics_node.parameters.analysis import CheckParameters
 from dynamics_node.parameters.control import ControlParameters
 from dynamics_node.parameters.declaration import Numbers, build, flatten, parameter
 from dynamics_node.parameters.identification import EstimationParameters
+from dynamics_node.parameters.joint_units import is_for_turning, unmarked
 from dynamics_node.parameters.laws import law_addresses
 from dynamics_node.parameters.model import ModelParameters
 from dynamics_node.parameters.simulation import SimulationParameters
@@ -60,12 +61,18 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
 
     def values(self) -> dict[str, Any]:
         """Return every parameter that has a value, by dotted name."""
-        return flatten(self)
+        return {name: unmarked(value) for name, value in flatten(self).items()}
 
     def changed_values(self) -> dict[str, Any]:
         """Return the parameters that differ from their defaults, by dotted name."""
-        defaults = Parameters().values()
-        return {name: value for name, value in self.values().items() if value != defaults.get(name)}
+        defaults = flatten(Parameters())
+        return {
+            name: value
+            for name, value in flatten(self).items()
+            # A stated number is not the same as a default that follows the kind of joint.
+            if value != (usual := defaults.get(name))
+            or is_for_turning(usual) > is_for_turning(value)
+        }
 
     def updated(self, changes: Mapping[str, Any]) -> "Parameters":
         """Return a checked copy with ``changes``. None under a dotted name restores its default."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from dynamics_node.parameters.declaration import Names, Numbers, parameter
+from dynamics_node.parameters.joint_units import for_turning
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 
@@ -34,9 +35,9 @@ class TaskParameters:
         live=True,
     )
     limit_margin: float = parameter(
-        0.1,
+        for_turning(0.1),
         "How far from its position limits a joint is kept; in assist too. At most a tenth of "
-        "its range is used.",
+        "its range is used. A prismatic joint's default grows with its velocity limit, to 0.1 m.",
         "rad",
         minimum=0,
         live=True,

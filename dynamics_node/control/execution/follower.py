@@ -20,10 +20,11 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import require_liftable
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.parameters.joint_units import scaled
 
 FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
 
-_LOST = 0.1  # [rad or m] off the stop of a fault, at which that stop is planned anew
+_LOST = 0.1  # [rad] off the stop of a fault, at which that stop is planned anew
 
 
 class TrajectoryFollower(ABC):
@@ -46,6 +47,7 @@ class TrajectoryFollower(ABC):
     def __init__(self, robot: Robot) -> None:
         self.robot = robot = robot.copy()
         self.supervisor = Supervisor()
+        self._lost = scaled(_LOST, robot.prismatic)
         self.filter = StateFilter(robot)
         self.reference = Reference(robot)
         self.motion, self.started = 0, self.reference.source
@@ -187,7 +189,7 @@ class TrajectoryFollower(ABC):
             fault = self._monitor.check(state, point.position, limited)
             if fault is None or not self._raise(fault):
                 return point
-        elif limited is not None and np.abs(point.position - state.position).max() > _LOST:
+        elif limited is not None and (np.abs(point.position - state.position) > self._lost).any():
             self._start_over(0.0)  # limited feedback would sling the arm back and forth
         else:
             return point
@@ -206,7 +208,7 @@ class TrajectoryFollower(ABC):
         state, reference = self._state(), self.reference
         # Moving a pose that is held well would let a loaded arm sag by its error once more.
         held = self._holds_well() and reference.resting and state.at_rest and not state.restarted
-        if not (held and reference.source.planned and self._distance() < _LOST):
+        if not (held and reference.source.planned and self._near()):
             reference.stop_from(state)
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         self._resume(fade)
@@ -244,7 +246,9 @@ class TrajectoryFollower(ABC):
         state = self.filter.state
         return np.zeros(len(self.robot.joints)) if state is None else state.position
 
-    def _distance(self) -> float:
-        """Return how far the furthest joint is from its reference [rad or m]."""
+    def _near(self) -> bool:
+        """Tell whether no joint is lost from its reference."""
         state = self._state()
-        return float(np.abs(self.reference.at(state.time).position - state.position).max())
+        return bool(
+            (np.abs(self.reference.at(state.time).position - state.position) < self._lost).all()
+        )

@@ -8,8 +8,9 @@ from dynamics_node.control.laws.base import Effort, Law, holding_effort
 from dynamics_node.control.laws.gains import effort_threshold
 from dynamics_node.control.state.filter import State
 from dynamics_node.motion.curve import Point
+from dynamics_node.parameters.joint_units import scaled
 
-_SURELY_MOVING = 0.05  # [rad/s or m/s]; below it, noise could give friction the wrong sign
+_SURELY_MOVING = 0.05  # [rad/s]; below it, noise could give friction the wrong sign
 _YIELDING_DAMPING = 0.1  # of the joint PD's
 
 
@@ -23,6 +24,7 @@ class Assist(Law):
         robot, assist = self.robot, self.robot.parameters.assist
         self.needs_observer = assist.gain > 0 and self.interaction.sensor is None
         self._barrier = JointLimitBarrier(robot, self.gains)
+        self._moving = scaled(_SURELY_MOVING, robot.prismatic)
         self._deadband = effort_threshold(robot, assist.deadband, 0.01, 0.5)
         self._most = effort_threshold(robot, assist.max_effort, 0.2, 10.0)
 
@@ -31,7 +33,7 @@ class Assist(Law):
         robot, shares, v = self.robot, self.robot.parameters.assist, state.velocity
         gravity, offset = robot.body.gravity(state.position), robot.drives.effort_offset
         friction = robot.drives.losses(v, gravity) - offset
-        friction *= shares.friction * np.minimum(np.abs(v) / _SURELY_MOVING, 1.0)
+        friction *= shares.friction * np.minimum(np.abs(v) / self._moving, 1.0)
         # The share that is not carried counts as feedback, so that `~/state` shows true terms.
         feedback = (shares.gravity - 1) * gravity + self._barrier.effort(state)
         return Effort(gravity + offset + friction, feedback + self._amplified())

@@ -15,6 +15,7 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import Numbers
+from dynamics_node.parameters.joint_units import STIFFNESS, in_joint_units, scaled
 from dynamics_node.parameters.root import Parameters, per_joint
 
 DEFAULT_PERIOD = 0.001  # [s], until the loop has measured its own
@@ -91,7 +92,10 @@ class GainDesign:
         fastest = _BANDWIDTH_TIMES_DELAY / (parameters.command_delay + period)
         ones, least = np.ones(len(joints)), self.least_inertia
         # More than a third of a radian's worth of effort would only saturate a small drive.
-        floor = np.minimum(given("minimum_stiffness", ones), 3 * self._robot.limits.peak_effort)
+        slides, peak = self._robot.prismatic, self._robot.limits.peak_effort
+        given("minimum_stiffness", ones)  # refuses a wrong length
+        floor = in_joint_units(parameters.minimum_stiffness, slides, STIFFNESS)
+        floor = np.minimum(floor, peak / scaled(1 / 3, slides))
         floor = np.minimum(floor, least * fastest**2)
 
         kp = given("kp", w**2 * ones)
@@ -118,7 +122,6 @@ class GainDesign:
             )
             rate = np.nan_to_num(ki / kp, posinf=0.0)
             decay = np.fmin(2 * stiffness / damping, damping / (2 * self._most_inertia))
-        peak = self._robot.limits.peak_effort
         return Gains(
             kp=kp,
             kd=kd,
@@ -130,7 +133,8 @@ class GainDesign:
             extra_integral_rate=np.minimum(rate, _LIGHT_JOINT_INTEGRAL_RATE),
             integral_rate=rate if parameters.ki else np.minimum(rate, _INTEGRAL_SHARE * decay),
             integral_limit=given(
-                "integral_limit", np.where(np.isfinite(peak), peak / 4, 0.05 * stiffness)
+                "integral_limit",
+                np.where(np.isfinite(peak), peak / 4, scaled(0.05, slides) * stiffness),
             ),
         )
 
@@ -152,7 +156,8 @@ class GainDesign:
         delay = parameters.command_delay + period
         by_delay = _BANDWIDTH_TIMES_DELAY / delay
         # Following a swing of e at w takes an effort rate of I w^3 e.
-        by_rate = np.cbrt(self._robot.limits.effort_rate / (self._most_inertia * _ERROR_TO_CARRY))
+        swing = scaled(_ERROR_TO_CARRY, self._robot.prismatic)
+        by_rate = np.cbrt(self._robot.limits.effort_rate / (self._most_inertia * swing))
         if by_rate.min() < by_delay:
             joint = self._robot.joints[by_rate.argmin()]
             return float(by_rate.min()), f"the effort rate limit of {joint}"

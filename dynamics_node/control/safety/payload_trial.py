@@ -16,12 +16,12 @@ from dynamics_node.model.learned import Learned
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.tree import RigidBodyTree
+from dynamics_node.parameters.joint_units import scaled
 
 _DURATION = 1.0  # [s] after the fade, for a wrong payload to show
 _NOTICEABLE = 0.01  # of the effort scale; friction hides less
 _DISTANCE, _SPEED = 0.08, 0.3  # [rad] and [rad/s] by which a joint may run off
 _JOLT = 150.0  # [rad/s^2 or m/s^2] of the error; noise gives less
-_METRES_PER_RADIAN = 0.25
 _MOTION_FAULTS = (Cause.TRACKING_ERROR, Cause.OVERSPEED, Cause.POSITION_LIMIT, Cause.SATURATION)
 
 
@@ -45,8 +45,7 @@ class PayloadTrial:
     def __init__(self, robot: Robot, shaper: Shaper, learning: Learning) -> None:
         self._robot, self._shaper, self._adaptation = robot, shaper, learning.adaptation
         self._noticeable = _NOTICEABLE * learning.scales.effort
-        unit = np.where(robot.prismatic, _METRES_PER_RADIAN, 1.0)
-        self._allowed = np.outer([_DISTANCE, _SPEED], unit)
+        self._allowed = np.outer([_DISTANCE, _SPEED], scaled(1.0, robot.prismatic))
         self.before: Before | None = None
         self._suspect, self._faded_in = False, -math.inf
         self._work = 0.0  # [J] that the change has lately done on the error, less friction

@@ -9,14 +9,15 @@ from dynamics_node.arrays import Array, wrapped
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.clock import Stamp, StateClock, Tick
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import scaled
 
-_UNKNOWN_SPEED = 20.0  # [rad/s or m/s], for a joint without a velocity limit
-_JUMP = 0.05  # [rad or m] that a position may move on top of what its speed explains
+_UNKNOWN_SPEED = 20.0  # [rad/s], for a joint without a velocity limit
+_JUMP = 0.05  # [rad] that a position may move on top of what its speed explains
 _HARDEST_HIT = 1000.0  # [rad/s^2 or m/s^2] that a velocity may change at, on top of its limit
 _CONFIRMATIONS = 3  # states in a row that make a new clock real
 _TELLING = 0.002  # [rad or m] of motion that show how much time has passed
 _ADOPTION = 0.05  # [s] without a plausible state that make a new position real
-_STILL = 0.02  # [rad/s or m/s]; a measured speed below this is noise
+_STILL = 0.02  # [rad/s]; a measured speed below this is noise
 _SUSPICIOUS = 4.5  # recent jumps that make a fault
 _SETTLED = 5  # states before silence counts: discovery makes the first few come haltingly
 
@@ -32,6 +33,7 @@ class State:
         velocity: Measured, or else estimated.
         effort: As the driver reported it, NaN included; None if it gave none.
         restarted: The state does not follow from the one before.
+        still: The speed below which a joint counts as at rest.
     """
 
     time: float
@@ -40,11 +42,12 @@ class State:
     velocity: Array
     effort: Array | None
     restarted: bool = False
+    still: Array | float = _STILL
 
     @property
     def at_rest(self) -> bool:
         """Whether the velocity is no more than noise."""
-        return bool(np.abs(self.velocity).max() <= _STILL)
+        return bool((np.abs(self.velocity) <= self.still).all())
 
 
 class StateFilter:
@@ -64,8 +67,10 @@ class StateFilter:
     def __init__(self, robot: Robot) -> None:
         self._joints = robot.joints
         self._continuous = robot.continuous if robot.continuous.any() else None
-        limit = robot.limits.velocity
-        self._speed: Array = np.where(np.isfinite(limit), limit, _UNKNOWN_SPEED)
+        limit, slides = robot.limits.velocity, robot.prismatic
+        self._speed: Array = np.where(np.isfinite(limit), limit, scaled(_UNKNOWN_SPEED, slides))
+        self._leap, self._still = scaled(_JUMP, slides), scaled(_STILL, slides)
+        self._least_leap = float(self._leap.min())
         self._least_speed = float(self._speed.min())
         self.state: State | None = None
         self.clock = StateClock()
@@ -152,7 +157,7 @@ class StateFilter:
             slope = (position - last.position) / dt if dt > 0.2 * self.period else last.velocity
             usable = np.where(np.isfinite(velocity), velocity, 0.5 * (last.velocity + slope))
         jump = ""
-        if not (moved < _JUMP and sped < self._least_speed):
+        if not (moved < self._least_leap and sped < self._least_speed):
             # Only silence excuses a jump: not a stamp far ahead, nor states that were held back.
             silence = max(min(dt - self._held_for, tick.elapsed + _ADOPTION), 0.0)
             surprise = position - last.position - last.velocity * dt
@@ -172,7 +177,7 @@ class StateFilter:
         if self._suspicion:
             self._suspicion = max(min(self._suspicion, 7.0) - 5 * dt, 0.0)
         self._accepted += 1
-        self.state = State(self.clock.time, dt, position, usable, effort)
+        self.state = State(self.clock.time, dt, position, usable, effort, False, self._still)
         return self.state
 
     def _took_that_long(self, tick: Tick, step: Array) -> bool | None:
@@ -186,7 +191,7 @@ class StateFilter:
     def _jump(self, step: Array, speed_step: Array, dt: float) -> str:
         """Say which joint did what no robot can, if any did."""
         for steps, allowed, unit in (
-            (step, _JUMP + 2 * self._speed * dt, "position"),
+            (step, self._leap + 2 * self._speed * dt, "position"),
             (speed_step * (not self.estimating), self._speed + _HARDEST_HIT * dt, "velocity"),
         ):
             worst = int((np.abs(steps) - allowed).argmax())
@@ -199,5 +204,7 @@ class StateFilter:
         self._held_for, self._held_back, self._accepted = 0.0, 0, self._accepted + 1
         self.estimating = not np.isfinite(velocity).all()
         velocity = np.where(np.abs(velocity) < 10 * self._speed, velocity, 0.0)
-        self.state = State(self.clock.time, self.period, position, velocity, effort, restarted=True)
+        self.state = State(
+            self.clock.time, self.period, position, velocity, effort, True, self._still
+        )
         return self.state

@@ -138,7 +138,7 @@ class TorqueController(FollowerNode):
         self._watched = now
         if open_loop and controller.enabled:
             self._outputs.send_open_loop(open_loop)
-            self._black_box.record_open_loop(open_loop, now)
+            self._black_box.record(open_loop, now, self._input.dropped)
         self._black_box.serve(now)
         supervisor = controller.supervisor
         braked = supervisor.fault is not None and controller.settled
