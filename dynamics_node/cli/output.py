@@ -32,6 +32,11 @@ class Output:
             raise InputError(f"The result is written as JSON. Name {self._json_path} with .json.")
         given = vars(self._arguments)
         self.protect_from(given.get("output"), given.get("report"), *inputs)
+        if saved := given.get("save_adaptation"):
+            self.protect_from(saved, None, *inputs)
+            others = filter(None, (given.get("output"), given.get("report")))
+            if Path(saved).resolve() in (Path(path).resolve() for path in others):
+                raise InputError(f"Two outputs are both named {saved}. Give each its own path.")
 
     def protect_from(
         self, product: PathLike | None, report: PathLike | None, *inputs: str | None

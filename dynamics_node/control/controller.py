@@ -264,7 +264,10 @@ class Controller(TrajectoryFollower):
 
         Raises:
             InputError: If the robot cannot be carrying it.
+            NotReadyError: If the robot has run off with it, until the fault is reset.
         """
+        if self.supervisor.fault and payload == self._trial.rejected:
+            raise NotReadyError(self.obstacle())
         if self._is_news(payload):
             self._trial.begin(payload, self.command, self.laws.running)
             self.reference.generation += 1  # a plan in the making was checked for the old one

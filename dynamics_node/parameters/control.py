@@ -56,9 +56,10 @@ class AdaptationParameters:
         False, "Learn, and use what is learned. Turning it off forgets that.", live=True
     )
     frozen: bool = parameter(False, "Keep using what is learned, and learn no more.", live=True)
-    folder: str = parameter(
+    directory: str = parameter(
         "",
-        "Where `~/save_adaptation` writes. Default: `dynamics_node` in the ROS home folder.",
+        "Where `~/save_adaptation` writes. Default: `dynamics_node` in `$ROS_HOME`, or in "
+        "`~/.ros`.",
         path=True,
     )
 

@@ -10,6 +10,7 @@ from dynamics_node.analysis.feasibility import check
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import Parameters
+from dynamics_node.report.learning import PartLearned, draw_learning
 from dynamics_node.report.page import Page
 from dynamics_node.report.plots import draw_limits, label_axes, new_figure
 from dynamics_node.report.rehearsal import plot_runs, units
@@ -40,6 +41,7 @@ class DemoResult:
         refusal: What the controller said to the rushed plan; empty if there was none.
         approval: What the server said to the feasible one.
         runs: The feasible plan under each of :data:`LAWS`, by the law's name.
+        learning: That plan with an undeclared part; None if it leaves no room for one.
     """
 
     robot: Robot
@@ -48,6 +50,7 @@ class DemoResult:
     refusal: str
     approval: str
     runs: Mapping[str, Tracking]
+    learning: PartLearned | None = None
 
     @property
     def summary(self) -> str:
@@ -99,13 +102,21 @@ def demo_page(result: DemoResult, overview: Any, warnings: Sequence[str]) -> Pag
     )
     page.table(result.table)
     plot_runs(page, robot, result.runs, "Reference minus measured position.", "Measured effort.")
+    if result.learning:
+        page.heading("Learn")
+        page.paragraph(
+            f"{result.learning.summary} The picture on top shows it; the bag ends before."
+        )
     page.bullets(warnings, "Warnings")
     return page
 
 
 def overview_figure(result: DemoResult) -> Any:
-    """Draw the arm on its path, the limit that the rushed plan breaks, and the tracking errors."""
-    figure = new_figure(3.3)
+    """Draw the arm on its path, the limit that the rushed plan breaks, tracking and learning."""
+    whole = figure = new_figure(5.8 if result.learning else 3.3)
+    if result.learning:
+        figure, below = whole.subfigures(2, 1, height_ratios=(3.3, 2.5))
+        draw_learning(below, result.robot, result.learning)
     _draw_arm(figure.add_subplot(1, 3, 1, projection="3d"), result)
     limit, errors = figure.add_subplot(1, 3, 2), figure.add_subplot(1, 3, 3)
     _draw_limit(limit, result)
@@ -119,7 +130,7 @@ def overview_figure(result: DemoResult) -> Any:
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + 0.2 * (high - low))  # room for the legend
         axes.legend(fontsize=8, loc="upper right")
-    return figure
+    return whole
 
 
 def _draw_arm(axes: Any, result: DemoResult) -> None:

@@ -1,12 +1,14 @@
 """The demo's two plans for any arm: one path, timed to fit the drives and timed not to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.scales import Scales
 from dynamics_node.errors import NoSolutionError
+from dynamics_node.model.learned import MASS
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
 
@@ -51,6 +53,16 @@ def demo_plans(robot: Robot, start: Array) -> Plans:
         f"The demo found no feasible motion near its start pose. {verdict.summary} Set "
         "simulation.initial_positions to an easier pose, or correct the limits."
     )
+
+
+def demo_part(robot: Robot, plan: Trajectory) -> float:
+    """Return a mass [kg] that the robot could carry through ``plan`` twice over; 0 if none."""
+    payload, usual = robot.payload, Scales.of(robot).deviation[MASS]
+    for share in (0.4, 0.2, 0.1, 0.05):
+        mass = float(f"{share * usual:.1g}")
+        if check(robot.with_payload(replace(payload, mass=payload.mass + 2 * mass)), plan).feasible:
+            return mass
+    return 0.0
 
 
 def _path(robot: Robot, start: Array, size: float) -> Trajectory:

@@ -28,10 +28,11 @@ _SET_UP = {"urdf", "robot_description", "joints"} | {
 
 @dataclass(frozen=True, eq=False)
 class Rehearsal:
-    """What happened. Arrays have shape (n,); after a refusal they and the records are None.
+    """What happened. Arrays have shape (n,); if nothing ran, they and the records are None.
 
     Attributes:
-        outcome: "completed", "refused" (as infeasible), "fault", or "runaway".
+        outcome: "completed", "refused" (as infeasible, perhaps by what was learned on the way),
+            "fault", or "runaway".
         message: Why, if it was not completed.
         warning: A sentence if the loop cannot carry the gains.
         tracking: The true errors and efforts.
@@ -39,6 +40,7 @@ class Rehearsal:
         final_error: The trajectory's last point minus where the links ended [rad or m].
         saturated_time: How long each command was cut at the effort limit [s].
         rate_limited_time: How long it was cut at the effort rate limit [s].
+        learned: The controller's model at the end, if adaptation has changed it.
     """
 
     outcome: str
@@ -49,6 +51,7 @@ class Rehearsal:
     final_error: Array | None = None
     saturated_time: Array | None = None
     rate_limited_time: Array | None = None
+    learned: Robot | None = None
 
     @property
     def completed(self) -> bool:
@@ -137,7 +140,9 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
         if not faults and (fault := controller.supervisor.fault):
             faults.append((now, f"{fault.kind}: {fault.message}"))
             outcome, message, moved = "fault", f"At {now:.3f} s, {faults[0][1]}", now
-        if not faults:
+        if outcome == "completed" and (stopped := controller.interruption):
+            outcome, message = "refused", f"Stopped at {now:.3f} s. {stopped.message}"
+        if outcome == "completed":
             duration = moved
         if now >= moved + settle:
             break
@@ -156,7 +161,10 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
         configurations=((0.0, robot.parameters),),
         faults=tuple(faults),
     )
-    if outcome != "completed":  # the reference starts over at the fault, so leave that row out
+    if outcome in (
+        "fault",
+        "runaway",
+    ):  # the reference starts over at the fault, so leave that row out
         duration = min(duration, (faults[0][0] if faults else now) - period / 2)
     return Rehearsal(
         outcome,
@@ -167,4 +175,5 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
         robot.position_error(trajectory.positions[-1], true[-1]),
         cut.sum(axis=0) * period,
         slewed.sum(axis=0) * period,
+        controller.robot if controller.robot.learned else None,
     )

@@ -4,6 +4,7 @@ import argparse
 import itertools
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +19,10 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
 from dynamics_node.report.demo import LAWS, DemoResult, demo_page, overview_figure
+from dynamics_node.report.learning import PartLearned
 from dynamics_node.report.rehearsal import describe_plant
 from dynamics_node.resources import config_directory
-from dynamics_node.simulation.demo_plans import Plans, demo_plans
+from dynamics_node.simulation.demo_plans import Plans, demo_part, demo_plans
 from dynamics_node.simulation.plant import Plant, initial_positions
 from dynamics_node.simulation.rehearsal import plant_differences
 from dynamics_node.simulation.tracking import Tracking
@@ -41,6 +43,8 @@ _SETTLE = 0.5  # [s] after each motion and change of mode
 # None restores the default. A file for a real robot names controllers that do not run here.
 _SETTINGS = {
     "mode": None,
+    "adaptation.enabled": None,
+    "adaptation.frozen": None,
     "start_enabled": True,
     "state_timeout": 300.0,  # in lockstep, a loaded machine only slows time down
     "controller_node": None,
@@ -52,6 +56,7 @@ _SETTINGS = {
     "realtime.priority": None,
     "realtime.cpus": None,
 }
+_LEARNING = ("stated", "carried", "learned")
 _OUTPUTS = ("logs", "bag", "report.html", "overview.png", "params.yaml", "plan.csv", "rushed.csv")
 
 
@@ -95,12 +100,18 @@ def run(arguments: argparse.Namespace) -> int:
         except NoSolutionError as error:
             demo.recorder.write(folder / "bag")
             raise NoSolutionError(f"{error} The run so far is in {folder / 'bag'}.") from error
-    progress("[5/5] Writing the bag and the report")
+        progress("[5/5] Learning an undeclared part, and writing the bag and the report")
+        demo.recorder.stop()  # a recording with a part that it does not name would mislead a fit
+        try:
+            learning = _learn(demo, plans, model, plant)
+        except NoSolutionError as error:
+            learning = None
+            output.warn(f"No part was learned. {error}")
     demo.recorder.write(folder / "bag")
     recording = read_recording(folder / "bag", model.joints)
     duration = float(plans.feasible.times[-1])
     runs = {name: _tracking(model, recording, start, duration) for name, start in starts.items()}
-    result = DemoResult(model, plans, about_plant, refusal, approval, runs)
+    result = DemoResult(model, plans, about_plant, refusal, approval, runs, learning)
     overview = overview_figure(result)
     with replacing(folder / "overview.png") as scratch:
         overview.savefig(scratch, format="png", dpi=110)
@@ -112,11 +123,13 @@ def run(arguments: argparse.Namespace) -> int:
             {"mode": mode, "overall_error": item.overall_error, "rms_error": item.rms_error}
             for mode, item in zip(LAWS, runs.values(), strict=True)
         ],
+        "learning": learning and {name: getattr(learning, name) for name in _LEARNING},
         "bag": str(folder / "bag"),
         "report": str(folder / "report.html"),
     }
     places = f"Report: {document['report']}\nBag:    {document['bag']}"
-    output.emit(document, result.summary, about_plant, result.table, places, sep="\n\n")
+    parts = [result.summary, about_plant, result.table, learning and learning.summary, places]
+    output.emit(document, *filter(None, parts), sep="\n\n")
     return 0
 
 
@@ -206,6 +219,24 @@ def _track(demo: "Demo", plans: Plans, mode: str, step: int) -> float:
     """Run the feasible plan under one law, and return when it started [s]."""
     progress(f"[{step}/5] Tracking the feasible plan by {LAWS[mode]}")
     demo.set_mode(mode)
+    return _run_plan(demo, plans)
+
+
+def _learn(demo: "Demo", plans: Plans, model: Robot, plant: Robot) -> PartLearned:
+    """Run the feasible plan once more, with a part that only the simulator knows of."""
+    if not (part := demo_part(model, plans.feasible)):
+        raise NoSolutionError("The plan leaves the robot no effort to carry one.")
+    demo.set_mode("computed_torque")
+    carried = replace(plant.payload, mass=plant.payload.mass + part)
+    logs = demo.learn(carried)
+    start = _run_plan(demo, plans)
+    masses, errors = (
+        np.array([[t - start, x] for t, x in log if t > start - _SETTLE]) for log in logs
+    )
+    return PartLearned(model.payload.mass, carried.mass, masses, errors)
+
+
+def _run_plan(demo: "Demo", plans: Plans) -> float:
     demo.pause(_SETTLE)
     start, refusal = demo.send(plans.feasible)
     if start is None:

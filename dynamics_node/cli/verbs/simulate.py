@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output, progress
+from dynamics_node.control.adaptation.export import learned_parameters
 from dynamics_node.errors import InputError
 from dynamics_node.files.formats import output_format
 from dynamics_node.files.recordings import write_recording
+from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters import dump_parameters
 from dynamics_node.report import rehearsal as report
+from dynamics_node.report.learning import learned_parts
 from dynamics_node.simulation.rehearsal import Rehearsal, plant_differences, rehearse
 from dynamics_node.sizes import check_size
-from dynamics_node.text import parse_yaml
+from dynamics_node.text import parse_yaml, write_text
 
 _MOST_RUNS = 200
 
@@ -52,6 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how long to hold after the motion (default: 0.5)",
     )
     parser.add_argument("--output", metavar="PATH", help="write the recording: CSV or a bag")
+    parser.add_argument(
+        "--save-adaptation",
+        metavar="FILE",
+        help="write what adaptation.enabled has learned, as a parameter file",
+    )
     options.add_report(parser)
 
 
@@ -72,6 +81,10 @@ def run(arguments: argparse.Namespace) -> int:
         output_format(arguments.output)
         if len(setups) > 1:
             raise InputError("--output records one run. Leave out --modes and --sweep.")
+    if arguments.save_adaptation and (len(setups) > 1 or not model.parameters.adaptation.enabled):
+        raise InputError(
+            "--save-adaptation needs --set adaptation.enabled=true, and no --modes or --sweep."
+        )
     trajectory = inputs.load_trajectory(arguments, robot)
     output.warn(*robot.warnings, *trajectory.notes)
 
@@ -87,6 +100,12 @@ def run(arguments: argparse.Namespace) -> int:
         write_recording(arguments.output, result.recording)
     elif arguments.output:
         progress(f"Nothing ran, so {arguments.output} was not written.")
+    if arguments.save_adaptation and result.learned:
+        parameters, remark = learned_parameters(result.learned)
+        write_text(arguments.save_adaptation, dump_parameters(parameters))
+        output.warn(remark)
+    elif arguments.save_adaptation:
+        progress(f"Nothing was learned, so {arguments.save_adaptation} was not written.")
     if arguments.report:
         report.rehearsal_page(robot, runs, about_plant, output.warnings).write(arguments.report)
     completed = all(item.completed for item in runs.values())
@@ -120,10 +139,15 @@ def _document(label: str, setup: _Setup, result: Rehearsal) -> dict[str, Any]:
     errors = ("overall_error", "rms_error", "max_error")
     tracked = ("duration", *errors, "peak_effort", "effort_ripple")
     own = ("outcome", "message", "final_error", "saturated_time", "rate_limited_time")
+    learned = {}
+    if robot := result.learned:
+        terms = {name: getattr(robot.drives, name) for name in DRIVE_TERMS}
+        learned["learned"] = {"payload": vars(robot.payload), **terms}
     return (
         {"label": label, "mode": setup.model.parameters.mode, "settings": setup.settings}
         | {name: getattr(result, name) for name in own}
         | {name: result.tracking and getattr(result.tracking, name) for name in tracked}
+        | learned
     )
 
 
@@ -134,6 +158,7 @@ def _text(robot: Robot, runs: dict[str, Rehearsal], about_plant: str) -> list[ob
         parts += [report.runs_table(robot, runs), *report.remarks(runs)]
     elif first.tracking:
         parts.append(report.joints_table(robot, first))
+        parts += learned_parts(first.learned) if first.learned else []
     if any(item.outcome == "refused" for item in runs.values()):
         parts.append("To see it run all the same, add --set safety.check_trajectories=false.")
     return parts

@@ -30,6 +30,7 @@ class Conditions:
     goal: GoalParameters
     learned: Learned | None = None
     revision: int = 0  # changes when ``learned`` has moved far enough to matter
+    learning: bool = False  # whether it may
 
     @classmethod
     def of(cls, robot: Robot, temperature: Array | None = None, revision: int = 0) -> "Conditions":
@@ -38,7 +39,8 @@ class Conditions:
         known = np.full(len(robot.joints), np.nan) if temperature is None else temperature
         known = np.nan_to_num(known, nan=parameters.ambient_temperature)
         stated = robot.stated_payload, robot.measured_positions, known
-        return cls(*stated, parameters.safety, parameters.goal, robot.learned, revision)
+        learned = robot.learned, revision, bool(revision) and parameters.adaptation.enabled
+        return cls(*stated, parameters.safety, parameters.goal, *learned)
 
 
 @dataclass(frozen=True, eq=False)

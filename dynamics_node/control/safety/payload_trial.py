@@ -40,6 +40,7 @@ class PayloadTrial:
 
     Attributes:
         before: What to go back to; None while no payload is on trial.
+        rejected: The last payload that was taken back.
     """
 
     def __init__(self, robot: Robot, shaper: Shaper, learning: Learning) -> None:
@@ -47,6 +48,7 @@ class PayloadTrial:
         self._noticeable = _NOTICEABLE * learning.scales.effort
         self._allowed = np.outer([_DISTANCE, _SPEED], scaled(1.0, robot.prismatic))
         self.before: Before | None = None
+        self.rejected: Payload | None = None
         self._suspect, self._faded_in = False, -math.inf
         self._work = 0.0  # [J] that the change has lately done on the error, less friction
 
@@ -75,6 +77,7 @@ class PayloadTrial:
         """Go back to the model before the trial, at once: the last command is not to be trusted."""
         self._shaper.start_from(self._shaper.last)
         if before := self.before:
+            self.rejected = self._robot.stated_payload
             self._robot.set_payload(before.payload)
             if before.learned and self._robot.learned:
                 self._robot.set_learned(before.learned)

@@ -58,6 +58,7 @@ class FollowerNode(RobotNode):
     def start_serving(self) -> None:
         """Pass requests, parameters and payloads on to ``follower`` from here on."""
         self.ready = True
+        self._shared = self.follower.robot.stated_payload
         self.payload = SharedPayload(self, self._apply_payload)
         self._publish_configuration()
         self.get_logger().info(f"Ready, with the joints {', '.join(self.follower.robot.joints)}.")
@@ -68,6 +69,11 @@ class FollowerNode(RobotNode):
             self.follower.set_parameters(parameters)
             self._publish_configuration()
         super().apply_parameters(parameters)
+
+    def share_payload(self) -> None:
+        """Tell the other nodes if the follower has gone back to an earlier payload by itself."""
+        if (in_force := self.follower.robot.stated_payload) is not self._shared:
+            self.payload.set(in_force)
 
     def ros_time(self) -> float:
         """Return the node's clock [s]; asking rclpy costs more than a control law."""
@@ -85,7 +91,9 @@ class FollowerNode(RobotNode):
 
     def _apply_payload(self, payload: Payload) -> None:
         self.follower.set_payload(payload)
-        self._publish_configuration()
+        if (in_force := self.follower.robot.stated_payload) is not self._shared:
+            self._shared = in_force
+            self._publish_configuration()  # it takes milliseconds, so only for a change
 
     def _on_set_payload(self, request: Any, response: Any) -> None:
         self.require_ready()

@@ -27,6 +27,7 @@ class SharedPayload:
     def __init__(self, node: Node, apply: Callable[[Payload], None]) -> None:
         self.revision = 0
         self._apply = apply
+        self._logged: Payload | None = None
         self._logger = node.get_logger()
         self._publisher = node.create_publisher(PayloadState, PAYLOAD_TOPIC, LATCHED)
         node.create_subscription(PayloadState, PAYLOAD_TOPIC, self._on_message, PAYLOAD_QOS)
@@ -37,7 +38,9 @@ class SharedPayload:
         # Counting from the wall clock puts it above revisions that this node has yet to hear of.
         self.revision = revision or max(self.revision + 1, time.time_ns())
         self._publisher.publish(fill(PayloadState(), revision=self.revision, payload=payload))
-        self._logger.info(f"The payload is now {payload.mass:g} kg.")
+        if payload != self._logged:
+            self._logger.info(f"The payload is now {payload.mass:g} kg.")
+        self._logged = payload
 
     def _on_message(self, message: Any) -> None:
         if message.revision > self.revision:

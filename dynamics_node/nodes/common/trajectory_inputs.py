@@ -123,9 +123,8 @@ class TrajectoryInputs:
 
     def _poll(self) -> None:
         if not self._goals:  # each question costs the torque loop time
-            self._timer.cancel()
-            if self._dispatcher.busy:
-                self._dispatcher.poll()
+            if not (self._dispatcher.busy and self._dispatcher.poll().conditions.learning):
+                self._timer.cancel()
             return
         for item in self._goals:
             if item.handle.is_cancel_requested:

@@ -49,7 +49,7 @@ class Recorder:
 
     def __init__(self, node: SpinningNode) -> None:
         self.latest: dict[str, bytes] = {}
-        self.first = self.now = 0
+        self.first = self.now = self._last = 0
         self._definitions = {CONTROLLER_STATE: definition_of(CONTROLLER_STATE)}
         self._messages: list[tuple[int, str, bytes]] = []
         # Through the executor, recording would take more time than the nodes themselves.
@@ -77,6 +77,10 @@ class Recorder:
         self._messages.append((self.first, STATES, self.latest[STATES]))
         self.add(DESCRIPTION, String(data=urdf))
 
+    def stop(self) -> None:
+        """End the recording here; time goes on."""
+        self._last = self.now
+
     def add(self, topic: str, message: Any) -> None:
         """Record a message of our own."""
         self._messages.append((self.now, topic, serialize_message(message)))
@@ -87,7 +91,7 @@ class Recorder:
             for topic, kind in _KINDS.items():
                 bag.add_topic(f"/{topic}", _type_name(kind), latched=kind is String)
             for time, topic, data in sorted(self._messages, key=lambda message: message[0]):
-                if self.first <= time <= self.now:
+                if self.first <= time <= (self._last or self.now):
                     bag.write(f"/{topic}", time, data)
 
     def _keep(self, topic: str, data: bytes) -> None:

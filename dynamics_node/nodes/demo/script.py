@@ -6,17 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dynamics_node_interfaces.msg import ControllerState
-from dynamics_node_interfaces.srv import CheckFeasibility
+from dynamics_node_interfaces.msg import ControllerState, LearnedModel
+from dynamics_node_interfaces.srv import CheckFeasibility, SetPayload
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.model.loads import Payload
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common.base import HelperNode, SpinningNode, running_ros
-from dynamics_node.nodes.common.messages import seconds, trajectory_message
+from dynamics_node.nodes.common.messages import fill, seconds, trajectory_message
 from dynamics_node.nodes.demo.processes import Processes, isolated
 from dynamics_node.nodes.demo.recorder import STATUS, TRAJECTORY, Recorder
 
@@ -41,6 +42,7 @@ class Demo:
         self._tune = node.create_client(
             SetParametersAtomically, "torque_controller/set_parameters_atomically"
         )
+        self._grip = node.create_client(SetPayload, "dynamics_simulator/set_payload")
         self._plans = node.create_publisher(JointTrajectory, TRAJECTORY, 1)
         self._status = ControllerState()
 
@@ -81,15 +83,38 @@ class Demo:
 
         self._wait(lambda: started() or refused(), "the controller's answer")
         if started():
-            return seconds(self._status.trajectory_start) - self.recorder.first / 1e9, ""
+            return self._since_start(self._status.trajectory_start), ""
         return None, self._status.message
 
     def set_mode(self, mode: str) -> None:
         """Change the control law while it runs."""
-        change = Parameter("mode", value=mode).to_parameter_msg()
-        result = self._call(self._tune, SetParametersAtomically.Request(parameters=[change])).result
-        if not result.successful:
-            raise NotReadyError(f"The controller refused the mode {mode}: {result.reason}")
+        self._set("mode", mode)
+
+    def learn(self, carried: Payload) -> tuple[list[list[float]], list[list[float]]]:
+        """Give the simulated arm a payload that the controller must learn.
+
+        Returns:
+            Two lists that grow from now on, of the time with the learned mass, and of the time with
+            the largest joint error.
+        """
+        masses: list[list[float]] = []
+        errors: list[list[float]] = []
+
+        def on_learned(message: LearnedModel) -> None:
+            masses.append([self._since_start(message.header.stamp), message.payload.mass])
+
+        def on_state(message: ControllerState) -> None:
+            worst = max(map(abs, message.position_error))
+            errors.append([self._since_start(message.header.stamp), worst])
+
+        self._node.create_subscription(
+            LearnedModel, "torque_controller/adaptation", on_learned, 100
+        )
+        self._node.create_subscription(ControllerState, STATUS, on_state, 100)
+        self._set("adaptation.enabled", True)
+        self._wait(lambda: masses and errors, "the controller's learned model")
+        self._call(self._grip, fill(SetPayload.Request(), payload=carried))
+        return masses, errors
 
     def pause(self, duration: float) -> None:
         """Let ``duration`` of simulated time pass."""
@@ -97,6 +122,15 @@ class Demo:
         self._wait(
             lambda: self.now >= end, "the simulation", lambda: f"{end - self.now:.1f} s to go"
         )
+
+    def _set(self, name: str, value: object) -> None:
+        change = Parameter(name, value=value).to_parameter_msg()
+        result = self._call(self._tune, SetParametersAtomically.Request(parameters=[change])).result
+        if not result.successful:
+            raise NotReadyError(f"The controller refused {value} for '{name}': {result.reason}")
+
+    def _since_start(self, stamp: Any) -> float:
+        return seconds(stamp) - self.recorder.first / 1e9
 
     def _call(self, client: Any, request: Any) -> Any:
         # An answer is lost if the server has not yet discovered the client, so ask again.

@@ -46,6 +46,7 @@ class TorqueController(FollowerNode):
         self.offer_trigger("~/enable", Controller.enable)
         self.offer_trigger("~/stop", Controller.stop, "Stopping.")
         self.offer_trigger("~/reset", Controller.reset, "Reset.")
+        self.offer_trigger("~/reset_adaptation", Controller.reset_adaptation, "Forgotten.")
         self._black_box = BlackBoxService(self)
         self._task_started = self._polled = self._watched = time.monotonic()
 
@@ -140,6 +141,7 @@ class TorqueController(FollowerNode):
             self._outputs.send_open_loop(open_loop)
             self._black_box.record(open_loop, now, self._input.dropped)
         self._black_box.serve(now)
+        self.share_payload()
         supervisor = controller.supervisor
         braked = supervisor.fault is not None and controller.settled
         # The fallback controller is stiff.

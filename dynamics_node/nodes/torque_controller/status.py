@@ -1,4 +1,4 @@
-"""What torque_controller tells about itself: ``~/state`` and its diagnostics."""
+"""What torque_controller tells about itself: ``~/state``, ``~/adaptation`` and its diagnostics."""
 
 import math
 import time
@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
-from dynamics_node_interfaces.msg import ControllerState
+from dynamics_node_interfaces.msg import ControllerState, LearnedModel
 from rclpy.node import Node
 
+from dynamics_node.control.adaptation.adaptation import Status
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.messages import floats, time_message
+from dynamics_node.nodes.torque_controller.learned_model import learned_message
 
 _WARNING_TIME = 2.0  # [s] for which a passing problem stays in the diagnostics
+_LEARNS_NOTHING = "Adaptation learns nothing in this mode. Move the robot in computed_torque first."
 
 
 class ControllerStatus:
@@ -26,6 +29,7 @@ class ControllerStatus:
     ) -> None:
         self._controller, self._input, self._diagnostics = controller, states, diagnostics
         self._publisher = node.create_publisher(ControllerState, "~/state", 10)
+        self._learned = node.create_publisher(LearnedModel, "~/adaptation", 10)
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = self._compute_time = 0.0
         self._published = (-math.inf, -math.inf)  # on the controller's clock and the steady one
@@ -75,6 +79,11 @@ class ControllerStatus:
             if command:
                 self._steps = [self._filling(message, command)]
             self._steps.append(partial(self._publisher.publish, message))
+        if (
+            controller.adaptation.status is not Status.OFF
+            and self._learned.get_subscription_count()
+        ):
+            self._steps.append(lambda: self._learned.publish(learned_message(controller)))
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = 0.0
 
@@ -105,6 +114,8 @@ class ControllerStatus:
         self._warnings = {kind: item for kind, item in self._warnings.items() if item[1] > now}
         supervisor, obstacle = controller.supervisor, controller.obstacle()
         own = [controller.laws.warning, controller.windings.warning()]
+        if controller.adaptation.status is Status.WAITING and not controller.robot.learned:
+            own.append("" if controller.laws.mode_law.moves_freely else _LEARNS_NOTHING)
         self._diagnostics.update(
             f"{supervisor.phase.value.capitalize()}.",
             obstacle if supervisor.fault else "",
@@ -118,6 +129,7 @@ class ControllerStatus:
                 "state": supervisor.phase.value,
                 "mode": controller.robot.parameters.mode,
                 "fault": supervisor.fault.kind if supervisor.fault else "",
+                "adaptation": controller.adaptation.status.value,
                 "dropped_states": malformed + implausible,
                 "period": controller.filter.period,
             },

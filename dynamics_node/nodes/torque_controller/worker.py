@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
+from std_srvs.srv import Trigger
 
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.rendezvous import Rendezvous
@@ -23,6 +24,7 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.nodes.common.base import HelperNode, running_ros
 from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
+from dynamics_node.nodes.torque_controller.learned_model import save_learned
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Setup:
     node: str
     namespace: str
     input_names: list[str]
+    save_service: str
 
 
 class _LoopEnded(BaseException):
@@ -73,6 +76,15 @@ class RemoteLoop:
         return motion
 
 
+def _save(loop: RemoteLoop, robot: Robot, _: Any, response: Any) -> None:
+    """Answer ``~/save_adaptation`` here, where a slow disk delays no command."""
+    robot, (parameters, payload, learned) = robot.copy(), loop.ask("model")
+    robot.retune(parameters)
+    robot.set_payload(payload)
+    robot.set_learned(learned)
+    response.message = save_learned(robot)
+
+
 def main() -> None:
     """Serve the loop at the other end of the inherited socket, for as long as it lives."""
     for number in (signal.SIGINT, signal.SIGTERM):  # the loop brakes first, and then hangs up
@@ -85,6 +97,7 @@ def main() -> None:
         node = HelperNode(setup.node, namespace=setup.namespace)
         report = partial(loop.ask, "report")
         inputs = TrajectoryInputs(node, Dispatcher(setup.robot, loop), report, setup.input_names)
+        node.offer(Trigger, setup.save_service, partial(_save, loop, setup.robot))
         with suppress(_LoopEnded):
             report("")
             while not connection.poll():  # readable between questions means closed

@@ -51,13 +51,14 @@ class WorkerProcess:
         """
         if not self._readable.poll(0):
             return False
-        before = self.refusal
+        before, robot = self.refusal, controller.robot
         handlers: dict[str, Callable[..., Any]] = {
             "setup": partial(self._setup, controller),
             "rendezvous": controller.rendezvous,
             "accept": partial(_accept, controller),
             "progress": controller.progress,
             "cancel": controller.cancel,
+            "model": lambda: (robot.parameters, robot.stated_payload, robot.learned),
             "report": self._report,
         }
         try:
@@ -106,7 +107,8 @@ class WorkerProcess:
     def _setup(self, controller: Controller) -> Setup:
         node = self._node
         names = [node.resolve_topic_name(name) for name in NAMES]
-        return Setup(controller.robot, f"{node.get_name()}_planner", node.get_namespace(), names)
+        name, save = f"{node.get_name()}_planner", node.resolve_service_name("~/save_adaptation")
+        return Setup(controller.robot, name, node.get_namespace(), names, save)
 
     def _report(self, refusal: str) -> None:
         self.ready, self.refusal = True, refusal

@@ -1,0 +1,43 @@
+"""Showing and saving what adaptation has learned."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+
+from dynamics_node_interfaces.msg import LearnedModel
+
+from dynamics_node.control.adaptation.export import learned_parameters
+from dynamics_node.control.controller import Controller
+from dynamics_node.model.learned import DRIVE_TERMS
+from dynamics_node.model.robot import Robot
+from dynamics_node.nodes.common.messages import fill, time_message
+from dynamics_node.parameters import dump_parameters
+from dynamics_node.text import writing
+
+
+def learned_message(controller: Controller) -> LearnedModel:
+    """Return the values in force."""
+    robot, adaptation, state = controller.robot, controller.adaptation, controller.filter.state
+    message = LearnedModel(status=adaptation.status.value, joint_names=robot.joints)
+    if state is not None:
+        message.header.stamp = time_message(state.time + controller.filter.epoch)
+    terms = {name: getattr(robot.drives, name) for name in DRIVE_TERMS}
+    fill(message, payload=robot.payload, mass_deviation=adaptation.mass_deviation, **terms)
+    return message
+
+
+def save_learned(robot: Robot) -> str:
+    """Write a new parameter file; return its path, and on a second line what it leaves out."""
+    parameters, remark = learned_parameters(robot)
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    # Path.expanduser raises for a user without a home, as in many containers.
+    folder = Path(os.path.expanduser(parameters.adaptation.directory or f"{home}/dynamics_node"))  # noqa: PTH111
+    stem = f"learned_{time.strftime('%Y-%m-%dT%H-%M-%S')}"
+    paths = (folder / f"{stem}{f'_{n}' * (n > 1)}.yaml" for n in itertools.count(1))
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        path = next(path for path in paths if not path.exists())
+        with path.open("x", encoding="utf-8") as file:
+            file.write(dump_parameters(parameters))
+    return f"{path.absolute()}\n{remark}".strip()
