@@ -18,6 +18,7 @@ from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.follower import FAULT_FADE, TrajectoryFollower
 from dynamics_node.control.execution.rendezvous import Conditions, Rendezvous
 from dynamics_node.control.laws.base import LawError
+from dynamics_node.control.laws.payload_change import PayloadChange
 from dynamics_node.control.laws.selection import LawSelector
 from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import ReferenceSource
@@ -26,7 +27,6 @@ from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.holding_check import HoldingCheck
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.open_loop import OpenLoopHold
-from dynamics_node.control.safety.payload_trial import PayloadTrial
 from dynamics_node.control.safety.shaping import Shaper
 from dynamics_node.control.safety.supervisor import Control, Event, Feedback, Output
 from dynamics_node.control.safety.temperature import WindingTemperatureModel
@@ -67,7 +67,7 @@ class Controller(TrajectoryFollower):
         self._learning = learning = Learning(robot)
         self.adaptation = learning.adaptation
         self.laws = LawSelector(robot, self.interaction, self.shaper, learning.pace)
-        self._trial = PayloadTrial(robot, self.shaper, learning)
+        self._payload = PayloadChange(robot, self.shaper, learning)
         self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
         self._dispatcher: Dispatcher | None = None
         self._holding_check = HoldingCheck(robot)
@@ -266,10 +266,10 @@ class Controller(TrajectoryFollower):
             InputError: If the robot cannot be carrying it.
             NotReadyError: If the robot has run off with it, until the fault is reset.
         """
-        if self.supervisor.fault and payload == self._trial.rejected:
+        if self.supervisor.fault and payload == self._payload.trial.rejected:
             raise NotReadyError(self.obstacle())
         if self._is_news(payload):
-            self._trial.begin(payload, self.command, self.laws.running)
+            self._payload.begin(payload, self.command, self.laws.running)
             self.reference.generation += 1  # a plan in the making was checked for the old one
             self._check_again()
 
@@ -300,7 +300,7 @@ class Controller(TrajectoryFollower):
             self._learning.interrupt()
             return
         self._learning.note(command, self.filter.period, limited=limited, free=law.moves_freely)
-        if self._trial.before and (fault := self._trial.check(command, law)):
+        if fault := self._payload.check(command, law):
             self._raise(fault)
 
     def _check_again(self) -> None:
@@ -310,11 +310,11 @@ class Controller(TrajectoryFollower):
             self._dispatcher.poll()
 
     def _raise(self, fault: Fault) -> bool:
-        fault = self._trial.blame(fault)
+        fault = self._payload.trial.blame(fault)
         if (taken := super()._raise(fault)) and self.supervisor.control is Control.YIELDING:
             self.interaction.give_way(self._state(), self._learning.history.load(_BEFORE_THE_PUSH))
         if fault.kind == Cause.WRONG_PAYLOAD.value:
-            self._trial.undo()
+            self._payload.undo()
         return taken
 
     def _issue(self, command: Command) -> None:
