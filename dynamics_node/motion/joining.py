@@ -141,9 +141,8 @@ def _joined(
         return lead_in.then(curve) if curve else lead_in
     if not near:
         worst = int((distance - tolerance).argmax())
-        unit = "m" if slides[worst] else "rad"
         raise TrajectoryError(
-            f"The trajectory starts {distance[worst]:.3g} {unit} from where "
+            f"The trajectory starts {distance[worst]:.3g} rad or m from where "
             f"{trajectory.joint_names[worst]} is; safety.start_tolerance allows "
             f"{tolerance[worst]:.3g}. Start it at the robot, or give its first point time to get "
             "there."

@@ -20,7 +20,8 @@ _FIRST_DURATIONS = 5  # of those; a longer stop travels further than a short wai
 _RETRY = 0.1  # between attempts
 _PATIENCE = 6.0  # after which the mildest stop is taken
 _SCREEN = np.array([0.0, 0.015, 0.06, 0.14, 0.25, 0.37, 0.5, 0.63, 0.76, 0.9, 1.0])  # s
-_KNOTS = np.union1d(np.linspace(0.0, 1.0, 33), [0.002, 0.008, 0.016, 0.95, 0.985])  # s
+_PIECES = 16  # of a stop, before the curve's own breaks cut them further
+_CHECKED = np.union1d(np.linspace(0.0, 1.0, 33), [0.002, 0.008, 0.016, 0.95, 0.985])  # s
 _MARGIN = 0.02  # of a limit, for peaks between the samples
 _ROUNDING = 1e-6  # of a limit
 _BRIEF = 1e-3  # [s]; in a shorter piece, the difference of two positions is too coarse for the jerk
@@ -106,9 +107,10 @@ class _SlowedCurve:
 
     def __init__(self, curve: Curve, start: float, duration: float) -> None:
         self._curve, self._start = curve, start
-        even = _snapped(curve, start + duration * _clock(_KNOTS))
-        breaks = np.setdiff1d(curve.breaks[slice(*curve.breaks.searchsorted(even[[0, -1]]))], even)
-        shares = np.concatenate([_clock_inverse((breaks - start) / duration), _KNOTS])
+        even = _snapped(curve, start + duration * _clock(_CHECKED))
+        inner = slice(*curve.breaks.searchsorted(even[[0, -1]]))
+        breaks = np.setdiff1d(curve.breaks[inner], even)
+        shares = np.concatenate([_clock_inverse((breaks - start) / duration), _CHECKED])
         times, order = np.unique(np.concatenate([breaks, even]), return_index=True)
         shares = shares[order]
         # Shape (4, 2, pieces, n): position to jerk, at the start and the end of each piece.
@@ -116,7 +118,11 @@ class _SlowedCurve:
             [curve.derivatives(times[:-1], 4), curve.derivatives(times[1:], 4, before=True)], axis=1
         )
         self._ends = _slowed(self._own, np.array([shares[:-1], shares[1:]]), duration)
-        self._breaks = shares * duration
+        self._times = shares * duration
+        # The samples between these serve only the check.
+        self._knots = np.flatnonzero(
+            np.isin(times, curve.breaks[inner]) | (shares * _PIECES % 1 == 0)
+        )
 
     def fits(self, usage: _Usage) -> bool:
         """Tell whether it keeps the margin to each limit, wherever slowing down adds to its use."""
@@ -130,11 +136,12 @@ class _SlowedCurve:
 
     def curve(self, since: float) -> Curve:
         """Return the curve from its time ``since`` on, and then this stop; it starts at zero."""
-        q, v, a, jerk = self._ends
-        step = np.diff(self._breaks)[:, None]
+        knots, breaks = self._knots, self._times[self._knots]
+        q, v, a, jerk = np.stack([self._ends[:, 0, knots[:-1]], self._ends[:, 1, knots[1:] - 1]], 1)
+        step = np.diff(breaks)[:, None]
         mean = v.mean(axis=0) + step * (a[0] - a[1]) / 10 + step**2 * jerk.sum(axis=0) / 120
         mean = np.where(step < _BRIEF, mean, (q[1] - q[0]) / step)
-        stop = Curve.of_pieces(self._breaks, q[0], mean, v, a)
+        stop = Curve.of_pieces(breaks, q[0], mean, v, a)
         return _between(self._curve, since, self._start).then(stop) if since < self._start else stop
 
 

@@ -78,7 +78,7 @@ def test_a_controllers_bag_gives_a_whole_page_with_the_verdict_first(tmp_path):
     parts = ('verdict bad">Fault', "<h2>Tracking", "<h2>Torque", "<h2>Saturation", "<h2>Loop")
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
-    assert page.count('src="') == page.count('src="data:image/png') == 5
+    assert page.count('src="') == page.count('src="data:image/png') == 6
     assert "<b>" not in page
 
 

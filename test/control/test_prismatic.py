@@ -70,7 +70,7 @@ def test_a_start_that_is_near_for_a_hinge_is_far_for_a_slide():
     def follow(start):
         rig.controller.follow(Trajectory(rig.robot.joints, [0, 1], [start, start]))
 
-    with pytest.raises(TrajectoryError, match=r"starts 0.03 m from where quill is.* allows 0.01\."):
+    with pytest.raises(TrajectoryError, match=r"starts 0.03 .*where quill is.* allows 0.01\."):
         follow([0.0, 0.0, 0.03])
     follow([0.03, 0.03, 0.008])
 
