@@ -1,6 +1,5 @@
 """The black box's folder and its writing process, without ROS: CSV needs no message types."""
 
-import os
 import time
 
 import numpy as np
@@ -26,7 +25,7 @@ def serve_until(saver, now, condition):
     while not condition():
         saver.serve(now)
         assert time.monotonic() < deadline
-        os.sched_yield()
+        time.sleep(0.001)  # leaves the CPU to the writing process
 
 
 def test_a_full_folder_keeps_its_files_and_takes_more_once_there_is_room(tmp_path, snapshot):
@@ -44,6 +43,15 @@ def test_a_full_folder_keeps_its_files_and_takes_more_once_there_is_room(tmp_pat
     assert saver.close(60.0) == []
     assert sorted(tmp_path.glob("black_box*")) == files[1:2]
     assert [path for path, _ in saver.waiting] == files[2:-1]
+
+
+def test_what_is_handed_over_at_the_end_is_saved_after_it(tmp_path, snapshot):
+    saver = Saver(Folder.of(str(tmp_path), 1.0), "node", ".csv")
+    files = [saver.add(snapshot) for _ in range(2)]
+    saver.serve(0.0)
+    saver.close(0.3)
+    serve_until(saver, -1.0, files[-1].exists)
+    assert [len(read_recording(file).times) for file in files] == [200] * 2
 
 
 def test_a_cause_cannot_lead_out_of_the_folder(tmp_path):

@@ -49,7 +49,7 @@ def test_a_request_a_fault_and_a_fault_right_before_the_end_each_leave_a_file(tm
         assert np.all(recording.compute_times.values > 0)
 
         assert ros.set_parameters("torque_controller", state_timeout=0.05).successful
-        (stale,) = ros.spin_until(lambda: list(folder.glob("*stale_state.mcap")))
+        (stale,) = ros.spin_until(lambda: list(folder.glob("black_box*stale_state.mcap")))
         assert kinds(stale) == ["stale_state"]
         ros.spin_until(lambda: str(stale) in process.output)
 
@@ -60,10 +60,10 @@ def test_a_request_a_fault_and_a_fault_right_before_the_end_each_leave_a_file(tm
         loop.plant.disturbance = np.array([0.0, 3.0])
         loop.run_until_state("fault")
         process.end()
+        (last,) = ros.spin_until(lambda: list(folder.glob("black_box*tracking_error.mcap")))
     assert process.returncode == 0
-    (last,) = folder.glob("*tracking_error.mcap")
     assert kinds(last) == ["stale_state", "tracking_error"]
-    assert sorted(folder.iterdir()) == [requested, stale, last]
+    assert sorted(folder.glob("black_box*")) == [requested, stale, last]
 
 
 def test_a_snapshot_outlasts_an_unwritable_folder_and_a_dead_writer(tmp_path):
@@ -83,7 +83,9 @@ def test_a_snapshot_outlasts_an_unwritable_folder_and_a_dead_writer(tmp_path):
         loop.run(20)
         assert loop.states[-1].state == "holding"
         obstacle.unlink()
-    assert read_recording(reply.message.split()[-1]).joint_names == ROBOT.joints
+        process.end()
+        ros.spin_until((file := Path(reply.message.split()[-1])).exists)
+    assert read_recording(file).joint_names == ROBOT.joints
 
 
 def test_the_relay_saves_an_aborted_motion(tmp_path):
@@ -95,12 +97,13 @@ def test_the_relay_saves_an_aborted_motion(tmp_path):
         ros.listen("arm/joint_trajectory", JointTrajectory)
         diagnostics = ros.listen("/diagnostics", DiagnosticArray)
         settings = {"downstream.controller": "arm", "black_box.directory": tmp_path, **PATIENT}
-        ros.start("feedforward_relay", *params_file("two_link"), **settings)
+        process = ros.start("feedforward_relay", *params_file("two_link"), **settings)
         publisher = ros.publisher("feedforward_relay/joint_trajectory", JointTrajectory)
         ros.spin_until(lambda: diagnostics and diagnostics[-1].status[0].message == "Holding.")
         publisher.publish(trajectory_message(ROBOT.joints, [1.0], [START + 0.8]))  # it stays put
         ros.spin_until(lambda: "tracking_error" in diagnostics[-1].status[0].message)
-    (file,) = tmp_path.iterdir()
+        process.end()
+        (file,) = ros.spin_until(lambda: list(tmp_path.glob("black_box*")))
     recording = read_recording(file)
     assert kinds(file) == ["tracking_error"]
     assert np.abs(recording.references.values - START).max() > 0.3

@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import select
 import socket
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, starmap
 from pathlib import Path
 
 from dynamics_node.control.safety.black_box import Snapshot
@@ -63,8 +63,7 @@ class Saver:
             if self._unsent:
                 self._unsent = self._unsent[self._connection.send(self._unsent) :]
                 return None
-            if not (received := self._connection.recv(4096)):
-                raise ConnectionResetError
+            self._receive()
         except BlockingIOError:
             return None
         except OSError:
@@ -73,26 +72,47 @@ class Saver:
             return self._ended(
                 now, False, "The process that writes the black box died; see the log."
             )
-        self._answer += received
         return self._ended(now, *json.loads(self._answer)) if self._answer.endswith(b"\n") else None
 
     def close(self, timeout: float) -> list[Path]:
-        """Try once more to save what is waiting, for up to ``timeout`` [s]; return the files."""
-        deadline, saved, self._due = time.monotonic() + timeout, [], 0.0
-        attempts = 2  # the first may find that the process has died
-        while self.waiting and attempts and (now := time.monotonic()) < deadline:
-            if path := self.serve(now):
-                saved.append(path)
-            elif self._due:
-                attempts, self._due = attempts - 1, 0.0
-            else:
-                select.select(
-                    [self._connection], [self._connection] * bool(self._unsent), [], 0.001
-                )
-        self._connection.close()  # it completes what it has, and ends
+        """Hand over all that waits, and return the files that are saved within ``timeout`` [s].
+
+        The process completes what it has been given, even after this one has ended.
+        """
+        deadline, before = time.monotonic() + timeout, [path for path, _ in self.waiting]
+        for _ in range(2):  # the first try may meet a dead process, or an answer that is outdated
+            if self.waiting and time.monotonic() < deadline:
+                try:
+                    self._flush(deadline)
+                except OSError:
+                    self._connection.close()
+                self._pieces, self._unsent, self._answer = None, memoryview(b""), b""
+        self._connection.close()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(deadline - time.monotonic(), 0.0))
-        return saved
+        return [path for path in before if path not in dict(self.waiting)]
+
+    def _flush(self, deadline: float) -> None:
+        if self._connection.fileno() < 0:
+            self._start()
+        connection, items = self._connection, list(self.waiting)
+        fresh = starmap(self._pickled, items if self._pieces is None else items[1:])
+        for piece in chain([bytes(self._unsent)], self._pieces or (), *fresh):
+            connection.settimeout(max(deadline - time.monotonic(), 1e-3))
+            connection.sendall(piece)
+        for item in items:
+            while b"\n" not in self._answer:
+                connection.settimeout(max(deadline - time.monotonic(), 1e-3))
+                self._receive()
+            line, _, self._answer = self._answer.partition(b"\n")
+            saved, self.problem = json.loads(line)
+            if saved:
+                self.waiting.remove(item)
+
+    def _receive(self) -> None:
+        if not (received := self._connection.recv(4096)):
+            raise ConnectionResetError
+        self._answer += received
 
     def _ended(self, now: float, saved: bool, problem: str) -> Path | None:
         self._pieces, self._unsent, self._answer = None, memoryview(b""), b""
@@ -100,9 +120,11 @@ class Saver:
         return self.waiting.popleft()[0] if saved else None
 
     def _pickled(self, path: Path, snapshot: Snapshot) -> Iterator[bytes]:
-        empty = replace(snapshot, blocks=[])
-        yield pickle.dumps((self._folder, path, self._node, empty, len(snapshot.blocks)))
-        yield from map(pickle.dumps, snapshot.blocks)
+        """Pickle each part twice, so that the process can take it before its imports are done."""
+        head = self._folder, path, self._node, replace(snapshot, blocks=[])
+        for part in (head, *snapshot.blocks):
+            yield pickle.dumps(pickle.dumps(part))
+        yield pickle.dumps(b"")
 
     def _start(self) -> None:
         self._connection, theirs = socket.socketpair()

@@ -70,8 +70,10 @@ class BlackBoxService:
         for path in saver.close(_CLOSING_TIME):
             self._announce(path)
         for path, _ in saver.waiting:
-            reason = saver.problem or "It may still appear: the computer is slow."
-            self._node.get_logger().error(f"{path} is not saved. {reason}")
+            if saver.problem:
+                self._node.get_logger().error(f"{path} is not saved. {saver.problem}")
+            else:
+                self._node.get_logger().info(f"The black box is still being saved: {path}")
 
     def _announce(self, path: Path) -> None:
         self._node.get_logger().info(f"Saved the black box; see it with `dynamics report`: {path}")

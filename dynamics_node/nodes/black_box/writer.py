@@ -11,6 +11,8 @@ import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from dynamics_node.errors import DynamicsError
@@ -24,14 +26,23 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     os.nice(10)
     connection = socket.socket(fileno=int(sys.argv[1]))
+    snapshots: SimpleQueue[list[bytes]] = SimpleQueue()
+    Thread(target=_receive, args=(connection, snapshots), daemon=True).start()
+    while parts := snapshots.get():
+        (folder, path, node, snapshot), *blocks = map(pickle.loads, parts)
+        snapshot.blocks = blocks
+        answer = _save(folder, path, node, snapshot)
+        with suppress(OSError):  # the node may have ended, with more to save
+            connection.sendall(f"{json.dumps(answer)}\n".encode())
+
+
+def _receive(connection: socket.socket, snapshots: "SimpleQueue[list[bytes]]") -> None:
+    """Take snapshots as fast as they come, so that a node that is ending need not wait."""
     incoming = connection.makefile("rb")
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            folder, path, node, snapshot, count = pickle.load(incoming)
-            snapshot.blocks = [pickle.load(incoming) for _ in range(count)]
-            answer = _save(folder, path, node, snapshot)
-            with suppress(OSError):  # the node may have ended, with more on the way
-                connection.sendall(f"{json.dumps(answer)}\n".encode())
+            snapshots.put(list(iter(lambda: pickle.load(incoming), b"")))
+    snapshots.put([])
 
 
 def _save(folder: Folder, path: Path, node: str, snapshot: Any) -> tuple[bool, str]:
