@@ -11,6 +11,7 @@ from dynamics_node.errors import InputError, NotReadyError
 from support import vendor_arms as arms
 from support.rig import Rig
 from support.robots import DEMO_HOME, own_robot
+from support.three_ways import RelayRig
 from support.vendor_campaign import run_with_faults
 
 SLOW = {"simulation.rate": 500}
@@ -99,6 +100,21 @@ def test_a_wrong_payload_is_taken_back_before_it_throws_the_arm(mode, rotors, mo
     assert speeds[-1].max() < 0.02
     with pytest.raises(NotReadyError, match="back in force"):
         rig.controller.set_payload(wrong)
+
+
+@pytest.mark.parametrize("moving", [False, True])
+def test_the_relay_refuses_or_takes_back_a_wrong_payload(moving):
+    rig = RelayRig(arms.bare("ur10", **SLOW), HOME, plant=arms.truth("ur10", loaded=False))
+    with pytest.raises(InputError, match="cannot carry"):
+        rig.controller.set_payload(Payload(500.0))
+    if moving:
+        rig.move_to(HOME + 0.2, 3.0)
+        rig.run(0.6)
+    rig.controller.set_payload(Payload(20.0, (0, 0, 0.1)))
+    speeds = np.abs(rig.run(2.0, lambda: rig.plant.velocity))
+    assert (rig.fault.kind, rig.controller.robot.payload.mass) == ("wrong_payload", 0)
+    assert speeds.max() < 1.5
+    assert speeds[-1].max() < 0.02
 
 
 @pytest.mark.parametrize("early", [0.0, -0.5])

@@ -13,6 +13,7 @@ import numpy as np
 
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.arrays import Array
+from dynamics_node.control.adaptation.scales import Scales
 from dynamics_node.control.command import Command
 from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.control.execution.rendezvous import Conditions, Progress, Rendezvous
@@ -20,10 +21,12 @@ from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import ReferenceSource
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.monitor import Monitor
+from dynamics_node.control.safety.payload_trial import PayloadTrial
 from dynamics_node.control.safety.supervisor import Control, Event
 from dynamics_node.control.safety.temperature import WindingTemperatureModel
 from dynamics_node.control.state.assembly import JointStateAssembler, JointStateData
 from dynamics_node.control.state.filter import State
+from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
@@ -69,6 +72,7 @@ class Relay(TrajectoryFollower):
         self.windings = WindingTemperatureModel(self.robot)
         self.command: Command | None = None
         self.abort: Fault | None = None
+        self._trial = PayloadTrial(self.robot, Scales.of(self.robot))
         self._unknown = np.full(len(robot.joints), math.nan)
         self._uncut = np.zeros(len(robot.joints), dtype=np.bool_)
         self._send, self._steady_clock, self._fetch_states = send, steady_clock, fetch_states
@@ -96,6 +100,7 @@ class Relay(TrajectoryFollower):
             self._commanding |= not self.downstream_active
             self._supervise(state)
             self._note(state, self._advance(state))
+            self._judge_payload()
 
     def watch(self) -> None:
         """Take the states that have come in, and brake if a joint's have stopped."""
@@ -133,11 +138,20 @@ class Relay(TrajectoryFollower):
         self._monitor = Monitor(self.robot, parameters.safety, self._position())
 
     def set_payload(self, payload: Payload) -> None:
-        """Replace the payload, and send what is left again with its effort fading in."""
-        before = self.robot.copy()
-        self.robot.set_payload(payload)
+        """Replace the payload, and send what is left again with its effort fading in.
+
+        Raises:
+            InputError: If the robot cannot be carrying it.
+            NotReadyError: If the robot has run off with it, until the next motion.
+        """
+        if self.abort and payload == self._trial.rejected:
+            raise NotReadyError(self.abort.message)
+        if not self._is_news(payload):
+            return
+        before, ours = self.robot.copy(), self.supervisor.in_charge and self._runs_ours()
+        self._trial.begin(payload, self.command if ours else None, held=True)
         self.reference.generation += 1
-        if payload == before.payload or not (self.supervisor.in_charge and self._runs_ours()):
+        if not ours:
             return
         now, fade = self._now(), self.robot.parameters.transition_time
         curve = self.reference.future(now)
@@ -163,7 +177,18 @@ class Relay(TrajectoryFollower):
         if self.windings.active and self.supervisor.connected:
             self.windings.add(robot.effort(state.position, *reference[1:]), state.dt)
 
+    def _judge_payload(self) -> None:
+        trial, command = self._trial, self.command
+        if trial.before and command and (fault := trial.check(command, None, held=True)):
+            self._raise(fault)
+
     def _raise(self, fault: Fault) -> bool:
+        fault = self._trial.blame(fault)
+        if fault.kind == Cause.WRONG_PAYLOAD.value:
+            self._trial.undo()
+            self.abort = fault
+            if self.supervisor.control is not Control.TRACKING:  # no motion to end
+                self._resume(0.0)
         if taken := super()._raise(fault):
             self.abort = fault
         return taken

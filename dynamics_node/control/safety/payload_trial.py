@@ -71,17 +71,22 @@ class PayloadTrial:
                 self._robot.set_learned(before.learned)
         self.before, self._suspect, self.faded_in = None, False, -math.inf
 
-    def check(self, command: Command, feedback: Array, *, held: bool) -> Fault | None:
-        """Return a fault if the robot runs off as the change pushes it, against ``feedback``."""
+    def check(self, command: Command, feedback: Array | None, *, held: bool) -> Fault | None:
+        """Return a fault if the robot runs off as the change pushes it.
+
+        ``feedback`` is what the command adds to the model; None if another controller adds that.
+        """
         assert self.before is not None
         robot, before, state = self._robot, self.before, command.state
         change = robot.body.gravity(state.position) - before.body.gravity(state.position)
         change *= (np.abs(change) > _NOTICEABLE * self._scale).any()
         saturated = bool(command.saturated.any() and change.any())
-        opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
-        self._suspect = saturated or opposed
         position, velocity = errors = _errors(command, held=held)
         far, fast = map(np.any, np.abs(errors) > before.errors + self._allowed)
+        if feedback is None:  # it takes up the change where the error has grown along it
+            feedback = -change * (position * change > 0) * far
+        opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
+        self._suspect = saturated or opposed
         power = (change - robot.drives.losses(velocity)).dot(velocity)
         self._work = max(self._work + power * state.dt, 0.0)
         # Inertia that is not there raises the loop's gain, until it oscillates.

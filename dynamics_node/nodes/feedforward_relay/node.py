@@ -24,6 +24,10 @@ _PERIOD = 0.01  # [s] between polls of the joint states
 _STATE_QUEUE = 10
 _REPEATS = 2  # the receiver may subscribe best effort, and a lost stop would be a runaway
 _ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after five
+_LEARNS_NOTHING = (
+    "The relay learns nothing, as it does not know the effort that acts. Learn in the guarded way, "
+    "start the relay with the saved file, and turn adaptation.enabled off."
+)
 
 
 class FeedforwardRelay(FollowerNode):
@@ -92,16 +96,21 @@ class FeedforwardRelay(FollowerNode):
             self.manager.active and self._publisher.get_subscription_count() > 0
         )
         self.attempt(relay.watch)
+        self.attempt(self.share_payload)
         self.attempt(self._black_box.serve, time.monotonic())
         if self.manager.loaded and not self.manager.active:
             relay.stand_by()
-        must_end = relay.faulted or relay.supervisor.process is Process.CLOSING
+        must_end = relay.faulted or relay.supervisor.process is not Process.RUNNING
         self.manager.hand_over_when(must_end and relay.settled)
         state = "holding" if relay.reference.resting else "tracking"
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
         warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
         warnings += [relay.windings.warning(), self._black_box.warning]
+        if relay.abort and not reason:
+            warnings.append(relay.abort.message)
+        if self.parameters.adaptation.enabled:
+            warnings.append(_LEARNS_NOTHING)
         self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:
