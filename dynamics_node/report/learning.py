@@ -47,8 +47,8 @@ class PartLearned:
 def draw_learning(figure: Any, robot: Robot, run: PartLearned) -> None:
     """Draw the mass in force, and the tracking error."""
     mass, error = figure.subplots(1, 2, sharex=True)
-    mass.plot(*run.masses.T, label="in the model")
-    mass.axhline(run.carried, color="black", linestyle="--", linewidth=1, label="carried")
+    mass.plot(*run.masses.T, label="learned, with the links' error")
+    mass.axhline(run.carried, color="black", linestyle="--", linewidth=1, label="the part")
     label_axes(mass, "Learn: a part that nobody declared", "time [s]", "payload [kg]")
     mass.legend(fontsize=8, loc="lower right")
     error.plot(run.errors[:, 0], 1e3 * run.errors[:, 1])

@@ -12,6 +12,7 @@ from dynamics_node.control.adaptation.export import learned_parameters
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.learned import Learned
 from dynamics_node.parameters import dump_parameters
+from support import linear_axes
 from support import vendor_arms as arms
 from support.robots import random_states
 from support.three_ways import GuardedRig
@@ -44,6 +45,30 @@ def test_a_bare_arm_is_within_a_milliradian_from_its_fourth_move(name):
     assert_allclose(learned.payload.center_of_mass, true.payload.center_of_mass, atol=0.01)
     assert_allclose(learned.drives.armature, true.drives.armature, rtol=0.1)
     assert_allclose(learned.drives.coulomb_friction, true.drives.coulomb_friction, rtol=0.05)
+
+
+@pytest.mark.parametrize("name", ["gantry", "scara"])
+def test_slides_are_learned_too(name):
+    rig = linear_axes.rig(name, ON, {"payload.mass": 2.0})
+    stroke = np.where(rig.robot.prismatic, 0.1, 0.6)
+    errors = [np.abs(arms.move(rig, side * stroke, 1.0)).max() for side in (1, -1, 0.5, -0.7)]
+    assert errors[-1] < min(1e-3, errors[0] / 5)
+    assert rig.controller.robot.payload.mass == pytest.approx(2.0, rel=0.03)
+
+
+def test_the_way_to_a_pose_target_teaches_too():
+    rig = arms.rig("ur10", ON | {"mode": "operational_space", "safety.max_tracking_error": 0.6})
+    for target in arms.targets("ur10", 2):
+        rig.controller.interaction.aim(rig.robot.frame_pose(target))
+        rig.run(2.5)
+    assert rig.controller.robot.payload.mass == pytest.approx(3.0, rel=0.05)
+
+
+def test_noise_in_a_slow_motion_does_not_shrink_the_rotors():
+    rig = taught(plant=NOISY | {"simulation.rate": 250})
+    before = rig.controller.robot.drives.armature
+    arms.move(rig, arms.targets("ur10", 3)[2], 12.0)
+    assert_allclose(rig.controller.robot.drives.armature, before, rtol=0.01)
 
 
 def test_it_is_off_by_default():

@@ -60,6 +60,7 @@ def test_it_refuses_tracks_compares_and_keeps_earlier_output(start_demo, tmp_pat
     assert "Infeasible" in result["refusal"]
     ours, theirs = (run["overall_error"] for run in result["runs"])
     assert 0 < ours < min(1e-3, theirs / 5)
+    assert result["learning"]["learned"] == pytest.approx(result["learning"]["carried"], abs=0.25)
     page = Path(result["report"]).read_text()
     assert page.count("data:image/png") == 3
     assert 'src="http' not in page

@@ -8,7 +8,7 @@ from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.simulation.rehearsal import rehearse
 from support.cli import dynamics
-from support.robots import CONFIG, own_robot
+from support.robots import CONFIG, ROOT, own_robot
 
 JOINTS = ("shoulder", "elbow")
 MOVE = Trajectory(JOINTS, np.array([0.0, 0.6]), np.array([[0.5, -0.4], [0.8, 0.0]]))
@@ -137,3 +137,18 @@ def test_bad_input_gets_one_message(simulate, arguments, words):
     result = simulate(*arguments)
     assert result.status == 2
     assert words in result.err
+
+
+def test_simulate_learns_and_saves_a_file_that_tracks_better(tmp_path):
+    inputs = [CONFIG / "demo_arm.urdf", ROOT / "examples/plan.csv", "--plant", "payload.mass=2"]
+    stated, saved = ("--params", CONFIG / "demo_arm.yaml"), tmp_path / "learned.yaml"
+    assert "needs --set" in dynamics("simulate", *inputs, *stated, "--save-adaptation", saved).err
+    learning = [*inputs, *stated, "--set", "adaptation.enabled=true", "--json", "--save-adaptation"]
+    first = dynamics("simulate", *learning, saved).json["runs"][0]
+    assert first["learned"]["payload"]["mass"] == pytest.approx(2, rel=0.03)
+    frozen = [*inputs, "--params", saved, "--set", "adaptation.enabled=false", "--json"]
+    assert (
+        dynamics("simulate", *frozen).json["runs"][0]["overall_error"] < first["overall_error"] / 3
+    )
+    again = dynamics("simulate", *inputs, "--params", saved, "--save-adaptation", saved)
+    assert "would overwrite an input" in again.err

@@ -21,6 +21,7 @@ from dynamics_node.control.adaptation.sampling import Sample
 from dynamics_node.control.adaptation.scales import PART_SIZE, Scales
 from dynamics_node.model.learned import DRIVES, MASS, PAYLOAD, Learned, real_body
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import scaled
 
 _BANDWIDTH = 40.0  # [rad/s] of each of the filter's two poles
 _CORRELATED = 2.5  # by which the filter makes deviations look smaller than they are
@@ -32,7 +33,8 @@ _DOUBT = 0.3  # [s] more, at most, after samples that it did not explain
 # How fast the unknowns may change, in first deviations per root of a second. The payload's rate is
 # per unit of noise, which gives it about a second of memory on any robot.
 _PAYLOAD_DRIFT, _DRIVE_DRIFT = 0.7, 0.002
-_LEAST_ACCELERATION = 0.1  # [rad/s^2 or m/s^2]; less may be noise, which would shrink the rotors
+# [rad/s^2] where it is planned, and where not. Less may be noise, which would shrink the rotors.
+_LEAST_ACCELERATION, _LEAST_UNPLANNED = 0.1, 0.5
 _LEAST_MASS = 0.001  # of its first deviation; less has no centre to speak of
 _BOUND = 6.0  # first deviations above the stated value
 _REACH = 5 * PART_SIZE  # [m] beyond the stated centre of mass
@@ -50,6 +52,7 @@ class Estimator:
         self._model = robot.copy()
         self._model.set_learned(None)
         self._robot, self._scales = robot, scales
+        self._length = scaled(1.0, robot.prismatic)  # what a radian comes to
         self._count = count = len(robot.joints)
         self._rotors = slice(DRIVES.start, DRIVES.start + count)
         self._coulomb = slice(DRIVES.start + 2 * count, None)
@@ -94,7 +97,7 @@ class Estimator:
         equations = self._filter(sample, weight)
         regressor, covariance = equations[:, :-1], self._covariance
         misfit = equations[:, -1] - regressor.dot(self._departure)
-        accelerating = self._leave_out_noise(regressor)
+        accelerating = self._leave_out_noise(regressor, sample)
         spread = regressor.dot(covariance)
         expected = spread.dot(regressor.T) + np.diag(self._noise)
         solved = dposv(expected, np.column_stack([spread, misfit]))[1]
@@ -104,8 +107,11 @@ class Estimator:
             noise = self._noise * (1 + _NOISE_GROWTH * sample.dt * weight)
         else:
             self._evidence *= 1 - sample.dt / _DOUBT
-            self._departure += spread.T.dot(solved[:, -1])
-            covariance = covariance - spread.T.dot(solved[:, :-1])
+            # Nor may such a rotor move through its correlation with the other unknowns.
+            kept = np.zeros(len(covariance))
+            kept[self._rotors] = 1 - accelerating
+            self._departure += spread.T.dot(solved[:, -1]) * (1 - kept)
+            covariance = covariance - spread.T.dot(solved[:, :-1]) * (1 - kept[:, None] * kept)
             self._covariance = (covariance + covariance.T) / 2
             self._forget(weight * sample.dt, accelerating)
             left = self._noise * solved[:, -1]  # the misfit after this update
@@ -150,13 +156,13 @@ class Estimator:
         equations: Array = second.copy()
         return equations
 
-    def _leave_out_noise(self, regressor: Array) -> Array:
+    def _leave_out_noise(self, regressor: Array, sample: Sample) -> Array:
         """Clear the columns of rotors that hardly accelerate; return 1 for the others, else 0."""
-        columns = regressor[:, self._rotors]
-        per_unit = self._scales.deviation[self._rotors] / self._scales.effort
-        accelerating = np.where(
-            np.abs(columns.diagonal()) > _LEAST_ACCELERATION * per_unit, 1.0, 0.0
-        )
+        columns, unit = regressor[:, self._rotors], self._length
+        planned = np.abs(sample.planned_acceleration) > _LEAST_ACCELERATION * unit
+        least = np.where(planned, _LEAST_ACCELERATION, _LEAST_UNPLANNED) * unit
+        least *= self._scales.deviation[self._rotors] / self._scales.effort
+        accelerating = np.where(np.abs(columns.diagonal()) > least, 1.0, 0.0)
         columns *= accelerating
         return accelerating
 

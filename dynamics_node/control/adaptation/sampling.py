@@ -26,6 +26,7 @@ class Sample(NamedTuple):
         limited: Which joints were at their effort limit, where a drive may give less; or None.
         heading: The sign of the reference's velocity. Zero where that is slow enough to stick,
             and under a law that does not move the robot freely.
+        planned_acceleration: The reference's.
         commanded: Whether any joint has a heading.
     """
 
@@ -37,6 +38,7 @@ class Sample(NamedTuple):
     holding: Array
     limited: Mask | None
     heading: Array
+    planned_acceleration: Array
     commanded: bool
 
     @classmethod
@@ -44,8 +46,7 @@ class Sample(NamedTuple):
         """Return one sample for several in a row."""
         q, v, a, effort, holding = np.array([x[1:6] for x in samples]).sum(axis=0) / len(samples)
         limited = next((x.limited for x in samples if x.limited is not None), None)
-        dt, first = sum(x.dt for x in samples), samples[0]
-        return cls(dt, q, v, a, effort, holding, limited, first.heading, first.commanded)
+        return cls(sum(x.dt for x in samples), q, v, a, effort, holding, limited, *samples[0][7:])
 
     @property
     def motion(self) -> tuple[Array, Array, Array]:
@@ -122,7 +123,7 @@ class Sampler:
         middle, rate = (means + before[1]) / 2, (means - before[1]) / dt
         first = block[0]  # it lies between the two blocks
         holding = self._robot.holding_effort(middle[0]) + first.total - first.model
-        wanted = first.reference.velocity
+        _, wanted, planned = first.reference
         heading = np.copysign(np.abs(wanted) * free > self._still, wanted)
         motion = middle[0], middle[1], rate[1]
-        return Sample(dt, *motion, rate[2], holding, limited, heading, bool(heading.any()))
+        return Sample(dt, *motion, rate[2], holding, limited, heading, planned, bool(heading.any()))

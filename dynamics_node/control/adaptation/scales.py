@@ -7,6 +7,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import scaled
 
 PART_SIZE = 0.1  # [m]: how far a usual part lies from its frame
 
@@ -39,4 +40,6 @@ class Scales:
         levers = np.maximum(np.linalg.norm(jacobians, axis=1).mean(axis=0), PART_SIZE)
         mass = _OF_LIFT * (effort / (_GRAVITY * levers)).min()
         payload = mass * np.array([1.0] + 3 * [PART_SIZE] + 6 * [PART_SIZE**2 / 2])
-        return cls(effort, np.concatenate([payload, np.outer(_DRIVE_SHARES, effort).ravel()]))
+        drives = np.outer(_DRIVE_SHARES, effort)
+        drives[:2] /= scaled(1.0, robot.prismatic)  # these two are per radian
+        return cls(effort, np.concatenate([payload, drives.ravel()]))
