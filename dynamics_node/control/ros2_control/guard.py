@@ -17,11 +17,18 @@ _FADE = np.concatenate([[1.0], 1 - _TAIL])[:, None]
 
 
 class Guard:
-    """Builds guarded messages for a controller whose PD gains are ``stiffness`` and ``damping``."""
+    """Builds guarded messages for a controller that adds a PD term, from ``least`` to ``most``."""
 
-    def __init__(self, controller: Controller, stiffness: Array, damping: Array) -> None:
+    def __init__(
+        self,
+        controller: Controller,
+        stiffness: Array,
+        damping: Array,
+        least: Array | float = -np.inf,
+        most: Array | float = np.inf,
+    ) -> None:
         self._controller = controller
-        self._stiffness, self._damping = stiffness, damping
+        self._stiffness, self._damping, self._least, self._most = stiffness, damping, least, most
         self._horizon = controller.robot.parameters.downstream.horizon
 
     def points(self, command: Command) -> tuple[Array, Array]:
@@ -42,10 +49,17 @@ class Guard:
         compensated = robot.compensated_effort(q, v)
         theirs = self._stiffness * (now.position - state.position)
         theirs += self._damping * (now.velocity - state.velocity)
+        # Until we learn of the activation, that feedback is all that steadies the arm.
+        connected = controller.supervisor.connected
+        theirs = np.minimum(np.maximum(theirs, self._least), self._most) * connected
         # Our feedback belongs to this moment and fades; the integral stands for a lasting load.
         integral = controller.shaper.integral
-        passing = command.effort + compensated[0] - theirs - model[0] - integral
-        total = model + integral + passing * _FADE
-        total[2:] = np.clip(total[2:], -robot.limits.peak_effort, robot.limits.peak_effort)
-        points[:, 3] = total - compensated
+        if found := controller.first_torque.found:  # the drives do not take commands as declared
+            held = found.command_for(robot, model + integral - compensated, q)
+            points[:, 3] = held + (command.effort - theirs - held[0]) * _FADE
+        else:
+            passing = command.effort + compensated[0] - theirs - model[0] - integral
+            total = model + integral + passing * _FADE
+            total[2:] = np.clip(total[2:], -robot.limits.peak_effort, robot.limits.peak_effort)
+            points[:, 3] = total - compensated
         return np.concatenate([[0.0], horizon + _TAIL * stop.end]), points
