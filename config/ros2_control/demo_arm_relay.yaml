@@ -13,6 +13,7 @@
     command_interfaces: ["effort"]
     state_interfaces: ["position", "velocity"]
     cmd_timeout: 0.0
+    allow_trajectory_replacement: false
     gains:
       base_yaw:
         p: 1075.0

@@ -17,9 +17,14 @@ def add_downstream(ros, way, changes=None):
     robot = (CONFIG / "two_link.urdf", "--params", CONFIG / "two_link.yaml")
     written = dynamics("controllers", *robot, "--set", "downstream.controller=arm", "--way", way)
     values = flatten(yaml.safe_load(written.out)["/**/arm"]["ros__parameters"]) | (changes or {})
-    arm = rclpy.create_node("arm", context=ros.node.context)
-    arm.declare_parameters("", list(values.items()))
-    ros.executor.add_node(arm)
+    return add_node(ros, "arm", values)
+
+
+def add_node(ros, name, values):
+    node = rclpy.create_node(name, context=ros.node.context)
+    node.declare_parameters("", list(values.items()))
+    ros.executor.add_node(node)
+    return node
 
 
 def start_every_node(ros):

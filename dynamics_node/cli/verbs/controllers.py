@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     robot = inputs.load_robot(arguments, arguments.node or node_for(arguments.way))
     text = controllers_file(robot, arguments.way, arguments.rate)
     output.warn(*robot.warnings)
-    if arguments.way != "direct":
+    if arguments.way != "direct" and robot.parameters.downstream.drive_stiffness is None:
         design = GainDesign(robot)
         output.warn(design.warning(robot.parameters, 1 / arguments.rate, in_pd_mode=True))
     if arguments.output:

@@ -166,6 +166,13 @@ class RobotNode(SpinningNode):
         self.waiting_for = ""
         return robot
 
+    def spin_for(self, find: Callable[[], Any], timeout: float) -> Any:
+        """Spin until ``find`` returns something or ``timeout`` [s] is over; return its result."""
+        deadline = time.monotonic() + timeout
+        while not (found := find()) and time.monotonic() < deadline:
+            self.spin_once(_POLL / 5)
+        return found
+
     def downstream_parameters(self, names: list[str]) -> dict[str, Any]:
         """Spin until the downstream controller tells its parameters; None for one that it lacks."""
         controller = self.parameters.downstream.controller
