@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from dynamics_node import ClosedLoop
 from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.motion.trajectory import Trajectory
+from support.rig import Rig
 from support.robots import DEMO_HOME, own_robot
 from support.trajectory_controller import PERIOD, TrajectoryController
 
@@ -59,6 +60,33 @@ def test_the_last_message_brakes_within_the_limits_and_holds(moment, changes):
     limits, tail = loop.robot.limits, np.array(loop.efforts[-451:])
     assert np.all(np.abs(tail) < limits.peak_effort)
     assert np.all(np.abs(np.diff(tail, axis=0)) < limits.effort_rate * PERIOD)
+
+
+def test_their_feedback_counts_only_as_far_as_its_clamp():
+    loop = Loop(**{"simulation.mass_scale": 1.2})
+    loop.run(0.4)
+    theirs, command = loop.theirs, loop.command
+    free = command.effort - theirs.points[0, 3]
+    guard = Guard(loop.controller, theirs.stiffness, theirs.damping, -0.2, 0.5)
+    assert np.abs(free).max() > 1
+    assert_allclose(guard.points(command)[1][0, 3] + free.clip(-0.2, 0.5), command.effort)
+
+
+def test_until_the_switch_messages_carry_the_measured_load_and_let_them_damp():
+    robot = own_robot("demo_arm")
+    rig = Rig(robot, DEMO_HOME, plant={"payload.mass": 0.4}, enabled=False)
+    controller, held = rig.controller, rig.plant.measure().effort
+    controller.downstream_active = False
+    controller.enable()
+    rig.run(2 * robot.parameters.transition_time)
+    assert np.abs(held - robot.gravity_effort(DEMO_HOME)).max() > 1
+    falling = controller.step(rig.time + 0.001, DEMO_HOME, np.full(6, 0.1))
+    guard = Guard(controller, np.full(6, 100.0), np.full(6, 10.0))
+    assert_allclose(guard.points(falling)[1][0, 3], held, atol=1e-9)
+    elsewhere = DEMO_HOME + 0.04  # the other controller has moved it since
+    for step in range(2, 400):
+        command = controller.step(rig.time + 0.001 * step, elsewhere, np.zeros(6))
+    assert_allclose(command.effort, robot.gravity_effort(elsewhere), atol=1e-9)
 
 
 def test_a_stall_shorter_than_the_horizon_goes_unnoticed():

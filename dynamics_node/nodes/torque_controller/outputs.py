@@ -1,5 +1,7 @@
 """What torque_controller sends for each state: the command, and stamped efforts for bags."""
 
+import time
+
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
 from rclpy.duration import Duration
@@ -12,6 +14,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.ros2_control.guard import Guard
+from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.model.poses import rotated
 from dynamics_node.nodes.common.base import SpinningNode
@@ -19,6 +22,7 @@ from dynamics_node.nodes.common.messages import fill, time_message
 from dynamics_node.nodes.transport.plain import Transport
 
 _SAME_CLOCK = 0.1  # [s] between a state's stamp and the node's clock
+_REPEAT_PERIOD = 0.0005  # [s]
 _EMPTY = np.zeros(0)
 
 
@@ -46,6 +50,7 @@ class CommandOutputs:
         self._wanted: set[Publisher] = set()  # of those three, the ones with a subscriber
         self._guarded: Command | None = None
         self._same_clock, self._backlog_until = False, 0.0
+        self._standby: tuple[object, float] | None = None  # a message, and until when to repeat it
 
     def send(self, command: Command, stamp: float, clock: float) -> None:
         """Send a command for the state with this ``stamp``, at ``clock`` on the node's clock."""
@@ -57,10 +62,24 @@ class CommandOutputs:
             # The stamp lets the receiver make up for the time in transit, if it shares its clock.
             start = stamp if self._same_clock else 0.0
             message = self._transport.trajectory_message(start, self._joints, times, points)
+            waiting = self._controller.supervisor.control is Control.STANDBY
+            until = time.monotonic() + self._controller.filter.period
+            self._standby = (message, until) if waiting else None
         else:
             message = self._transport.array_message(command.effort * self._per_effort)
         for publisher in self._publishers:
             publisher.publish(message)
+
+    def repeat(self, idle: float) -> float:
+        """Send the last message again, if that is due; return how long to wait, up to ``idle`` [s].
+
+        An inactive joint_trajectory_controller drops messages, and once active it gives no effort
+        until the next. So one has to come between its activation and its first cycle.
+        """
+        if self._standby is None or time.monotonic() > self._standby[1]:
+            return idle
+        self._publishers[0].publish(self._standby[0])
+        return _REPEAT_PERIOD
 
     def send_open_loop(self, command: Command) -> None:
         """Send a command that answers no state. A guarded receiver is better left to its tail."""
