@@ -24,6 +24,7 @@ from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import ReferenceSource
 from dynamics_node.control.safety.closing import Closing
 from dynamics_node.control.safety.faults import Cause, Fault
+from dynamics_node.control.safety.first_torque import FirstTorqueCheck
 from dynamics_node.control.safety.holding_check import HoldingCheck
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.open_loop import OpenLoopHold
@@ -70,6 +71,7 @@ class Controller(TrajectoryFollower):
         self._payload = PayloadChange(robot, self.shaper, learning)
         self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
         self._dispatcher: Dispatcher | None = None
+        self.first_torque = FirstTorqueCheck(robot, self.supervisor)
         self._holding_check = HoldingCheck(robot)
         self._open_loop = OpenLoopHold(robot, self.shaper, learning.history)
         self._unknown = np.full(len(robot.joints), math.nan)
@@ -131,6 +133,11 @@ class Controller(TrajectoryFollower):
         self._supervise(state)
         if not self.supervisor.connected:
             self._holding_check.states.append(state)
+            if self.enabled and self._holding_check.still_holds(state):
+                self.shaper.blend(self.robot.parameters.transition_time)  # fade after the switch
+        if fault := self.first_torque.check(state, self.filter.period):
+            self._raise(fault)
+            self.supervisor.fault = fault  # a later verdict is the better one
         if self.interaction.sensing and (fault := self.interaction.sense(state, self.command)):
             self._raise(fault)
         if self.interaction.sensing and self.interaction.falls(state):
@@ -189,6 +196,7 @@ class Controller(TrajectoryFollower):
         if fault := self.filter.jump_fault():
             raise NotReadyError(fault.message)
         remark, held = self._holding_check.verify()
+        self.first_torque.arm(self._holding_check.verified)
         self.shaper.start_from(held)
         self.shaper.blend(self.robot.parameters.transition_time)
         self.enabled = True
@@ -239,6 +247,7 @@ class Controller(TrajectoryFollower):
             self.supervisor.require_feedback()
             if not self.reference.resting:
                 raise NotReadyError("The robot is still braking. Reset once it is at rest.")
+            self.first_torque.reset()
             self.supervisor.fire(Event.RESET)
 
     def set_parameters(self, parameters: Parameters) -> None:
@@ -318,6 +327,7 @@ class Controller(TrajectoryFollower):
         return taken
 
     def _issue(self, command: Command) -> None:
+        self.first_torque.convert(command)
         self.command = command
         if self.windings.active and self.supervisor.connected:
             self.windings.add(command.total, command.state.dt)

@@ -23,6 +23,11 @@ class SafetyParameters:
     check_holding_effort: bool = parameter(
         True, "Refuse `~/enable` if measured and modelled holding effort differ.", live=True
     )
+    check_first_torque: bool = parameter(
+        True,
+        "After `~/enable`, fault if the drives show another sign, unit or gravity convention.",
+        live=True,
+    )
     start_tolerance: float = parameter(
         for_turning(0.05),
         "How far from the robot a trajectory may start at once.",
@@ -91,6 +96,13 @@ class DownstreamParameters:
     )
     horizon: float = parameter(
         0.05, "How far a guarded message runs on before its tail brakes.", "s", minimum=0.005
+    )
+    drive_stiffness: Numbers | None = parameter(
+        None,
+        "Per joint, of the robot's own position loop, if its driver takes position and effort "
+        "together.",
+        "N m/rad",
+        above=0,
     )
     controller_manager: str = parameter("controller_manager", "The manager's node name.")
     fallback_controller: str = parameter(
@@ -177,7 +189,8 @@ class ControlParameters:
     start_enabled: bool = parameter(False, "Send commands without waiting for `~/enable`.")
     state_timeout: float = parameter(
         0.1,
-        "Time on a steady clock without a usable state of every commanded joint before a fault.",
+        "Time on a steady clock without a usable state of every commanded joint before a fault. "
+        "With `use_sim_time`, `/clock` must have run that long too.",
         "s",
         above=0,
         live=True,

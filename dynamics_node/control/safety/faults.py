@@ -16,6 +16,7 @@ class Cause(Enum):
     SATURATION = "saturation"
     COLLISION = "collision"
     WRONG_PAYLOAD = "wrong_payload"
+    FIRST_TORQUE = "first_torque"
     NOT_FINITE = "not_finite"
     LAW_ERROR = "law_error"
     INTERNAL_ERROR = "internal_error"

@@ -8,7 +8,6 @@ from rclpy.duration import Duration
 from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.control.execution.dispatch import Dispatcher
-from dynamics_node.control.ros2_control import downstream
 from dynamics_node.control.ros2_control.relay import Relay
 from dynamics_node.control.safety.supervisor import Process
 from dynamics_node.control.state.assembly import JointStateData
@@ -16,7 +15,9 @@ from dynamics_node.errors import ParameterError
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
+from dynamics_node.nodes.common.downstream import check_downstream
 from dynamics_node.nodes.common.follower_node import FollowerNode
+from dynamics_node.nodes.common.steady_clock import SteadyClock
 from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
 from dynamics_node.nodes.transport.fast import open_transport
 
@@ -43,21 +44,21 @@ class FeedforwardRelay(FollowerNode):
             )
         self.offer_trigger("~/stop", Relay.stop, "Stopping.")
         self._black_box = BlackBoxService(self)
+        self._steady = SteadyClock(self)
         self._refusal = ""
         self._repeats: list[Any] = []
 
     def run(self) -> None:
         """Relay until a signal comes, and then brake what is still running."""
         robot = self.wait_for_robot()
-        values = self.downstream_parameters(downstream.parameter_names(robot, trajectories=True))
-        downstream.check_trajectory_controller(robot, values, guarded=False)
+        check_downstream(self, robot, relay=True)
         topic = f"{self.parameters.downstream.controller}/joint_trajectory"
         self._publisher = self.create_publisher(JointTrajectory, topic, 1)
         # Or discovery would look like an activation, which is answered with a hold.
         self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
         self._per_effort = 1 / robot.effort_per_command()
         self._transport = open_transport(self, fast=self.parameters.realtime.fast_path)
-        self.follower = relay = Relay(robot, self._send, time.monotonic, self._transport.drain)
+        self.follower = relay = Relay(robot, self._send, self._steady.now, self._transport.drain)
         self._transport.subscribe_to_states(self._on_state, _STATE_QUEUE)
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
         self.start_serving()
@@ -98,6 +99,7 @@ class FeedforwardRelay(FollowerNode):
         self.attempt(relay.watch)
         self.attempt(self.share_payload)
         self.attempt(self._black_box.serve, time.monotonic())
+        self._steady.update(relay.states.stamp)
         if self.manager.loaded and not self.manager.active:
             relay.stand_by()
         must_end = relay.faulted or relay.supervisor.process is not Process.RUNNING
@@ -106,7 +108,7 @@ class FeedforwardRelay(FollowerNode):
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
         warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
-        warnings += [relay.windings.warning(), self._black_box.warning]
+        warnings += [relay.windings.warning(), self._black_box.warning, self._steady.warning]
         if relay.abort and not reason:
             warnings.append(relay.abort.message)
         if self.parameters.adaptation.enabled:

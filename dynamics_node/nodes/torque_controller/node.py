@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.ros2_control import downstream
 from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.supervisor import Control
@@ -17,7 +16,9 @@ from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.errors import ParameterError
 from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
+from dynamics_node.nodes.common.downstream import check_downstream
 from dynamics_node.nodes.common.follower_node import FollowerNode
+from dynamics_node.nodes.common.steady_clock import SteadyClock
 from dynamics_node.nodes.torque_controller.outputs import CommandOutputs
 from dynamics_node.nodes.torque_controller.realtime import apply_scheduling
 from dynamics_node.nodes.torque_controller.status import ControllerStatus
@@ -48,6 +49,7 @@ class TorqueController(FollowerNode):
         self.offer_trigger("~/reset", Controller.reset, "Reset.")
         self.offer_trigger("~/reset_adaptation", Controller.reset_adaptation, "Forgotten.")
         self._black_box = BlackBoxService(self)
+        self._steady = SteadyClock(self)
         self._task_started = self._polled = self._watched = time.monotonic()
 
     def run(self) -> None:
@@ -70,7 +72,8 @@ class TorqueController(FollowerNode):
     def _start(self) -> None:
         self.follower = controller = Controller(self.wait_for_robot())
         controller.robot.effort_from_measurement(controller.shaper.integral)  # fail now, if at all
-        guard = self._check_downstream()
+        feedback = check_downstream(self, controller.robot)
+        guard = Guard(controller, *feedback) if feedback else None
         self._input = JointStateInput(controller)
         self._transport = open_transport(self, fast=self.parameters.realtime.fast_path)
         self._transport.subscribe_to_states(self._on_state, _STATE_QUEUE)
@@ -84,20 +87,8 @@ class TorqueController(FollowerNode):
         self._tasks = itertools.cycle([*tasks * 10, self._update_diagnostics])
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
 
-    def _check_downstream(self) -> Guard | None:
-        settings, robot = self.parameters.downstream, self.follower.robot
-        if not settings.controller:
-            return None
-        names = downstream.parameter_names(robot, trajectories=settings.guarded)
-        values = self.downstream_parameters(names)
-        if not settings.guarded:
-            downstream.check_forward_controller(robot, values)
-            return None
-        gains = downstream.check_trajectory_controller(robot, values, guarded=True)
-        return Guard(self.follower, *gains)
-
     def _on_state(self, message: JointStateData) -> None:
-        self._input.add(message, time.monotonic())
+        self._input.add(message, self._steady.now())
 
     def _cycle(self) -> None:
         for part in (self._answer, self._run_background_task):
@@ -110,14 +101,15 @@ class TorqueController(FollowerNode):
 
     def _answer(self) -> None:
         controller = self.follower
-        self._transport.wait(_TASK_PERIOD)
-        now, clock = time.monotonic(), self.ros_time()
+        self._transport.wait(self._outputs.repeat(_TASK_PERIOD))
+        self._steady.update(self._input.states.stamp)
+        now, clock = self._steady.now(), self.ros_time()
         controller.downstream_active = self.manager.active
         if command := self._input.answer(clock, now):
             stamp = self._input.states.stamp
             if controller.enabled:
                 self._outputs.send(command, stamp, clock)
-            self._status.note(command, compute_time := time.monotonic() - now)
+            self._status.note(command, compute_time := self._steady.now() - now)
             self._black_box.record(command, now, self._input.dropped, compute_time)
             self._outputs.publish_efforts(command, stamp or clock)
         self._polled = now
@@ -145,7 +137,8 @@ class TorqueController(FollowerNode):
         supervisor = controller.supervisor
         braked = supervisor.fault is not None and controller.settled
         # The fallback controller is stiff.
-        self.manager.hand_over_when(braked and supervisor.control not in _YIELDING)
+        due = braked and supervisor.control not in _YIELDING
+        self.manager.hand_over_when(due, urgent=controller.first_torque.failed)
 
     def _publish_state(self) -> None:
         self._status.publish_state(self.payload.revision, self._worker.refusal)
@@ -158,6 +151,7 @@ class TorqueController(FollowerNode):
                 self._worker.refusal if self._worker.ready else "Trajectories are not taken yet.",
                 self.manager.warning,
                 self._black_box.warning,
+                self._steady.warning,
                 *self._task_topics.warnings(),
                 *self._scheduling_problems,
             ]
