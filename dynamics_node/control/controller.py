@@ -65,7 +65,7 @@ class Controller(TrajectoryFollower):
         self.shaper = Shaper(robot)
         self.windings = WindingTemperatureModel(robot)
         self.interaction = Interaction(robot, self.supervisor, self.filter)
-        self._learning = learning = Learning(robot)
+        self._learning = learning = Learning(robot, self.supervisor)
         self.adaptation = learning.adaptation
         self.laws = LawSelector(robot, self.interaction, self.shaper, learning.pace)
         self._payload = PayloadChange(robot, self.shaper, learning)
@@ -131,17 +131,9 @@ class Controller(TrajectoryFollower):
         if state.restarted and self.supervisor.connected:
             self.shaper.start_from(self.shaper.last)  # the integral belongs to another pose
         self._supervise(state)
-        if not self.supervisor.connected:
-            self._holding_check.states.append(state)
-            if self.enabled and self._holding_check.still_holds(state):
-                self.shaper.blend(self.robot.parameters.transition_time)  # fade after the switch
-        if fault := self.first_torque.check(state, self.filter.period):
-            self._raise(fault)
-            self.supervisor.fault = fault  # a later verdict is the better one
-        if self.interaction.sensing and (fault := self.interaction.sense(state, self.command)):
-            self._raise(fault)
-        if self.interaction.sensing and self.interaction.falls(state):
-            self.stop()
+        self._check_start(state)
+        if self.interaction.sensing:
+            self._feel(state)
         if self.supervisor.closing:
             self._closing.advance(state, self.reference)
         try:
@@ -287,6 +279,22 @@ class Controller(TrajectoryFollower):
         self.adaptation.reset()
         self.shaper.blend(self.robot.parameters.transition_time)
 
+    def _check_start(self, state: State) -> None:
+        """Compare the robot with the model before the first command, and under the first ones."""
+        if not self.supervisor.connected:
+            self._holding_check.states.append(state)
+            if self.enabled and self._holding_check.still_holds(state):
+                self.shaper.blend(self.robot.parameters.transition_time)  # fade after the switch
+        if fault := self.first_torque.check(state, self.filter.period):
+            self._raise(fault)
+            self.supervisor.fault = fault  # a later verdict is the better one
+
+    def _feel(self, state: State) -> None:
+        if fault := self.interaction.sense(state, self.command):
+            self._raise(fault)
+        if self.interaction.falls(state):
+            self.stop()
+
     def _answer(self, state: State) -> None:
         """Reference, law, shaping: the way from a supervised state to its command."""
         laws, shaper, period, pace = self.laws, self.shaper, self.filter.period, self._learning.pace
@@ -305,11 +313,8 @@ class Controller(TrajectoryFollower):
     def _review(self, command: Command) -> None:
         """Learn from a command and its state, and judge a new payload by them."""
         law, limited = self.laws.running, self.shaper.limited is not None
-        if not self.supervisor.connected:
-            self._learning.interrupt()
-            return
         self._learning.note(command, self.filter.period, limited=limited, free=law.moves_freely)
-        if fault := self._payload.check(command, law):
+        if self.supervisor.connected and (fault := self._payload.check(command, law)):
             self._raise(fault)
 
     def _check_again(self) -> None:

@@ -120,12 +120,7 @@ class Estimator:
 
     def estimate(self) -> Learned:
         """Return the values to control with."""
-        departure = self._bounded()
-        # Too much inertia makes computed torque oscillate, so an uncertain rotor counts for less.
-        rotors = departure[self._rotors]
-        doubt = (2 * _CORRELATED) ** 2 * self._covariance.diagonal()[self._rotors] * (rotors > 0)
-        rotors *= 1 - doubt / (rotors**2 + doubt + 1e-30)
-        values = self._stated.values + departure * self._scales.deviation
+        values = self._stated.values + self._cautious() * self._scales.deviation
         values[DRIVES] = np.maximum(values[DRIVES], 0.0)  # of rounding
         # A limp wrist would lag far behind before it first slides and its friction can be learned.
         unknown = self._covariance.diagonal()[self._coulomb] > 0.5
@@ -184,15 +179,23 @@ class Estimator:
         drift = np.concatenate([payload, drives * accelerating, drives, drives])
         self._covariance += np.diag(drift * (self._covariance.diagonal() < 1))
 
-    def _bounded(self) -> Array:
-        """Hold each unknown that is out of bounds at its bound, and let the others make up."""
+    def _cautious(self) -> Array:
+        """Return the departure with some unknowns held, and the others making up for that.
+
+        Those are the ones out of bounds, and the rotors. Too much inertia makes computed torque
+        oscillate, so an uncertain rotor counts for less.
+        """
         free, covariance = self._departure, self._covariance
-        departure, held = free, np.zeros(len(free), dtype=np.bool_)
+        departure, held = free.copy(), np.zeros(len(free), dtype=np.bool_)
+        rotors, held[self._rotors] = departure[self._rotors], True
+        doubt = (2 * _CORRELATED) ** 2 * covariance.diagonal()[self._rotors] * (rotors > 0)
+        rotors *= 1 - doubt / (rotors**2 + doubt + 1e-30)
+        bounded: Array = np.minimum(np.maximum(departure, self._least), _BOUND)
         for _ in range(3):
-            bounded: Array = np.minimum(np.maximum(departure, self._least), _BOUND)
-            if not (outside := (bounded != departure) & ~held).any():
-                break
-            held |= outside
+            held |= bounded != departure
             pull = dposv(covariance[held][:, held], (bounded - free)[held])[1]
             departure = free + covariance[:, held].dot(pull)
-        return np.minimum(np.maximum(departure, self._least), _BOUND)
+            bounded = np.minimum(np.maximum(departure, self._least), _BOUND)
+            if not ((bounded != departure) & ~held).any():
+                break
+        return bounded

@@ -6,6 +6,7 @@ from dynamics_node.control.adaptation.integral_pace import IntegralPace
 from dynamics_node.control.adaptation.sampling import Sampler
 from dynamics_node.control.adaptation.scales import Scales
 from dynamics_node.control.command import Command
+from dynamics_node.control.safety.supervisor import Supervisor
 from dynamics_node.model.robot import Robot
 
 
@@ -19,7 +20,8 @@ class Learning:
         pace: Tells how fast each joint may integrate.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
         self.scales = Scales.of(robot)
         self.adaptation = Adaptation(robot, self.scales)
         self.history = LoadHistory(robot, self.scales)
@@ -27,15 +29,16 @@ class Learning:
         self._sampler = Sampler(robot)
 
     def note(self, command: Command, period: float, *, limited: bool, free: bool) -> None:
-        """Take a command that reaches the drives; see :meth:`Sampler.add`."""
-        if sample := self._sampler.add(command, period, limited=limited, free=free):
+        """Take the answer to a new state; see :meth:`Sampler.add`."""
+        if not self._supervisor.connected:  # something else moves the robot, or holds it
+            self._sampler.reset()
+            self.history.forget()
+            self.adaptation.wait()
+        elif sample := self._sampler.add(command, period, limited=limited, free=free):
             self.history.note(sample)
             self.pace.note(sample)
-            self.adaptation.learn(sample)
+            if self._supervisor.in_charge:
+                self.adaptation.learn(sample)
+            else:  # what caused the fault may still be acting
+                self.adaptation.wait()
         self.adaptation.advance(command.state.dt)
-
-    def interrupt(self) -> None:
-        """Note that something else moves the robot, or holds it."""
-        self._sampler.reset()
-        self.history.forget()
-        self.adaptation.wait()
