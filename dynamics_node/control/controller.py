@@ -325,10 +325,12 @@ class Controller(TrajectoryFollower):
 
     def _raise(self, fault: Fault) -> bool:
         fault = self._payload.trial.blame(fault)
+        if wrong_payload := fault.kind == Cause.WRONG_PAYLOAD.value:
+            self._payload.undo()  # first, as the stop is planned with the model
         if (taken := super()._raise(fault)) and self.supervisor.control is Control.YIELDING:
             self.interaction.give_way(self._state(), self._learning.history.load(_BEFORE_THE_PUSH))
-        if fault.kind == Cause.WRONG_PAYLOAD.value:
-            self._payload.undo()
+        if wrong_payload:
+            self.shaper.start_from(self.shaper.last)  # no blend: the last command is what ran off
         return taken
 
     def _issue(self, command: Command) -> None:

@@ -38,9 +38,8 @@ class PayloadChange:
         return self.trial.check(command, command.total - command.model, held=_held(law))
 
     def undo(self) -> None:
-        """Go back at once, without a blend: the last command is not to be trusted."""
+        """Go back to the model before the trial."""
         self.trial.undo()
-        self._shaper.start_from(self._shaper.last)
         self._adaptation.restate_payload()
 
     def _model_part(self, last: Command, law: Law) -> Array:
