@@ -1,6 +1,7 @@
 """What the black box costs: a cycle's row, and the loop's longest answers while it saves."""
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -37,13 +38,16 @@ def row_cost() -> float:
     return min(timeit.repeat(record, number=1, repeat=5)) / len(commands)
 
 
-def while_saving(rounds: int) -> None:
+def while_saving(rounds: int, priority: int) -> None:
     """Print round trips at 1 kHz, in turns without a snapshot and while one is being saved."""
     with tempfile.TemporaryDirectory() as home, Ros(quiet=True) as ros:
         ros.environment["ROS_HOME"] = home
         driver = Driver(ros, "ours")
         client = ros.node.create_client(Trigger, "torque_controller/snapshot")
         ros.spin_until(client.service_is_ready)
+        for pid in (os.getpid(), driver.process.pid) if priority else ():
+            for thread in Path(f"/proc/{pid}/task").iterdir():
+                os.sched_setscheduler(int(thread.name), os.SCHED_FIFO, os.sched_param(priority))
         driver.run(5000)
         idle, saving, delays = [], [], []
         for count in range(rounds):
@@ -66,5 +70,7 @@ def while_saving(rounds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--priority", type=int, default=0, help="SCHED_FIFO, for node and robot")
+    arguments = parser.parse_args()
     print(f"Keeping a cycle takes {1e6 * row_cost():.1f} µs.")
-    while_saving(1 if parser.parse_args().quick else 8)
+    while_saving(1 if arguments.quick else 6, arguments.priority)

@@ -122,8 +122,14 @@ class Saver:
     def _pickled(self, path: Path, snapshot: Snapshot) -> Iterator[bytes]:
         """Pickle each part twice, so that the process can take it before its imports are done."""
         head = self._folder, path, self._node, replace(snapshot, blocks=[])
-        for part in (head, *snapshot.blocks):
-            yield pickle.dumps(pickle.dumps(part))
+        yield pickle.dumps(pickle.dumps(head))
+        last = None
+        for block in snapshot.blocks:
+            parameters, (*_, newest) = dict(block.parameters), block.parameters.values()
+            if parameters[0] is last:  # they take longer to pickle than the rows
+                del parameters[0]
+            last = newest
+            yield pickle.dumps(pickle.dumps(replace(block, parameters=parameters)))
         yield pickle.dumps(b"")
 
     def _start(self) -> None:

@@ -25,6 +25,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # it ends once the node has
         signal.signal(number, signal.SIG_IGN)
     os.nice(10)
+    with suppress(OSError):  # a batch process that wakes up does not take the CPU from the loop
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     connection = socket.socket(fileno=int(sys.argv[1]))
     snapshots: SimpleQueue[list[bytes]] = SimpleQueue()
     Thread(target=_receive, args=(connection, snapshots), daemon=True).start()
