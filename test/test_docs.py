@@ -28,6 +28,7 @@ import pytest
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.reference import reference_page
 from support.robots import ROOT
+from support.stand_ins import example_urdf
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What a block may lack, and what it must hold to claim that.
@@ -122,6 +123,8 @@ def clone(tmp_path, monkeypatch):
     [pytest.param(x, id=x.name, marks=[pytest.mark.ros] * (x.name == "demo.md")) for x in PAGES],
 )
 def test_the_commands_run_and_print_what_is_shown(page, clone):
+    if page.name == "my-arm.md":
+        example_urdf("ur10_robot.urdf")  # skips without that package
     run_page(page.read_text(encoding="utf-8"))
 
 

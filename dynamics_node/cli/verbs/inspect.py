@@ -96,7 +96,8 @@ def _describe(robot: Robot) -> dict[str, Any]:
         warnings += filter(None, [design.warning(parameters, in_pd_mode=in_pd_mode)])
     if not np.any([drives.viscous_friction, drives.coulomb_friction, drives.armature]):
         warnings.append(
-            "The model has no friction and no rotor inertia; `dynamics identify` finds them."
+            "The model has no friction and no rotor inertia; `dynamics identify` finds them, and "
+            "adaptation.enabled learns them."
         )
     return {
         "name": description.name,
