@@ -14,7 +14,7 @@ from dynamics_node.errors import NotReadyError
 from support import vendor_arms
 from support.conventions import Miswired
 
-MISTAKES = ("doubled gravity", "missing gravity", "reversed", "joint 2", "too strong", "too weak")
+MISTAKES = ("doubled gravity", "missing gravity", "reversed", "too strong", "too weak")
 # What a rightly declared arm may have besides: changes to the model, and to the plant.
 VARIANTS: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({}, {}),
@@ -43,23 +43,24 @@ def arm_for(name: str, seed: int, mistake: str = "", **options: Any) -> Any:
     return arm
 
 
-def mistakes(poses: int) -> None:
+def mistakes(label: str, cases: list[tuple[str, int, str]]) -> None:
     """Print the median and the worst of time, travel and speed, until caught and in all."""
-    units = ("ms", "mrad", "rad/s", "mrad in all", "rad/s in all")
-    print(f"{'caught':>23}  rest" + "".join(f"{unit:>13}" for unit in units))
-    for mistake in MISTAKES:
-        rows, resting = [], 0
-        for name, seed in itertools.product(vendor_arms.ARMS, range(poses)):
-            arm = arm_for(name, seed, mistake)
-            arm.run(1.5)
-            resting += np.abs(arm.plant.velocity).max() < 0.05
-            if arm.caught:
-                extents = np.array([arm.extent(arm.caught), arm.extent()]) * [1e3, 1]
-                rows.append([1e3 * arm.caught * arm.plant.period, *extents.flat])
-        pairs = zip(np.median(rows, axis=0), np.max(rows, axis=0), strict=True)
-        figures = "".join(f"{f'{middle:.3g}/{most:.3g}':>13}" for middle, most in pairs)
-        runs = poses * len(vendor_arms.ARMS)
-        print(f"{mistake:16}{len(rows):4}/{runs:<3}{resting:5}{figures}", flush=True)
+    rows, resting = [], 0
+    for name, seed, mistake in cases:
+        arm = arm_for(name, seed, mistake)
+        arm.run(0.6)
+        if arm.fault is None:  # a joint that carries no weight shows nothing until it is to move
+            arm.move_to(vendor_arms.ARMS[name].home, 1.5)
+        arm.run(1.5)
+        resting += np.abs(arm.plant.velocity).max() < 0.05
+        if arm.caught:
+            # On that move, the other joints travel by right.
+            joints = arm.gain < 0 if mistake.startswith("joint") else slice(None)
+            extents = np.array([arm.extent(arm.caught, joints), arm.extent(None, joints)])
+            rows.append([1e3 * arm.caught * arm.plant.period, *(extents * [1e3, 1]).flat])
+    pairs = zip(np.median(rows, axis=0), np.max(rows, axis=0), strict=True)
+    figures = "".join(f"{f'{middle:.3g}/{most:.3g}':>13}" for middle, most in pairs)
+    print(f"{label:16}{len(rows):4}/{len(cases):<3}{resting:5}{figures}", flush=True)
 
 
 def false_alarms(poses: int) -> None:
@@ -83,9 +84,18 @@ def main() -> None:
     """Run it."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    poses = 2 if parser.parse_args().quick else 10
+    poses = 2 if parser.parse_args().quick else 6
     false_alarms(poses)
-    mistakes(poses)
+    units = ("ms", "mrad", "rad/s", "mrad in all", "rad/s in all")
+    print(f"{'caught':>23}  rest" + "".join(f"{unit:>13}" for unit in units))
+    for mistake in MISTAKES:
+        mistakes(mistake, list(itertools.product(vendor_arms.ARMS, range(poses), [mistake])))
+    singles = [
+        (name, seed, f"joint {joint + 1}")
+        for name, arm in vendor_arms.ARMS.items()
+        for seed, joint in itertools.product(range(2), range(len(arm.home)))
+    ]
+    mistakes("any one joint", singles)
 
 
 if __name__ == "__main__":

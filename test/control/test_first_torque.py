@@ -82,6 +82,24 @@ def test_a_bare_urdf_with_an_undeclared_part_is_no_mistake(name, efforts):
     assert arm.extent()[0] > 0.3
 
 
+def test_a_switch_that_comes_late_and_unannounced_is_watched_too():
+    arm = enabled("ur10", "joint 2", efforts=False)
+    apply, arm.apply = arm.apply, lambda _: arm.plant.step(None)
+    arm.run(0.7)
+    arm.apply = apply
+    arm.run(0.5)
+    assert arm.fault.kind == "first_torque"
+    assert arm.extent()[0] < 0.1
+
+
+def test_drives_that_are_off_are_not_made_up_for():
+    arm = enabled("ur10")
+    arm.gain[:] = 0.0
+    arm.run(0.08)
+    assert "that the drives are on" in arm.fault.message
+    assert np.array_equal(arm.controller.command.effort, arm.controller.shaper.last)
+
+
 def test_the_effort_that_a_switch_drops_is_no_mistake():
     arm = enabled("ur10")
     arm.gain[:] = 0.0

@@ -58,6 +58,6 @@ class Miswired(Rig):
         if self.caught is None and self.controller.first_torque.failed:
             self.caught = len(self.motion)
 
-    def extent(self, steps=None):
+    def extent(self, steps=None, joints=slice(None)):
         """Return the farthest [rad] and fastest [rad/s] that any joint went in the first steps."""
-        return np.abs(self.motion[:steps]).max(axis=(0, 2))
+        return np.abs(self.motion[:steps])[..., joints].max(axis=(0, 2))

@@ -38,9 +38,10 @@ class Convention:
         """Return the command that does what ``effort`` was meant to; shapes (n,) or (points, n)."""
         if self.gravity:
             effort = effort - self.gravity * robot.body.gravity(position)
-        # Should the gain be judged too low, the number sent still stays within the effort limit.
-        most = robot.limits.peak_effort * np.maximum(np.abs(robot.effort_per_command()), 1.0)
-        command: Array = np.clip(effort / self.gain, -most, most)
+        # Weak drives may be drives that are off. So no command grows, except from amperes to N m.
+        least = 1 / np.maximum(np.abs(robot.effort_per_command()), 1.0)
+        gain = np.copysign(np.maximum(np.abs(self.gain), least), self.gain)
+        command: Array = effort.clip(-robot.limits.peak_effort, robot.limits.peak_effort) / gain
         return command
 
     def explain(self, robot: Robot) -> str:

@@ -17,7 +17,7 @@ from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
 
-_FIRST = 0.5  # [s] in charge, after which a holding arm that moves is more likely being pushed
+_FIRST = 0.5  # [s] in charge that count as the first moments
 _PATIENCE = 0.006  # [s] for which the convention in force must be contradicted
 _SWITCHING = 0.04  # [s] likewise, if a switch of controllers may have dropped the effort
 _STRIKES = 3  # and states in a row
@@ -47,7 +47,7 @@ class FirstTorqueCheck:
         self._in_charge = self._still = 0.0  # [s] so far
         self._strikes, self._doubt = 0, 0.0  # states and [s] against the convention in force
         self._standing = True  # no trajectory has run since it took charge
-        self._stirred = True  # an unproven joint is off its reference
+        self._settled = False  # the arm has come to rest since then
 
     def arm(self, measured: Mask) -> None:
         """Begin with the next command that reaches the robot; ``measured`` efforts are trusted."""
@@ -74,16 +74,18 @@ class FirstTorqueCheck:
         self._in_charge += state.dt
         moving = np.abs(state.velocity).max() > _MOVING
         self._still = 0.0 if moving else self._still + state.dt
-        if self.found and self._still > _FIRST:
-            self._scalable = False  # or an emergency stop would be taken for weak drives
+        # A verdict that holds the arm is final, except weak drives: they may have been off.
+        if self.found and self._still > _FIRST and abs(self.found.gain[0]) >= 1:
+            self._scalable = False
         if self._resting():
             return None
         if (seen := delivered.update(state, period, standing=self._standing)) is None:
             return None
         present = self.found or self._declared
         excess = seen.excess(self._bank.effort(present, seen))
-        if self._pushable() and not self.found:
-            excess *= delivered.measured
+        loaded = np.abs(seen.gravity) > _LOADED * seen.margin
+        if self._pushable() and not self.found:  # but the switch may come late, and unannounced
+            excess *= delivered.measured | (loaded & (excess > _GROSS))
         if moving and excess.max() > 1:
             self._strikes, self._doubt = self._strikes + 1, self._doubt + state.dt
         else:
@@ -94,8 +96,10 @@ class FirstTorqueCheck:
         if self._strikes or (self.found and moving):
             self._weight = min(self._weight + state.dt, _MEMORY)
             self._bank.add(seen, state.dt / max(self._weight, state.dt))
-        elif not (self.found or self._unproven.all()):
-            self._scalable &= bool((np.abs(seen.gravity) < _LOADED * seen.margin).all())
+        elif not (self.found or self._standing) and excess.max() <= 1:
+            # A trajectory runs, so our commands are what carries these joints.
+            self._unproven = self._unproven & ~loaded
+            self._scalable &= not loaded.any()
         if self._strikes >= _STRIKES and self._doubt >= _PATIENCE:
             return self._reconsider(present, seen, excess.max())
         return None
@@ -119,17 +123,19 @@ class FirstTorqueCheck:
         self._in_charge = self._still = self._doubt = self._weight = 0.0
         self._strikes = 0
         self._origin: Array | None = None
-        self._stirred = self._standing = True
+        self._standing, self._settled = True, False
+        self._suspect = self._unproven  # the joints that may be found reversed now
 
     def _pushable(self) -> bool:
         """Tell whether it is a holding arm whose motion says more of a hand than of the drives."""
-        return self._supervisor.phase is Phase.HOLDING and self._in_charge > _FIRST
+        return self._supervisor.phase is Phase.HOLDING and self._settled
 
     def _resting(self) -> bool:
         """Tell whether there is nothing to learn now, so that the loop is spared the work."""
         assert self._delivered is not None
         quiet = self._in_charge > _FIRST and self._still > _FIRST / 5
-        if resting := quiet or not (self.found or self._scalable or self._stirred):
+        self._settled |= quiet
+        if resting := quiet or not (self.found or self._scalable or self._suspect.any()):
             self._delivered.reset()
         return resting
 
@@ -138,24 +144,30 @@ class FirstTorqueCheck:
         reference, position = command.reference.position, command.state.position
         phase = self._supervisor.phase
         self._standing &= phase is not Phase.TRACKING and not self.found
-        astray = np.abs(reference - position) > _PROOF / 20
-        self._stirred = phase is Phase.FAULT or bool((astray & self._unproven).any())
-        if phase is not Phase.TRACKING or self.found:
+        if self.found or self._standing:
+            self._suspect = self._unproven
+            return
+        # Once it has run, only a joint that is far off, or goes the wrong way, is in doubt.
+        suspect = np.abs(reference - position) > _PROOF
+        if phase is not Phase.TRACKING:
             self._origin = None
         elif self._origin is None:
             self._origin = np.array([reference, position])
         else:
             asked, went = reference - self._origin[0], position - self._origin[1]
-            self._unproven &= (np.abs(asked) < _PROOF) | (went * np.sign(asked) < _PROOF / 2)
-            if not (self._scalable or self._unproven.any()):
-                self._delivered = None
+            followed = (np.abs(asked) > _PROOF) & (went * np.sign(asked) > _PROOF / 2)
+            self._unproven = self._unproven & ~followed
+            suspect |= went * asked < -((_PROOF / 20) ** 2)
+        self._suspect = self._unproven & (suspect | self._scalable)
+        if not (self._scalable or self._unproven.any()):
+            self._delivered = None
 
     def _reconsider(self, present: Convention, seen: Evidence, excess: float) -> Fault | None:
         """Change over if another convention explains what the present one does not."""
         bank = self._bank
         if not self.found and self._doubt < _SWITCHING and seen.allows_a_gap():
             return None
-        best = bank.best(present, self._unproven, scalable=self._scalable)
+        best = bank.best(present, self._suspect, scalable=self._scalable)
         fits = self.found or seen.excess(bank.effort(best, seen)).max() <= 1
         if fits and bank.cost(best) <= _BETTER * bank.cost(present):
             self.found, self._strikes, self._doubt = None if best.as_declared else best, 0, 0.0
