@@ -15,6 +15,7 @@ from support import vendor_arms
 from support.conventions import Miswired
 
 MISTAKES = ("doubled gravity", "missing gravity", "reversed", "too strong", "too weak")
+STRICT = {"safety.check_first_move": True}
 # What a rightly declared arm may have besides: changes to the model, and to the plant.
 VARIANTS: list[tuple[dict[str, Any], dict[str, Any]]] = [
     ({}, {}),
@@ -29,6 +30,7 @@ VARIANTS: list[tuple[dict[str, Any], dict[str, Any]]] = [
         {"simulation.rate": 1000},
         {"simulation.velocity_noise": 0.01, "simulation.effort_noise": 0.5},
     ),
+    ({}, {"actuators.all.load_friction": 0.1}),
     ({}, {"simulation.delay": 0.008}),
     ({}, {"simulation.mass_scale": 1.1}),
     ({}, {"simulation.backlash": 0.001, "simulation.joint_stiffness": 10000}),
@@ -43,11 +45,11 @@ def arm_for(name: str, seed: int, mistake: str = "", **options: Any) -> Any:
     return arm
 
 
-def mistakes(label: str, cases: list[tuple[str, int, str]]) -> None:
+def mistakes(label: str, cases: list[tuple[str, int, str]], **changes: bool) -> None:
     """Print the median and the worst of time, travel and speed, until caught and in all."""
     rows, resting = [], 0
     for name, seed, mistake in cases:
-        arm = arm_for(name, seed, mistake)
+        arm = arm_for(name, seed, mistake, changes=changes)
         arm.run(0.6)
         if arm.fault is None:  # a joint that carries no weight shows nothing until it is to move
             arm.move_to(vendor_arms.ARMS[name].home, 1.5)
@@ -68,7 +70,7 @@ def false_alarms(poses: int) -> None:
     cases = list(itertools.product(vendor_arms.ARMS, range(poses), VARIANTS))
     alarms = 0
     for name, seed, (changes, plant) in cases:
-        arm = arm_for(name, seed, changes=changes, plant=plant)
+        arm = arm_for(name, seed, changes=changes | STRICT, plant=plant)
         arm.run(0.7)
         try:
             vendor_arms.move(arm, np.array(vendor_arms.ARMS[name].home), 1.0, 0.1)
@@ -96,6 +98,7 @@ def main() -> None:
         for seed, joint in itertools.product(range(2), range(len(arm.home)))
     ]
     mistakes("any one joint", singles)
+    mistakes("check_first_move", singles, **STRICT)
 
 
 if __name__ == "__main__":

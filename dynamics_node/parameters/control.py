@@ -28,6 +28,11 @@ class SafetyParameters:
         "After `~/enable`, fault if the drives show another sign, unit or gravity convention.",
         live=True,
     )
+    check_first_move: bool = parameter(
+        False,
+        "Keep that check strict until each joint has moved. Nothing may push the robot meanwhile.",
+        live=True,
+    )
     start_tolerance: float = parameter(
         for_turning(0.05),
         "How far from the robot a trajectory may start at once.",

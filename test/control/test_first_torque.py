@@ -10,6 +10,7 @@ from support.conventions import Miswired
 from support.rig import Rig
 from support.robots import own_robot
 
+STRICT = {"safety.check_first_move": True}
 CURES = {
     "doubled gravity": "adds gravity by itself: set hardware_compensation.gravity",
     "missing gravity": "does not add gravity",
@@ -58,20 +59,21 @@ def test_guarded_messages_are_converted_too(mistake):
     assert tail == pytest.approx(arm.robot.gravity_effort(arm.plant.position), abs=16)
 
 
-def test_a_reversed_vertical_axis_is_caught_on_its_first_move():
-    arm = enabled("ur10", "joint 1")
+@pytest.mark.parametrize(("changes", "travel"), [(STRICT, 0.15), ({}, 1.0)])
+def test_a_reversed_vertical_axis_is_caught_on_its_first_move(changes, travel):
+    arm = enabled("ur10", "joint 1", changes=changes)
     arm.run(0.6)
     assert arm.fault is None
     arm.move_to(arm.home + np.eye(6)[0], 1.5)
     arm.run(1.5)
     assert f"commands to {arm.robot.joints[0]} act in reverse" in arm.fault.message
-    assert arm.extent()[0] < 0.15
+    assert arm.extent()[0] < travel
     assert np.abs(arm.plant.velocity).max() < 0.05
 
 
 @pytest.mark.parametrize(("name", "efforts"), [("ur10", False), ("xarm7", True), ("z1", False)])
 def test_a_bare_urdf_with_an_undeclared_part_is_no_mistake(name, efforts):
-    arm = enabled(name, efforts=efforts)
+    arm = enabled(name, efforts=efforts, changes=STRICT)
     arm.run(0.6)
     arm.plant.wrenches = [Wrench((0.0, 0.0, 30 * vendor_arms.ARMS[name].part))]
     arm.run(0.1)
@@ -82,8 +84,40 @@ def test_a_bare_urdf_with_an_undeclared_part_is_no_mistake(name, efforts):
     assert arm.extent()[0] > 0.3
 
 
+@pytest.mark.parametrize("mode", ["computed_torque", "joint_impedance", "gravity_compensation"])
+def test_by_default_a_push_soon_after_enabling_changes_nothing(mode):
+    efforts = []
+    for checked in (True, False):
+        changes = {"mode": mode, "safety.check_first_torque": checked}
+        arm = enabled("ur10", efforts=False, changes=changes, plant={"payload.mass": 0.5})
+        arm.run(0.15)
+        arm.plant.wrenches = [Wrench((30.0, 70.0, 25.0))]
+        arm.run(0.2)
+        efforts.append(arm.efforts)
+    assert arm.extent()[0] > 0.02
+    assert np.array_equal(*efforts)
+
+
+@pytest.mark.parametrize(("name", "mass"), [("ur10", 10.0), ("xarm7", 3.5), ("z1", 2.0)])
+def test_an_undeclared_part_of_the_rated_mass_is_no_mistake(name, mass):
+    arm = enabled(name, efforts=False, changes=STRICT, plant={"payload.mass": mass})
+    arm.run(0.5)
+    assert arm.extent()[0] > 0.04
+    assert arm.caught is None
+
+
+def test_stiff_gears_are_no_reversed_joint():
+    stiff = vendor_arms.truth("ur10", rotors=0.04, friction=0.07)
+    arm = enabled("ur10", changes=STRICT, plant=stiff, start=vendor_arms.targets("ur10", 1)[0])
+    arm.run(0.7)
+    arm.move_to(vendor_arms.ARMS["ur10"].home, 1.2)
+    arm.run(1.0)
+    assert arm.extent()[0] > 0.2
+    assert arm.caught is None
+
+
 def test_a_switch_that_comes_late_and_unannounced_is_watched_too():
-    arm = enabled("ur10", "joint 2", efforts=False)
+    arm = enabled("ur10", "joint 2", efforts=False, changes=STRICT)
     apply, arm.apply = arm.apply, lambda _: arm.plant.step(None)
     arm.run(0.7)
     arm.apply = apply

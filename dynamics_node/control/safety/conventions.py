@@ -10,7 +10,7 @@ from dynamics_node.model.robot import Robot
 # Gains near one are left out: feedback copes with them, and a wrong payload looks the same.
 _STRONGER = np.geomspace(2.5, 40.0, 17)
 _GAINS = np.concatenate([[1.0], _STRONGER, 1 / _STRONGER])
-_PRESENT = np.linspace(0.0, 1.0, 9)
+_SHARES = np.linspace(0.0, 1.0, 9)
 # What each departure from the parameters costs, so that the simplest explanation wins.
 _GAIN_PRICE, _GRAVITY_PRICE, _SIGN_PRICE = 0.5, 0.3, 0.2
 
@@ -54,7 +54,7 @@ class Convention:
         if names := ", ".join(np.array(robot.joints)[self.gain < 0]):
             findings.append(f"commands to {names} act in reverse: reverse actuators.<joint>.sign")
         if size != 1:
-            also = ", and that the drives are on" if size < 1 else ""
+            also = ", the payload, and that the drives are on" if size < 1 else ""
             cure = f"command_type and each torque_constant{also}"
             findings.append(f"the drives give about {size:.2g} times the command: check {cure}")
         return "; ".join(findings)
@@ -70,6 +70,8 @@ class Evidence:
     least: Array
     most: Array
     margin: Array  # by which the range may be missed
+    drag: Array  # the most that stiff gears could take on top, signed as the motion
+    part: Array  # what the heaviest part that the arm is made for would take
 
     def excess(self, effort: Array) -> Array:
         """Return by how many margins efforts, of shape (..., n), lie outside the range."""
@@ -79,8 +81,15 @@ class Evidence:
 
     def allows_a_gap(self) -> bool:
         """Tell whether the command may have been absent for some or all of the time."""
-        efforts = self.declared + np.outer(_PRESENT, self.sent)
+        efforts = self.declared + np.outer(_SHARES, self.sent)
         return bool(self.excess(efforts).max(axis=1).min() <= 1)
+
+    def excuses(self, effort: Array, *, by_part: bool) -> bool:
+        """Tell whether stiff gears, or a heavy part too, explain why an effort does so little."""
+        left = effort - np.outer(_SHARES, by_part * self.part)
+        outside = left - left.clip(self.least, self.most)
+        left -= outside.clip(np.minimum(self.drag, 0.0), np.maximum(self.drag, 0.0))
+        return bool(self.excess(left).max(axis=1).min() <= 1)
 
     def misfit(self, effort: Array) -> Array:
         """Return the cost of efforts: steep outside the range, and slight within."""
@@ -102,6 +111,8 @@ class ConventionBank:
         undeclared = -1.0 if robot.parameters.hardware_compensation.gravity else 1.0
         self._gravities = np.array([0.0, undeclared])
         self._price = np.add.outer([0.0, _GRAVITY_PRICE], _GAIN_PRICE * (_GAINS != 1))
+        # Weak drives that add gravity would fit any push, and converting for them drops the arm.
+        self._price[1, _GAINS < 1] = np.inf
         self._costs = np.zeros((2, len(_GAINS), 2, len(robot.joints)))  # gravity, gain, sign, joint
 
     def forget(self) -> None:

@@ -12,9 +12,11 @@ from dynamics_node.model.robot import Robot
 # What a vendor's URDF may lack. Shares of the effort limit, unless noted.
 _ROTOR = 0.02  # [kg m^2 for each N m]
 _FRICTION = 0.04
+_DRAG = 0.15  # more, in a sliding joint, before friction is ruled out
 _MARGIN = 0.015
 _RELATIVE = 0.15  # of the gravity effort
 _PAYLOAD = 0.2  # of the arm's moving mass
+_RATED = 2.5  # times that, before a payload is ruled out
 _PAYLOAD_REACH = 0.1  # [m] from the tool frame to that payload's centre
 _WITHOUT_PEAK = 20.0  # [N m or N] that stand for an unknown limit
 
@@ -100,7 +102,7 @@ class DeliveredEffort:
         friction = _FRICTION * self._size + robot.drives.breakaway_friction
         drives = _span(_ROTOR * self._size * a) + _span(-robot.drives.losses(v))
         drives += friction * np.array([-1.0 * (v < _STICKING), v > -_STICKING])
-        payload = self._payload_span(state.position)
+        weight, payload = self._payload_efforts(state.position)
         # Whichever sign the command has, a heavier load would have moved the joint more.
         shown = np.abs(sent) + np.abs(effort - declared) + np.abs(drives).max(axis=0)
         self._load = np.minimum(self._load, shown) if standing else np.full(len(v), np.inf)
@@ -112,17 +114,19 @@ class DeliveredEffort:
         least, most = effort + span + adds.friction * np.array([-friction, friction])
         gravity = robot.body.gravity(state.position)
         margin = _MARGIN * self._size + _RELATIVE * np.abs(gravity)
-        return Evidence(sent, declared, gravity, least, most, margin)
+        drag = _DRAG * self._size * np.sign(v) * (np.abs(v) > _STICKING) * ~measured
+        # A robot that adds gravity must be told of so heavy a part, or it would stop by itself.
+        part = (not adds.gravity) * _RATED * self._payload * weight * ~measured
+        return Evidence(sent, declared, gravity, least, most, margin, drag, part)
 
-    def _payload_span(self, q: Array) -> Array:
-        """Return the least and most effort of a part that the model lacks, or has in error."""
+    def _payload_efforts(self, q: Array) -> tuple[Array, Array]:
+        """Return the effort for 1 kg, and the range for a part that the model has wrong."""
         robot = self._robot
         lever, down = robot.body.frame_jacobian(q, robot.tool_frame), robot.parameters.gravity
         weight = -np.dot(down, lever[:3])
         offset = _PAYLOAD_REACH * np.linalg.norm(np.cross(lever[3:].T, down), axis=1)
         heavier = np.array([np.minimum(weight - offset, 0.0), np.maximum(weight + offset, 0.0)])
-        span: Array = self._payload * heavier + robot.payload.mass * _span(-weight)
-        return span
+        return weight, self._payload * heavier + robot.payload.mass * _span(-weight)
 
 
 def _span(values: Array) -> Array:

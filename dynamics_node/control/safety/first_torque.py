@@ -16,15 +16,18 @@ from dynamics_node.control.safety.supervisor import Phase, Supervisor
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import scaled
 
 _FIRST = 0.5  # [s] in charge that count as the first moments
 _PATIENCE = 0.006  # [s] for which the convention in force must be contradicted
 _SWITCHING = 0.04  # [s] likewise, if a switch of controllers may have dropped the effort
+_OBEDIENT = 0.1  # [s] as declared, after which a push is likelier than a mistake
 _STRIKES = 3  # and states in a row
 _MEMORY = 0.03  # [s]
 _GROSS = 5.0  # margins by which the first moments are off, where that needs no explanation
 _BETTER = 0.3  # the most that another convention may cost, as a share of the one in force
 _MOVING = 0.02  # [rad/s or m/s]; drives that are off, under a brake, prove nothing
+_RUNAWAY = 3.0  # [rad/s], to which no hand brings a joint that is braking
 _PROOF = 0.1  # [rad or m] along a trajectory, which a reversed joint cannot follow
 _LOADED = 3.0  # margins of gravity effort, at which a wrong gain or gravity would have shown
 
@@ -48,6 +51,7 @@ class FirstTorqueCheck:
         self._strikes, self._doubt = 0, 0.0  # states and [s] against the convention in force
         self._standing = True  # no trajectory has run since it took charge
         self._settled = False  # the arm has come to rest since then
+        self._obeyed = 0.0  # [s] since then in which nothing spoke against the parameters
 
     def arm(self, measured: Mask) -> None:
         """Begin with the next command that reaches the robot; ``measured`` efforts are trusted."""
@@ -90,6 +94,7 @@ class FirstTorqueCheck:
             self._strikes, self._doubt = self._strikes + 1, self._doubt + state.dt
         else:
             self._strikes, self._doubt = 0, 0.0
+            self._obeyed += state.dt
         if self._strikes == 1 and not self.found:
             self._bank.forget()
             self._weight = 0.0
@@ -100,7 +105,7 @@ class FirstTorqueCheck:
             # A trajectory runs, so our commands are what carries these joints.
             self._unproven = self._unproven & ~loaded
             self._scalable &= not loaded.any()
-        if self._strikes >= _STRIKES and self._doubt >= _PATIENCE:
+        if self._strikes >= _STRIKES and self._doubt >= _PATIENCE and self._may_judge(state):
             return self._reconsider(present, seen, excess.max())
         return None
 
@@ -123,8 +128,19 @@ class FirstTorqueCheck:
         self._in_charge = self._still = self._doubt = self._weight = 0.0
         self._strikes = 0
         self._origin: Array | None = None
-        self._standing, self._settled = True, False
+        self._standing, self._settled, self._obeyed = True, False, 0.0
         self._suspect = self._unproven  # the joints that may be found reversed now
+
+    def _may_judge(self, state: State) -> bool:
+        """Tell whether a push, which briefly looks like a reversed joint, can be ruled out."""
+        if (
+            self.failed
+            or self._obeyed < _OBEDIENT
+            or self._robot.parameters.safety.check_first_move
+        ):
+            return True
+        fast = np.abs(state.velocity) > scaled(_RUNAWAY, self._robot.prismatic)
+        return bool(self._supervisor.fault and fast.any())
 
     def _pushable(self) -> bool:
         """Tell whether it is a holding arm whose motion says more of a hand than of the drives."""
@@ -168,11 +184,13 @@ class FirstTorqueCheck:
         if not self.found and self._doubt < _SWITCHING and seen.allows_a_gap():
             return None
         best = bank.best(present, self._suspect, scalable=self._scalable)
+        if not self.found and seen.excuses(bank.effort(present, seen), by_part=best.gain.min() > 0):
+            return None
         fits = self.found or seen.excess(bank.effort(best, seen)).max() <= 1
         if fits and bank.cost(best) <= _BETTER * bank.cost(present):
             self.found, self._strikes, self._doubt = None if best.as_declared else best, 0, 0.0
         # Too strong a drive also makes the downstream controller oscillate, which fits nothing.
-        elif self.failed or excess < _GROSS or self._in_charge > _FIRST:
+        elif self.failed or excess < _GROSS or self._obeyed > _OBEDIENT:
             return None
         self.failed = True
         return Fault.of(Cause.FIRST_TORQUE, self._explanation())
