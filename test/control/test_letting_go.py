@@ -127,6 +127,19 @@ def test_a_right_payload_stands_though_the_bare_arm_moves_at_once(early):
     assert rig.fault is None
 
 
+@pytest.mark.parametrize("early", [-0.5, 0.0, 0.5])
+@pytest.mark.parametrize(("name", "mass"), [("ur10", 10.0), ("xarm7", 3.5)])
+def test_a_rated_payload_may_be_set_before_or_after_the_grip(name, mass, early):
+    rig = arms.rig(name, {"simulation.rate": 500}, loaded=False)
+    for payload in (Payload(mass, (0, 0, 0.05)), Payload()):
+        first, second = (rig.controller, rig.plant)[:: 1 if early >= 0 else -1]
+        first.set_payload(payload)
+        rig.run(abs(early))
+        second.set_payload(payload)
+        rig.run(0.8)
+        assert rig.fault is None
+
+
 @pytest.mark.parametrize("jitter", [0.0, 1e-3])
 def test_the_same_payload_again_and_again_has_no_effect(jitter):
     robot = own_robot("demo_arm", **{"payload.mass": 1.0})

@@ -17,7 +17,8 @@ from dynamics_node.parameters.joint_units import scaled
 
 _DURATION = 1.0  # [s] after the fade, for a wrong payload to show
 _NOTICEABLE, _LARGE = 0.01, 0.2  # of the effort scale: what shows at rest, and in motion
-_DISTANCE, _SPEED = 0.08, 0.3  # [rad] and [rad/s] by which a joint may run off
+# [rad] and [rad/s] by which a joint may run off. A rated payload, set a little early, does less.
+_DISTANCE, _SPEED = 0.15, 0.75
 _JOLT = 150.0  # [rad/s^2 or m/s^2] of the error; noise gives less
 _MOTION_FAULTS = (Cause.TRACKING_ERROR, Cause.OVERSPEED, Cause.POSITION_LIMIT, Cause.SATURATION)
 
@@ -82,7 +83,9 @@ class PayloadTrial:
         change *= (np.abs(change) > _NOTICEABLE * self._scale).any()
         saturated = bool(command.saturated.any() and change.any())
         position, velocity = errors = _errors(command, held=held)
-        far, fast = map(np.any, np.abs(errors) > before.errors + self._allowed)
+        # A robot that sagged under the part comes back fast, and that is no running off.
+        farther = np.abs(position) >= before.errors[0]
+        far, fast = map(np.any, farther & (np.abs(errors) > before.errors + self._allowed))
         if feedback is None:  # it takes up the change where the error has grown along it
             feedback = -change * (position * change > 0) * far
         opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
