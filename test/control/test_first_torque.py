@@ -116,8 +116,9 @@ def test_stiff_gears_are_no_reversed_joint():
     assert arm.caught is None
 
 
-def test_a_switch_that_comes_late_and_unannounced_is_watched_too():
-    arm = enabled("ur10", "joint 2", efforts=False, changes=STRICT)
+@pytest.mark.parametrize("options", [{"efforts": False, "changes": STRICT}, {"efforts": True}])
+def test_a_switch_that_comes_late_and_unannounced_is_watched_too(options):
+    arm = enabled("ur10", "joint 2", **options)
     apply, arm.apply = arm.apply, lambda _: arm.plant.step(None)
     arm.run(0.7)
     arm.apply = apply

@@ -140,6 +140,16 @@ def test_a_rated_payload_may_be_set_before_or_after_the_grip(name, mass, early):
         assert rig.fault is None
 
 
+def test_a_true_payload_that_saturates_a_joint_is_not_taken_back():
+    changes = arms.truth("xarm7", loaded=False) | {"mode": "feedforward_pd"}
+    rig, heavy = arms.rig("xarm7", changes, loaded=False), Payload(3.5, (0, 0, 0.05))
+    rig.plant.set_payload(heavy)
+    rig.controller.set_payload(heavy)
+    rig.run(1.0)
+    assert rig.fault.kind == "saturation"
+    assert rig.controller.robot.payload.mass == 3.5
+
+
 @pytest.mark.parametrize("jitter", [0.0, 1e-3])
 def test_the_same_payload_again_and_again_has_no_effect(jitter):
     robot = own_robot("demo_arm", **{"payload.mass": 1.0})

@@ -30,7 +30,7 @@ from dynamics_node.nodes.common.messages import seconds, time_message
 OURS = "ours"  # the downstream controller
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
-_LOST = 0.1  # [s]
+_LOST, _STALLED = 0.1, 1.0  # [s] of waiting for the manager, and for a node that has been answering
 _PATIENCE = Duration(sec=20)
 
 
@@ -219,7 +219,7 @@ class Cell:
         """Go on without an answer that is not coming, as while a process starts or has ended."""
         if self.paused:
             self._ticked = time.monotonic()
-        elif time.monotonic() - self._ticked > _LOST:
+        elif time.monotonic() - self._ticked > (_STALLED if self._streaming else _LOST):
             self.time += 0.0 if self._commanded else self.plant.period
             self._streaming = False
             self._tick()

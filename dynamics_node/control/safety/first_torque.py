@@ -105,7 +105,9 @@ class FirstTorqueCheck:
             # A trajectory runs, so our commands are what carries these joints.
             self._unproven = self._unproven & ~loaded
             self._scalable &= not loaded.any()
-        if self._strikes >= _STRIKES and self._doubt >= _PATIENCE and self._may_judge(state):
+        due = self._strikes >= _STRIKES and self._doubt >= _PATIENCE
+        # A push cannot set a measured effort apart from its command.
+        if due and ((excess > 1)[delivered.measured].any() or self._rules_out_a_push(state)):
             return self._reconsider(present, seen, excess.max())
         return None
 
@@ -131,8 +133,8 @@ class FirstTorqueCheck:
         self._standing, self._settled, self._obeyed = True, False, 0.0
         self._suspect = self._unproven  # the joints that may be found reversed now
 
-    def _may_judge(self, state: State) -> bool:
-        """Tell whether a push, which briefly looks like a reversed joint, can be ruled out."""
+    def _rules_out_a_push(self, state: State) -> bool:
+        """Tell whether the motion may be judged: a push briefly looks like a reversed joint."""
         if (
             self.failed
             or self._obeyed < _OBEDIENT

@@ -89,7 +89,8 @@ class PayloadTrial:
         if feedback is None:  # it takes up the change where the error has grown along it
             feedback = -change * (position * change > 0) * far
         opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
-        self._suspect = saturated or opposed
+        # A part that is really there, and heavy, saturates too. But then the robot lags behind.
+        self._suspect = opposed or (saturated and position.dot(change) >= 0)
         power = (change - robot.drives.losses(velocity)).dot(velocity)
         self._work = max(self._work + power * state.dt, 0.0)
         # Inertia that is not there raises the loop's gain, until it oscillates.
