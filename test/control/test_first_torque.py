@@ -71,6 +71,16 @@ def test_a_reversed_vertical_axis_is_caught_on_its_first_move(changes, travel):
     assert np.abs(arm.plant.velocity).max() < 0.05
 
 
+def test_a_reversed_joint_that_runs_on_after_another_fault_is_stopped():
+    arm = enabled("z1", "joint 1", start=vendor_arms.targets("z1", 1)[0])
+    arm.run(0.6)
+    arm.move_to(vendor_arms.ARMS["z1"].home, 1.5)
+    arm.run(1.5)
+    assert "joint1 act in reverse" in arm.fault.message
+    assert arm.extent()[0] < 2.0
+    assert np.abs(arm.plant.velocity).max() < 0.1
+
+
 @pytest.mark.parametrize(("name", "efforts"), [("ur10", False), ("xarm7", True), ("z1", False)])
 def test_a_bare_urdf_with_an_undeclared_part_is_no_mistake(name, efforts):
     arm = enabled(name, efforts=efforts, changes=STRICT)

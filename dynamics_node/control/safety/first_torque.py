@@ -12,7 +12,7 @@ from dynamics_node.control.command import Command
 from dynamics_node.control.safety.conventions import Convention, ConventionBank, Evidence
 from dynamics_node.control.safety.delivery import DeliveredEffort
 from dynamics_node.control.safety.faults import Cause, Fault
-from dynamics_node.control.safety.supervisor import Phase, Supervisor
+from dynamics_node.control.safety.supervisor import Control, Phase, Supervisor
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
@@ -27,7 +27,7 @@ _MEMORY = 0.03  # [s]
 _GROSS = 5.0  # margins by which the first moments are off, where that needs no explanation
 _BETTER = 0.3  # the most that another convention may cost, as a share of the one in force
 _MOVING = 0.02  # [rad/s or m/s]; drives that are off, under a brake, prove nothing
-_RUNAWAY = 3.0  # [rad/s], to which no hand brings a joint that is braking
+_RUNAWAY = 0.2  # [rad] that a joint goes on after another fault, before it is judged
 _PROOF = 0.1  # [rad or m] along a trajectory, which a reversed joint cannot follow
 _LOADED = 3.0  # margins of gravity effort, at which a wrong gain or gravity would have shown
 
@@ -50,6 +50,7 @@ class FirstTorqueCheck:
         self._in_charge = self._still = 0.0  # [s] so far
         self._strikes, self._doubt = 0, 0.0  # states and [s] against the convention in force
         self._standing = True  # no trajectory has run since it took charge
+        self._faulted_at: Array | None = None  # where a fault began to stop the arm
         self._settled = False  # the arm has come to rest since then
         self._obeyed = 0.0  # [s] since then in which nothing spoke against the parameters
 
@@ -76,6 +77,10 @@ class FirstTorqueCheck:
             self._start_over()
             return None
         self._in_charge += state.dt
+        if self._supervisor.control is not Control.FAULT:
+            self._faulted_at = None
+        elif self._faulted_at is None:
+            self._faulted_at = state.position
         moving = np.abs(state.velocity).max() > _MOVING
         self._still = 0.0 if moving else self._still + state.dt
         # A verdict that holds the arm is final, except weak drives: they may have been off.
@@ -141,8 +146,10 @@ class FirstTorqueCheck:
             or self._robot.parameters.safety.check_first_move
         ):
             return True
-        fast = np.abs(state.velocity) > scaled(_RUNAWAY, self._robot.prismatic)
-        return bool(self._supervisor.fault and fast.any())
+        if self._faulted_at is None:
+            return False
+        travel = np.abs(state.position - self._faulted_at)
+        return bool((travel > scaled(_RUNAWAY, self._robot.prismatic)).any())
 
     def _pushable(self) -> bool:
         """Tell whether it is a holding arm whose motion says more of a hand than of the drives."""
@@ -162,7 +169,7 @@ class FirstTorqueCheck:
         reference, position = command.reference.position, command.state.position
         phase = self._supervisor.phase
         self._standing &= phase is not Phase.TRACKING and not self.found
-        if self.found or self._standing:
+        if self.found or self._standing or phase is Phase.FAULT:
             self._suspect = self._unproven
             return
         # Once it has run, only a joint that is far off, or goes the wrong way, is in doubt.
