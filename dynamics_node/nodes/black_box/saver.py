@@ -5,7 +5,6 @@ import os
 import pickle
 import socket
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from dynamics_node.control.safety.black_box import Snapshot
 from dynamics_node.nodes.black_box.folder import Folder
+from dynamics_node.nodes.common.child import start_child
 
 RETRY = 5.0  # [s] between attempts at a snapshot that could not be written
 MOST_WAITING = 16  # snapshots in memory
@@ -136,11 +136,4 @@ class Saver:
         self._connection, theirs = socket.socketpair()
         self._connection.setblocking(False)
         with theirs:
-            command = [sys.executable, "-c", f"from {__package__}.writer import main; main()"]
-            self._process = subprocess.Popen(
-                [*command, str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                cwd="/",  # so that no folder of the user's shadows a module
-            )
-        os.sched_setaffinity(self._process.pid, self._cpus)
+            self._process = start_child(f"{__package__}.writer", theirs.fileno(), self._cpus)

@@ -4,7 +4,6 @@ import mmap
 import os
 import select
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +19,7 @@ from dynamics_node.control.execution.rendezvous import Rendezvous
 from dynamics_node.errors import DynamicsError
 from dynamics_node.motion.curve import Curve
 from dynamics_node.nodes.common.base import SpinningNode
+from dynamics_node.nodes.common.child import start_child
 from dynamics_node.nodes.common.trajectory_inputs import NAMES
 from dynamics_node.nodes.torque_controller.worker import Setup
 
@@ -93,14 +93,7 @@ class WorkerProcess:
         self.ready, self._started = False, time.monotonic()
         self._connection, theirs = Pipe()
         with theirs:
-            command = [sys.executable, "-c", f"from {__package__}.worker import main; main()"]
-            self._process = subprocess.Popen(
-                [*command, str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                cwd="/",  # so that no folder of the user's shadows a module
-            )
-        os.sched_setaffinity(self._process.pid, self._cpus)
+            self._process = start_child(f"{__package__}.worker", theirs.fileno(), self._cpus)
         self._readable = select.poll()
         self._readable.register(self._connection, select.POLLIN)
 
