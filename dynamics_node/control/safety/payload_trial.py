@@ -30,7 +30,7 @@ class Before:
     payload: Payload
     learned: Learned | None
     body: RigidBodyTree
-    errors: Array  # (2, n): of position and velocity, without sign
+    errors: Array  # (2, n): of position and velocity
 
 
 class PayloadTrial:
@@ -58,7 +58,7 @@ class PayloadTrial:
         if last is not None:
             errors = _errors(last, held=held)
             if not (self.before and (self._suspect or last.state.time < self.faded_in)):
-                self.before = Before(robot.stated_payload, robot.learned, robot.body, abs(errors))
+                self.before = Before(robot.stated_payload, robot.learned, robot.body, errors)
                 self._work, self._velocity = 0.0, errors[1]
             self.faded_in = last.state.time + robot.parameters.transition_time
         robot.set_payload(payload)
@@ -84,10 +84,11 @@ class PayloadTrial:
         saturated = bool(command.saturated.any() and change.any())
         position, velocity = errors = _errors(command, held=held)
         # A robot that sagged under the part comes back fast, and that is no running off.
-        farther = np.abs(position) >= before.errors[0]
-        far, fast = map(np.any, farther & (np.abs(errors) > before.errors + self._allowed))
+        away = position * velocity >= 0
+        far, fast = np.abs(errors) > np.abs(before.errors) + self._allowed
+        far, fast = far.any(), (fast & away).any()
         if feedback is None:  # it takes up the change where the error has grown along it
-            feedback = -change * (position * change > 0) * far
+            feedback = -change * (position * change > 0) * (far or fast)
         opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
         # A part that is really there, and heavy, saturates too. But then the robot lags behind.
         self._suspect = opposed or (saturated and position.dot(change) >= 0)
