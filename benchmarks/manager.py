@@ -80,9 +80,9 @@ def track(cell: Any, taker: str, name: str, moves: int) -> str:
         f"{np.sqrt(np.mean(part**2)):.2f}/{np.abs(part).max():.2f}"
         for part in (errors[0], np.vstack(errors[3:]))
     )
-    noise = np.vstack(chatter).std(axis=0).max()
-    fault = cell.status.message[:60] if cell.status and "Fault" in cell.status.message else ""
-    return f"{first:>14}{later:>14}{noise:>10.2f} {fault}"
+    if cell.status and "Fault" in cell.status.message:
+        return f"  {cell.status.message.partition(';')[0]}"
+    return f"{first:>14}{later:>14}{np.vstack(chatter).std(axis=0).max():>10.2f}"
 
 
 def tuned(name: str, trials: int, bandwidth: float) -> Array:
@@ -120,8 +120,8 @@ def compare(name: str, stock: dict[float, Array], moves: int) -> None:
 def switch_over(name: str, rounds: int) -> None:
     """Print how far the arm moves, and its effort steps, on a switch from a stock PID on efforts.
 
-    It runs in real time, as a race decides. The model is exact,
-    so that the sag of a wrong one does not hide the switch.
+    It runs in real time, as a race decides. The model is exact, so that the sag of a wrong one does
+    not hide the switch.
     """
     rate = REAL_TIME_RATE
     loop = LOOP | {"command_delay": 3 / rate, "downstream.horizon": 0.1}
@@ -133,6 +133,7 @@ def switch_over(name: str, rounds: int) -> None:
         cell.start_node(robot, "guarded")
         cell.enable()
         cell.switch([STOCK])
+        cell.run(8.0)  # Fast DDS stalls the manager in the first seconds
         for asap in (False, True):
             figures = []
             for _ in range(rounds):
@@ -158,7 +159,7 @@ def main() -> None:
     """Run it."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--arms", nargs="+", default=["ur10"], choices=list(vendor_arms.ARMS))
+    parser.add_argument("--arms", nargs="+", default=["ur10", "xarm7"], choices=list(vendor_arms.ARMS))
     parser.add_argument("--only", choices=["tracking", "switch"])
     arguments = parser.parse_args()
     quick = arguments.quick
@@ -168,7 +169,7 @@ def main() -> None:
             stock = {limit: tuned(name, 10 if quick else 150, limit) for limit in limits}
             compare(name, stock, 4 if quick else 6)
     if arguments.only != "tracking":
-        for name in ("demo_arm", *arguments.arms):
+        for name in ("demo_arm", arguments.arms[0]):
             switch_over(name, 2 if quick else 30)
 
 
