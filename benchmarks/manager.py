@@ -159,7 +159,9 @@ def main() -> None:
     """Run it."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--arms", nargs="+", default=["ur10", "xarm7"], choices=list(vendor_arms.ARMS))
+    parser.add_argument(
+        "--arms", nargs="+", default=["ur10", "xarm7"], choices=list(vendor_arms.ARMS)
+    )
     parser.add_argument("--only", choices=["tracking", "switch"])
     arguments = parser.parse_args()
     quick = arguments.quick
