@@ -68,6 +68,19 @@ def test_closing_in_motion_leaves_only_the_holding_effort():
     assert_allclose(rig.plant.position, stood, atol=0.02)
 
 
+def test_a_hard_stop_on_an_exact_model_leaves_no_load():
+    rig = Rig(own_robot("two_link"), np.array([0.3, -0.6]))
+    rig.move_to([1.3, 0.4], 1.0)
+    rig.run(0.4)
+    rig.controller.close()
+    while not rig.controller.settled:
+        rig.step()
+    while rig.controller.hold_open_loop(0.002):
+        pass
+    weight = rig.robot.gravity_effort(rig.plant.position)
+    assert_allclose(rig.controller.command.effort, weight, atol=0.01)
+
+
 @pytest.mark.parametrize("mass", [500.0, 60.0])
 def test_a_payload_that_cannot_be_true_is_refused(mass):
     rig = arms.rig("ur10", SLOW)
@@ -138,6 +151,17 @@ def test_a_rated_payload_may_be_set_before_or_after_the_grip(name, mass, early):
         second.set_payload(payload)
         rig.run(0.8)
         assert rig.fault is None
+
+
+def test_noise_and_a_knock_do_not_count_against_a_new_payload():
+    rig = arms.rig("xarm7", plant={"simulation.velocity_noise": 0.05})
+    rig.controller.set_payload(rig.plant.robot.payload)
+    rig.run(0.4)
+    rig.plant.wrenches = [Wrench((0, 150, 0))]
+    rig.run(0.005)
+    rig.plant.wrenches = []
+    rig.run(0.5)
+    assert rig.fault is None
 
 
 def test_a_true_payload_that_saturates_a_joint_is_not_taken_back():

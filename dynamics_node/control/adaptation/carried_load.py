@@ -6,6 +6,7 @@ those would drive the robot on. So the last motions are fitted, and only weight 
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ _MEAN_OF = 4  # entries that tell what is carried at rest
 _MOTIONS, _PER_MOTION = 3, 14  # how many are fitted, and how many entries of each
 # Deviations, as shares of the effort scale: of a joint that slides, and of one that may stick.
 _SLIDING, _STICKING = 0.002, 0.01
+_TIMING = 0.003  # [s] by which the true delay may differ from the stated one
+_EXPLAINED = 1.5  # deviations, within which the model needs no load
 _LINK_ERROR = 0.03  # of a joint's modelled weight
 
 
@@ -121,25 +124,35 @@ class LoadHistory:
         blocks, efforts = [], []
         for index, (rest, moving) in enumerate(reversed(self._motions)):
             used = list(moving)[: max(len(moving) - skipped * (index == 0), 0)]
-            used = used[:: -(len(used) // _PER_MOTION + 1)]
-            for sample in [*used, *([Sample.mean(rest).at_rest()] if rest else [])]:
+            entries = list(zip(used, _timing_errors(used), strict=True))
+            entries = entries[:: -(len(used) // _PER_MOTION + 1)]
+            entries += [(Sample.mean(rest).at_rest(), np.zeros(count))] if rest else []
+            for sample, late in entries:
                 q, v, a = sample.motion
                 payloads = np.zeros((_MOTIONS, count, PAYLOAD.stop))
                 payloads[index] = robot.body.payload_regressor(q, v, a, frame)
                 weights = np.diag(robot.body.gravity(q))
                 rows = np.hstack([weights, robot.drives.regressor(v, a), *payloads])
                 share = _STICKING + (_SLIDING - _STICKING) * sample.sliding(robot.drives)
-                blocks.append(rows / (share * scales.effort)[:, None])
-                efforts.append((sample.effort - robot.effort(q, v, a)) / (share * scales.effort))
+                noise = np.hypot(share * scales.effort, late)
+                blocks.append(rows / noise[:, None])
+                efforts.append((sample.effort - robot.effort(q, v, a)) / noise)
         parts = [np.full(count, _LINK_ERROR), scales.deviation[DRIVES]]
         deviation = np.concatenate([*parts, np.tile(scales.deviation[PAYLOAD], _MOTIONS)])
         found = np.zeros(len(deviation))
-        if blocks:
+        if np.abs(efforts).max(initial=0.0) > _EXPLAINED:
             found = deviation * _ridge(np.vstack(blocks) * deviation, np.concatenate(efforts))
         share, *terms = found[: 4 * count].reshape(4, count)
         terms[-1] += robot.drives.breakaway_friction
         load = Load(frame, found[4 * count :][WEIGHT], share, np.zeros(count))
         return load, np.maximum(terms, 0.0)
+
+
+def _timing_errors(entries: list[Sample]) -> list[Array]:
+    """Return by how much each effort is off if ``command_delay`` is, as in a hard stop."""
+    efforts = [entry.effort for entry in (*entries[:1], *entries, *entries[-1:])]
+    rates = [np.abs(after - before) / _SPAN for before, after in pairwise(efforts)]
+    return [_TIMING * np.maximum(*pair) for pair in pairwise(rates)]
 
 
 def _weight_regressor(robot: Robot, q: Array, frame: str) -> Array:

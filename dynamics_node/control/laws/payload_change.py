@@ -33,6 +33,7 @@ class PayloadChange:
 
     def check(self, command: Command, law: Law) -> Fault | None:
         """Return a fault if a payload is on trial, and fails it."""
+        self.trial.recent.append(command)
         if self.trial.before is None:
             return None
         return self.trial.check(command, command.total - command.model, held=_held(law))

@@ -1,6 +1,7 @@
 """Guarding against a wrong payload: its weight is commanded whether it is there or not."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,8 @@ _DURATION = 1.0  # [s] after the fade, for a wrong payload to show
 _NOTICEABLE, _LARGE = 0.01, 0.2  # of the effort scale: what shows at rest, and in motion
 # [rad] and [rad/s] by which a joint may run off. A rated payload, set a little early, does less.
 _DISTANCE, _SPEED = 0.15, 0.75
-_JOLT = 150.0  # [rad/s^2 or m/s^2] of the error; noise gives less
+_JOLT, _SHAKING = 120.0, 0.04  # [rad/s^2 or m/s^2], and a step of this share of the effort scale
+_NOISE = 8.0  # deviations of the velocity's steps before the change, which noise stays within
 _MOTION_FAULTS = (Cause.TRACKING_ERROR, Cause.OVERSPEED, Cause.POSITION_LIMIT, Cause.SATURATION)
 
 
@@ -41,6 +43,7 @@ class PayloadTrial:
     Attributes:
         before: What to go back to; None while no payload is on trial.
         rejected: The last payload that was taken back.
+        recent: The caller's last commands, if the payload acts on its feedback.
         faded_in: When the latest payload is in full force, on the states' clock [s].
     """
 
@@ -49,6 +52,7 @@ class PayloadTrial:
         self._allowed = np.outer([_DISTANCE, _SPEED], scaled(1.0, robot.prismatic))
         self.before: Before | None = None
         self.rejected: Payload | None = None
+        self.recent: deque[Command] = deque(maxlen=100)
         self.faded_in, self._suspect = -math.inf, False
         self._work = 0.0  # [J] that the change has lately done on the error, less friction
 
@@ -59,7 +63,8 @@ class PayloadTrial:
             errors = _errors(last, held=held)
             if not (self.before and (self._suspect or last.state.time < self.faded_in)):
                 self.before = Before(robot.stated_payload, robot.learned, robot.body, errors)
-                self._work, self._velocity = 0.0, errors[1]
+                velocities = [command.state.velocity for command in (*self.recent, last, last)]
+                self._work, self._noise = 0.0, np.diff(velocities, axis=0).std(axis=0)
             self.faded_in = last.state.time + robot.parameters.transition_time
         robot.set_payload(payload)
 
@@ -94,9 +99,7 @@ class PayloadTrial:
         self._suspect = opposed or (saturated and position.dot(change) >= 0)
         power = (change - robot.drives.losses(velocity)).dot(velocity)
         self._work = max(self._work + power * state.dt, 0.0)
-        # Inertia that is not there raises the loop's gain, until it oscillates.
-        jolt, self._velocity = np.abs(velocity - self._velocity).max(), velocity
-        if (fast and saturated) or (change.any() and jolt > _JOLT * max(state.dt, 0.001)):
+        if (fast and saturated) or (change.any() and self._oscillates()):
             return self._fault()
         # In motion, friction and rotors that the model lacks can pass for a small payload.
         moving = held and command.reference.velocity.any()
@@ -114,6 +117,16 @@ class PayloadTrial:
         """Return the payload's fault in place of one that it has probably caused."""
         blamed = self.before and self._suspect and Cause(fault.kind) in _MOTION_FAULTS
         return self._fault() if blamed else fault
+
+    def _oscillates(self) -> bool:
+        """Tell whether feedback shakes a joint: inertia that is not there raises its gain."""
+        if len(self.recent) < 2:
+            return False
+        last, new = self.recent[-2], self.recent[-1]
+        least = np.maximum(_JOLT * max(new.state.dt, 0.001), _NOISE * self._noise)
+        jolted = np.abs(new.state.velocity - last.state.velocity) > least
+        # A knock on a light joint jolts it too, but takes little effort to answer.
+        return bool((jolted & (np.abs(new.total - last.total) > _SHAKING * self._scale)).any())
 
     def _fault(self) -> Fault:
         assert self.before is not None
