@@ -281,6 +281,6 @@ def test_a_position_that_is_not_finite_is_dropped_counted_and_then_a_fault():
     assert_allclose(last.effort, robot.gravity_effort(moving.state.position), atol=0.5)
 
 
-@pytest.mark.parametrize("seed", [1, 8, 88, 232, 286, 2070])
+@pytest.mark.parametrize("seed", [1, 8, 88, 232, 286, 334, 2070])
 def test_random_faults_end_in_no_fall_throw_or_runaway(seed):
     assert run_with_faults(seed).failures == []

@@ -20,6 +20,7 @@ _DURATION = 1.0  # [s] after the fade, for a wrong payload to show
 _NOTICEABLE, _LARGE = 0.01, 0.2  # of the effort scale: what shows at rest, and in motion
 # [rad] and [rad/s] by which a joint may run off. A rated payload, set a little early, does less.
 _DISTANCE, _SPEED = 0.15, 0.75
+_OF_SPEED_LIMIT = 1 / 3  # the most of that speed, on a slow joint
 _JOLT, _SHAKING = 120.0, 0.04  # [rad/s^2 or m/s^2], and a step of this share of the effort scale
 _NOISE = 8.0  # deviations of the velocity's steps before the change, which noise stays within
 _MOTION_FAULTS = (Cause.TRACKING_ERROR, Cause.OVERSPEED, Cause.POSITION_LIMIT, Cause.SATURATION)
@@ -50,6 +51,7 @@ class PayloadTrial:
     def __init__(self, robot: Robot, scales: Scales) -> None:
         self._robot, self._scale = robot, scales.effort
         self._allowed = np.outer([_DISTANCE, _SPEED], scaled(1.0, robot.prismatic))
+        self._allowed[1] = np.minimum(self._allowed[1], _OF_SPEED_LIMIT * robot.limits.velocity)
         self.before: Before | None = None
         self.rejected: Payload | None = None
         self.recent: deque[Command] = deque(maxlen=100)
@@ -89,11 +91,11 @@ class PayloadTrial:
         saturated = bool(command.saturated.any() and change.any())
         position, velocity = errors = _errors(command, held=held)
         # A robot that sagged under the part comes back fast, and that is no running off.
-        away = position * velocity >= 0
+        away = (position * velocity >= 0) | (np.abs(state.velocity) > robot.limits.velocity)
         far, fast = np.abs(errors) > np.abs(before.errors) + self._allowed
         far, fast = far.any(), (fast & away).any()
         if feedback is None:  # it takes up the change where the error has grown along it
-            feedback = -change * (position * change > 0) * (far or fast)
+            feedback = -change * ((position - before.errors[0]) * change > 0) * (far or fast)
         opposed = bool(-feedback.dot(change) > change.dot(change) / 2)
         # A part that is really there, and heavy, saturates too. But then the robot lags behind.
         self._suspect = opposed or (saturated and position.dot(change) >= 0)
