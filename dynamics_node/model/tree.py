@@ -204,6 +204,11 @@ class RigidBodyTree:
         regressor: Array = self.project(jacobian).T.dot(pin.frameBodyRegressor(model, data, frame))
         return regressor
 
+    def weight_regressor(self, q: Array, link: str) -> Array:
+        """Return the holding effort for a body's mass and first moments on a link, shape (n, 4)."""
+        rest = np.zeros(len(q))
+        return self.payload_regressor(q, rest, rest, link)[:, :4]
+
     def _project_matrix(self, full: Array) -> Array:
         full = full.reshape(len(self.selection), -1)  # one joint gives a vector
         return full if self._identity else self.selection.T.dot(full).dot(self.selection)

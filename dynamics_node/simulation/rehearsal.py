@@ -161,10 +161,8 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
         configurations=((0.0, robot.parameters),),
         faults=tuple(faults),
     )
-    if outcome in (
-        "fault",
-        "runaway",
-    ):  # the reference starts over at the fault, so leave that row out
+    if outcome in ("fault", "runaway"):
+        # The reference starts over at the fault, so leave that row out.
         duration = min(duration, (faults[0][0] if faults else now) - period / 2)
     return Rehearsal(
         outcome,

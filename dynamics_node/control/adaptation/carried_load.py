@@ -45,7 +45,7 @@ class Load:
 
     def effort(self, robot: Robot, q: Array) -> Array:
         """Return the effort that carries it, shape (n,)."""
-        weight = _weight_regressor(robot, q, self.frame).dot(self.payload)
+        weight = robot.body.weight_regressor(q, self.frame).dot(self.payload)
         effort: Array = weight + self.share * robot.body.gravity(q) + self.rest
         return effort
 
@@ -111,7 +111,7 @@ class LoadHistory:
         lacking = held.holding - robot.holding_effort(q) - load.effort(robot, q)
         taken = (terms * np.abs([held.acceleration, held.velocity, nothing + 1])).sum(axis=0)
         lacking -= lacking.clip(-taken, taken)
-        columns, deviation = _weight_regressor(robot, q, frame), scales.deviation[WEIGHT]
+        columns, deviation = robot.body.weight_regressor(q, frame), scales.deviation[WEIGHT]
         noise = _SLIDING * scales.effort
         more = deviation * _ridge(columns * deviation / noise[:, None], lacking / noise)
         # Gravity cannot move a joint that no weight acts on, so that one needs no effort.
@@ -153,11 +153,6 @@ def _timing_errors(entries: list[Sample]) -> list[Array]:
     efforts = [entry.effort for entry in (*entries[:1], *entries, *entries[-1:])]
     rates = [np.abs(after - before) / _SPAN for before, after in pairwise(efforts)]
     return [_TIMING * np.maximum(*pair) for pair in pairwise(rates)]
-
-
-def _weight_regressor(robot: Robot, q: Array, frame: str) -> Array:
-    rest = np.zeros(len(q))
-    return robot.body.payload_regressor(q, rest, rest, frame)[:, WEIGHT]
 
 
 def _ridge(rows: Array, values: Array) -> Array:

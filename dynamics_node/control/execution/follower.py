@@ -208,7 +208,7 @@ class TrajectoryFollower(ABC):
         state, reference = self._state(), self.reference
         # Moving a pose that is held well would let a loaded arm sag by its error once more.
         held = self._holds_well() and reference.resting and state.at_rest and not state.restarted
-        if not (held and reference.source.planned and self._near()):
+        if not (held and reference.source.planned and (self._distances() < self._lost).all()):
             reference.stop_from(state)
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         self._resume(fade)
@@ -246,9 +246,8 @@ class TrajectoryFollower(ABC):
         state = self.filter.state
         return np.zeros(len(self.robot.joints)) if state is None else state.position
 
-    def _near(self) -> bool:
-        """Tell whether no joint is lost from its reference."""
+    def _distances(self) -> Array:
+        """Return how far each joint is from its reference [rad or m], shape (n,)."""
         state = self._state()
-        return bool(
-            (np.abs(self.reference.at(state.time).position - state.position) < self._lost).all()
-        )
+        distances: Array = np.abs(self.reference.at(state.time).position - state.position)
+        return distances

@@ -232,9 +232,9 @@ class Relay(TrajectoryFollower):
 
     def _runs_ours(self) -> bool:
         """Tell whether that controller runs what we sent, and has not been sent elsewhere."""
-        robot, state = self.robot, self._state()
+        robot = self.robot
         tolerance = in_joint_units(robot.parameters.safety.start_tolerance, robot.prismatic)
-        near = (np.abs(self.reference.at(state.time).position - state.position) <= tolerance).all()
+        near = (self._distances() <= tolerance).all()
         return self._commanding and (not self.reference.resting or bool(near))
 
     def _conditions(self) -> Conditions:

@@ -95,10 +95,8 @@ class _Comparison:
     def extra_payload(self) -> float | None:
         """Return the mass [kg] on top of the model's that explains the difference, if any does."""
         robot, known, tolerance = self._robot, self._known, self._tolerance
-        lever = robot.frame_jacobian(self._position, robot.payload.frame)
-        down = np.array(robot.parameters.gravity)
-        # A mass m at c from the frame weighs on the joints as -J^T (m g, m c x g).
-        weights = -np.column_stack([down @ lever[:3], (np.cross(np.eye(3), down) @ lever[3:]).T])
+        frame = robot.payload.frame or robot.tool_frame
+        weights = robot.body.weight_regressor(self._position, frame)
         # The last rows keep the centre of mass near the frame, where a real payload has it.
         rows = np.vstack([(weights / tolerance[:, None])[known], np.diag([0.0, 3.0, 3.0, 3.0])])
         misfit = ((self._measured - self._modelled) / tolerance)[known]

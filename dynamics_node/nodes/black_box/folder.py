@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dynamics_node.nodes.common.ros_home import output_folder
+
 _PREFIX = "black_box_"
 
 
@@ -19,10 +21,7 @@ class Folder:
     @classmethod
     def of(cls, directory: str, megabytes: float) -> "Folder":
         """Return the folder that the ``black_box`` parameters name."""
-        home = os.environ.get("ROS_HOME") or "~/.ros"
-        # Path.expanduser raises for a user without a home, as in many containers.
-        path = os.path.expanduser(directory or f"{home}/dynamics_node/black_box")  # noqa: PTH111
-        return cls(Path(path).absolute(), 1e6 * megabytes)
+        return cls(output_folder(directory, "dynamics_node/black_box"), 1e6 * megabytes)
 
     def new_file(self, node: str, cause: str, suffix: str) -> Path:
         """Return a name that sorts by time, and that no other process or call comes up with."""

@@ -1,9 +1,7 @@
 """Showing and saving what adaptation has learned."""
 
 import itertools
-import os
 import time
-from pathlib import Path
 
 from dynamics_node_interfaces.msg import LearnedModel
 
@@ -12,6 +10,7 @@ from dynamics_node.control.controller import Controller
 from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.nodes.common.messages import fill, time_message
+from dynamics_node.nodes.common.ros_home import output_folder
 from dynamics_node.parameters import dump_parameters
 from dynamics_node.text import writing
 
@@ -30,9 +29,7 @@ def learned_message(controller: Controller) -> LearnedModel:
 def save_learned(robot: Robot) -> str:
     """Write a new parameter file; return its path, and on a second line what it leaves out."""
     parameters, remark = learned_parameters(robot)
-    home = os.environ.get("ROS_HOME") or "~/.ros"
-    # Path.expanduser raises for a user without a home, as in many containers.
-    folder = Path(os.path.expanduser(parameters.adaptation.directory or f"{home}/dynamics_node"))  # noqa: PTH111
+    folder = output_folder(parameters.adaptation.directory, "dynamics_node")
     stem = f"learned_{time.strftime('%Y-%m-%dT%H-%M-%S')}"
     paths = (folder / f"{stem}{f'_{n}' * (n > 1)}.yaml" for n in itertools.count(1))
     with writing(folder):
@@ -40,4 +37,4 @@ def save_learned(robot: Robot) -> str:
         path = next(path for path in paths if not path.exists())
         with path.open("x", encoding="utf-8") as file:
             file.write(dump_parameters(parameters))
-    return f"{path.absolute()}\n{remark}".strip()
+    return f"{path}\n{remark}".strip()
