@@ -11,6 +11,7 @@ from dynamics_node.parameters.black_box import BlackBoxParameters
 from dynamics_node.parameters.declaration import Names, Numbers, Option, parameter
 from dynamics_node.parameters.joint_units import for_turning
 from dynamics_node.parameters.laws import MODES
+from dynamics_node.parameters.stream import StreamParameters
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,12 @@ class SafetyParameters:
 
     check_trajectories: bool = parameter(
         True, "Refuse a trajectory that breaks a limit.", live=True
+    )
+    when_infeasible: str = parameter(
+        "refuse",
+        "Refuse such a trajectory, or run its path at the fastest timing that fits.",
+        choices=("refuse", "slow_down"),
+        live=True,
     )
     check_holding_effort: bool = parameter(
         True, "Refuse `~/enable` if measured and modelled holding effort differ.", live=True
@@ -186,6 +193,13 @@ class ControlParameters:
     transition_time: float = parameter(
         0.25, "Over which a change of mode, gains or payload fades in.", "s", above=0, live=True
     )
+    speed_scale: float = parameter(
+        1.0,
+        "How fast a trajectory's time runs. It also scales the top speed of a stream.",
+        minimum=0,
+        maximum=1,
+        live=True,
+    )
     command_type: str = parameter(
         "effort",
         "What commands hold: joint effort, or motor current in A.",
@@ -211,6 +225,7 @@ class ControlParameters:
     safety: SafetyParameters = field(default_factory=SafetyParameters)
     adaptation: AdaptationParameters = field(default_factory=AdaptationParameters)
     goal: GoalParameters = field(default_factory=GoalParameters)
+    stream: StreamParameters = field(default_factory=StreamParameters)
     downstream: DownstreamParameters = field(default_factory=DownstreamParameters)
     black_box: BlackBoxParameters = field(default_factory=BlackBoxParameters)
     realtime: RealtimeParameters = field(default_factory=RealtimeParameters)

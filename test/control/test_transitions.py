@@ -19,7 +19,7 @@ from support.robots import ROOT
 
 
 def states(supervisor):
-    return supervisor.control, supervisor.feedback, supervisor.output, supervisor.process
+    return supervisor.control, supervisor.feedback, supervisor.output, supervisor.process, supervisor.operator
 
 
 @pytest.fixture(scope="module")

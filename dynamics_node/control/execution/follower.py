@@ -126,6 +126,14 @@ class TrajectoryFollower(ABC):
         else:
             self._brake()
 
+    def pause(self) -> None:
+        """Slow a trajectory to a standstill on its path, and keep it; stop any other motion."""
+        self.supervisor.fire(Event.PAUSE)
+
+    def resume(self) -> None:
+        """Let trajectories run at ``speed_scale`` again."""
+        self.supervisor.fire(Event.RESUME)
+
     def close(self) -> None:
         """Brake, and take no further trajectory: the process is about to end."""
         state = self.filter.state

@@ -1,6 +1,6 @@
 """The supervisor: all that decides what the controller may do, as one table of transitions.
 
-It is four small state machines that run side by side. An event moves each machine that has a row
+It is five small state machines that run side by side. An event moves each machine that has a row
 for it, and leaves the others as they are.
 """
 
@@ -62,6 +62,13 @@ class Process(Enum):
     CLOSED = "closed"
 
 
+class Operator(Enum):
+    """Whether the operator lets the robot move."""
+
+    GO = "go"
+    PAUSED = "paused"  # a trajectory waits on its path, and targets are refused
+
+
 class Event(Enum):
     """What moves the supervisor on."""
 
@@ -87,6 +94,8 @@ class Event(Enum):
     CLOSE_AT_REST = "close at rest"
     STANDSTILL = "robot stands still"
     FADED = "fade ends"
+    PAUSE = "pause"
+    RESUME = "resume"
 
 
 _C, _F, _O = Control, Feedback, Output
@@ -130,6 +139,8 @@ _TABLE: list[tuple[tuple[Enum, ...], Event, Enum]] = [
     ((Process.RUNNING,), Event.CLOSE_AT_REST, Process.CLOSED),
     ((Process.CLOSING,), Event.STANDSTILL, Process.RELAXING),
     ((Process.RELAXING,), Event.FADED, Process.CLOSED),
+    ((Operator.GO,), Event.PAUSE, Operator.PAUSED),
+    ((Operator.PAUSED,), Event.RESUME, Operator.GO),
 ]
 TRANSITIONS = {(state, event): to for states, event, to in _TABLE for state in states}
 PHASES = {state: Phase.__members__.get(state.name, Phase.FAULT) for state in Control}
@@ -143,6 +154,7 @@ class Supervisor:
         fault: What holds it in :attr:`Phase.FAULT`; else None.
         in_charge: Whether the controller moves the robot and has no fault.
         connected: Whether commands reach the robot.
+        paused: Whether the operator has paused the motion.
         closing: Whether the process is about to end, and the command has yet to settle.
         silent_joints: Those without a recent state, while ``feedback`` is :attr:`Feedback.SOME`.
     """
@@ -151,11 +163,12 @@ class Supervisor:
     feedback: Feedback
     output: Output
     process: Process
+    operator: Operator
 
     def __init__(self) -> None:
         self.fault: Fault | None = None
         self.silent_joints: tuple[str, ...] = ()
-        self._enter([Control.WAITING, Feedback.NONE, Output.DISABLED, Process.RUNNING])
+        self._enter([Control.WAITING, Feedback.NONE, Output.DISABLED, Process.RUNNING, Operator.GO])
 
     @property
     def ready(self) -> bool:
@@ -182,6 +195,12 @@ class Supervisor:
         if not self.ready:
             raise NotReadyError(self.obstacle())
 
+    def require_unpaused(self) -> None:
+        """Raise :class:`NotReadyError` unless a target may move the robot at once."""
+        self.require_ready()
+        if self.paused:
+            raise NotReadyError("The motion is paused. Call ~/resume.")
+
     def require_feedback(self) -> None:
         """Raise :class:`NotReadyError` unless every commanded joint has a recent state."""
         if self.feedback is not Feedback.ALL:
@@ -198,11 +217,13 @@ class Supervisor:
 
     def _enter(self, states: list[Any]) -> None:
         """Work out here what the loop asks in every cycle."""
-        self._states = self.control, self.feedback, self.output, self.process = states
+        self._states = states
+        self.control, self.feedback, self.output, self.process, self.operator = states
         self._possible = [event for state, event in TRANSITIONS if state in states]
         self.phase = PHASES[self.control]
         self.in_charge = self.control in _IN_CHARGE
         self.connected = self.output is Output.CONNECTED
+        self.paused = self.operator is Operator.PAUSED
         self.closing = self.process in (Process.CLOSING, Process.RELAXING)
         if self.phase is not Phase.FAULT:
             self.fault = None

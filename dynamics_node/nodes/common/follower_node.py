@@ -9,6 +9,7 @@ from dynamics_node_interfaces.srv import SetPayload
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.common.base import LATCHED, RobotNode
@@ -40,6 +41,8 @@ class FollowerNode(RobotNode):
         self._simulated = self.get_parameter("use_sim_time").value
         self._configuration = self.create_publisher(String, "~/configuration", LATCHED)
         self.offer(SetPayload, "~/set_payload", self._on_set_payload)
+        self.offer_trigger("~/pause", TrajectoryFollower.pause, "Pausing.")
+        self.offer_trigger("~/resume", TrajectoryFollower.resume, "Resuming.")
 
     def require_ready(self) -> None:
         """Raise :class:`NotReadyError` until the node has all that it needs."""
