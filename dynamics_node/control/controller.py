@@ -208,10 +208,11 @@ class Controller(TrajectoryFollower):
 
     def follow_source(self, source: ReferenceSource) -> int:
         """Run a source in place of the present motion. It must join on and keep the limits."""
-        self.supervisor.require_ready()
+        self.supervisor.require_unpaused()
         self.laws.require_trajectories()
         source.start = self._now()
         self.reference.follow(source)
+        self.reference.latest = source
         return self._begin(source)
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:

@@ -19,7 +19,13 @@ from support.robots import ROOT
 
 
 def states(supervisor):
-    return supervisor.control, supervisor.feedback, supervisor.output, supervisor.process, supervisor.operator
+    return (
+        supervisor.control,
+        supervisor.feedback,
+        supervisor.output,
+        supervisor.process,
+        supervisor.operator,
+    )
 
 
 @pytest.fixture(scope="module")

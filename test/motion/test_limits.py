@@ -13,7 +13,7 @@ from dynamics_node.model import actuators
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import MagnitudeLimit
-from dynamics_node.motion.path_stop import stop_along
+from dynamics_node.motion.pace_change import stop_along
 from dynamics_node.motion.stopping import stop_from, stopping_time
 from dynamics_node.parameters.model import ActuatorParameters
 from dynamics_node.report.feasibility import unchecked_sentences, usage_table

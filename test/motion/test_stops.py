@@ -11,7 +11,8 @@ from dynamics_node import Trajectory, check, retime
 from dynamics_node.analysis.feasibility import SINGLE_PASS
 from dynamics_node.model.loads import Payload
 from dynamics_node.motion.curve import Curve, Point
-from dynamics_node.motion.path_stop import PathStop, stop_along
+from dynamics_node.motion.pace import Pace
+from dynamics_node.motion.pace_change import PaceChange, stop_along
 from dynamics_node.motion.stopping import stop_from, stopping_time
 from support import paths
 from support.moves import link, move
@@ -104,14 +105,17 @@ def test_a_curve_that_has_become_too_hard_is_stopped_at_once():
     robot, curve = link(peak_effort=8), move(-1.0, 1.0, 6.0).curve()
     heavy = robot.with_payload(Payload(mass=2.0))
     assert usage(robot, curve) < 1 < 1.2 < usage(heavy, curve)
-    search = PathStop(heavy, curve, 2.5)
-    assert search.advance(0.0).duration < 1.5
+    search = PaceChange(heavy, curve, Pace.steady(1.0, 2.5), 0.0)
+    assert search.finish().duration < 1.5
+    assert search.delay == 0
 
 
 def test_the_controller_spreads_a_long_search_over_cycles_and_runs_its_result():
     robot, curve = fastest("acceleration")
-    searches = [PathStop(robot, curve, time) for time in np.arange(0.3, curve.end - 2, 0.1)]
-    time = next(item.time for item in searches if item.advance(0.2) is None)
+    for time in np.arange(0.3, curve.end - 2, 0.1):
+        search = PaceChange(robot, curve, Pace.steady(1.0, time), 0.0)
+        if search.after(0.2).target:
+            break
     rig = Rig(robot, curve.sample(0.0).position)
     rig.controller.follow(Trajectory(robot.joints, curve.breaks, *curve.sample(curve.breaks)))
     rig.run(time)

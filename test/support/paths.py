@@ -67,10 +67,10 @@ def distance(first, second, count=100_000):
         item.curve().sample(dense_times(item.times, count // len(item.times) + 2)).position
         for item in (first, second)
     ]
-    return max(_furthest(lines[0][::5], lines[1]), _furthest(lines[1][::5], lines[0]))
+    return max(furthest(lines[0][::5], lines[1]), furthest(lines[1][::5], lines[0]))
 
 
-def _furthest(points, line):
+def furthest(points, line):
     """Return how far the furthest of the points is from a polyline."""
     near = cKDTree(line).query(points, k=6)[1]
     first = np.concatenate([near - 1, near], axis=1).clip(0, len(line) - 2)

@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -20,6 +22,7 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import require_liftable
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.pace import Pace
 from dynamics_node.parameters.joint_units import scaled
 
 FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
@@ -63,6 +66,11 @@ class TrajectoryFollower(ABC):
     def downstream_active(self, active: bool) -> None:
         self.supervisor.fire(Event.ACTIVATE if active else Event.DEACTIVATE)
 
+    @property
+    def rate(self) -> float:
+        """How fast the operator lets a trajectory's time run: ``speed_scale``, or 0 if paused."""
+        return 0.0 if self.supervisor.paused else self.robot.parameters.speed_scale
+
     def obstacle(self) -> str:
         """Return what keeps it from taking a trajectory, or an empty string."""
         return self.supervisor.obstacle()
@@ -73,12 +81,17 @@ class TrajectoryFollower(ABC):
         reference, now, conditions = self.reference, self._now(), self._conditions()
         if reference.resting and not stamp and not self._REACTION_TIME:
             return Rendezvous(reference.generation, None, reference.at(now), 0.0, 0.0, conditions)
-        wanted = stamp - self.filter.epoch if stamp else now + lead
+        wanted = stamp - self.filter.epoch if stamp else -math.inf
         time = max(now + lead, wanted)
-        present = reference.at(time)
-        return Rendezvous(
-            reference.generation, time, present, time - wanted, time - now, conditions
-        )
+        # A ramp in speed was checked on the curve that runs, so no other takes over during it.
+        time, rate = reference.source_at(time).steady_from(time)
+        q, v, a = present = reference.at(time)
+        if present.moving and rate:
+            present = Point(q, v / rate, a / rate**2)
+        else:
+            present, rate = Point.at_rest(q), self.rate
+        age = (time - wanted) * rate if stamp else 0.0
+        return Rendezvous(reference.generation, time, present, age, time - now, conditions, rate)
 
     def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
         """Run a checked curve and return the motion's number, or None if the rendezvous lapsed."""
@@ -86,13 +99,17 @@ class TrajectoryFollower(ABC):
         outdated = rendezvous.generation != reference.generation or reference.waiting
         if outdated or not self.supervisor.ready:
             return None
-        source = TrajectorySource(curve, self._now() if time is None else time)
+        start, rate = self._now() if time is None else time, self.rate
+        source = TrajectorySource(curve, start, Pace.steady(rendezvous.rate))
         if time is None:
-            reference.waiting = source
+            reference.waiting = reference.latest = source
             reference.generation += 1
-        elif time < self._now() or not self._adopt(reference.then(time, source), time):
-            return None
-        return self._begin(source)
+            return self._begin(source)
+        plan = reference.then(time, source)
+        plan.latest = source
+        if rendezvous.rate != rate:
+            plan = plan.at_rate(time, rate) or plan
+        return self._begin(source) if time >= self._now() and self._adopt(plan, time) else None
 
     def progress(self) -> Progress:
         """Tell how the latest motion is getting on."""
@@ -102,7 +119,7 @@ class TrajectoryFollower(ABC):
             interruption=self.interruption,
             resting=self.reference.resting,
             stamp=state.time + self.filter.epoch,
-            elapsed=state.time - self.started.start,
+            elapsed=self.reference.latest.elapsed(state.time),
             desired=self.reference.at(state.time),
             position=state.position,
             velocity=state.velocity,
@@ -124,11 +141,19 @@ class TrajectoryFollower(ABC):
         elif self.reference.resting:
             self.reference.generation += 1  # a trajectory that is being checked must ask again
         else:
-            self._brake()
+            self._change(self.reference.stopping)
 
     def pause(self) -> None:
-        """Slow a trajectory to a standstill on its path, and keep it; stop any other motion."""
+        """Slow a trajectory to a standstill on its path, and keep it; stop any other motion.
+
+        The pause lasts until :meth:`resume`. A trajectory that comes meanwhile waits at its start.
+        """
         self.supervisor.fire(Event.PAUSE)
+        reference = self.reference
+        open_ended = reference.latest.end == math.inf and not reference.resting
+        other = open_ended and not isinstance(reference.latest, TrajectorySource)
+        if self.supervisor.in_charge and (other or not reference.source.planned):
+            self.stop("Paused.")
 
     def resume(self) -> None:
         """Let trajectories run at ``speed_scale`` again."""
@@ -189,6 +214,9 @@ class TrajectoryFollower(ABC):
 
     def _advance(self, state: State, limited: Mask | None = None) -> Point:
         """Return the reference, having checked the motion and the ``limited`` joints against it."""
+        if self.reference.rate != (rate := self.rate):
+            self._change(partial(self.reference.at_rate, rate=rate))
+            self.reference.rate = rate
         supervisor, reference = self.supervisor, self.reference
         point = reference.advance(state)
         if reference.resting:
@@ -221,13 +249,13 @@ class TrajectoryFollower(ABC):
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         self._resume(fade)
 
-    def _brake(self) -> None:
-        """Stop along the reference, as soon as that can take effect: a late stop would jolt."""
+    def _change(self, plan_from: Callable[[float], Reference | None]) -> None:
+        """Change the reference as soon as that can take effect: a late change would jolt."""
         lead = self._REACTION_TIME
         for last_try in (False, False, True):
             now = self._now()
             deadline = math.inf if last_try else now + lead
-            if self._adopt(self.reference.stopping(now + lead), deadline):
+            if (plan := plan_from(now + lead)) is None or self._adopt(plan, deadline):
                 return
             lead += 1.5 * (self._now() - now) + self._REACTION_TIME / 2
 

@@ -33,13 +33,19 @@ class Conditions:
     learning: bool = False  # whether it may
 
     @classmethod
-    def of(cls, robot: Robot, temperature: Array | None = None, revision: int = 0) -> "Conditions":
-        """Return a robot's present conditions; an unknown temperature counts as ambient."""
+    def of(
+        cls, robot: Robot, temperature: Array | None = None, revision: int | None = None
+    ) -> "Conditions":
+        """Return a robot's present conditions; an unknown temperature counts as ambient.
+
+        ``revision`` is None for a follower that never learns.
+        """
         parameters = robot.parameters
         known = np.full(len(robot.joints), np.nan) if temperature is None else temperature
         known = np.nan_to_num(known, nan=parameters.ambient_temperature)
         stated = robot.stated_payload, robot.measured_positions, known
-        learned = robot.learned, revision, bool(revision) and parameters.adaptation.enabled
+        learns = revision is not None and parameters.adaptation.enabled
+        learned = robot.learned, revision or 0, learns
         return cls(*stated, parameters.safety, parameters.goal, *learned)
 
 
@@ -50,10 +56,11 @@ class Rendezvous:
     Attributes:
         generation: Of the reference that this was worked out on.
         time: On the follower's clock [s]; None for the first state after acceptance.
-        present: The reference then.
+        present: The reference then, in the trajectory's own time.
         age: How much of the trajectory's own time will have passed by then [s].
         wait: How far ahead that moment is [s].
         conditions: For the check.
+        rate: How fast the trajectory's time will run at first.
     """
 
     generation: int
@@ -62,6 +69,7 @@ class Rendezvous:
     age: float
     wait: float
     conditions: Conditions
+    rate: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +81,7 @@ class Progress:
         interruption: Why it was cut short; None if it was not.
         resting: Whether the reference has come to rest.
         stamp: The ROS time of the latest state [s].
-        elapsed: [s] since its start; negative before.
+        elapsed: Its own time [s], which runs at ``speed_scale``; negative before its start.
         desired: The reference.
         position: Measured, shape (n,).
         velocity: Measured.

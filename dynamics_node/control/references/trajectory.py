@@ -1,74 +1,131 @@
-"""A curve as a reference source, and the stop on its path."""
+"""A checked curve as a reference source: at any speed, paused, or stopping on its path."""
 
 import math
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
-from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.references.source import CurveSource, ReferenceSource, left_of
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
-from dynamics_node.motion.path_stop import PathStop, stop_along
+from dynamics_node.motion.pace import Pace, paced_curve
+from dynamics_node.motion.pace_change import PaceChange
 
-_POWERS = np.arange(6.0)
+_STILL = 1e-9  # [rad/s or m/s]
 
 
-class TrajectorySource(ReferenceSource):
-    """Runs a curve whose time zero lies at ``start``."""
+class _PacedSource(CurveSource):
+    """Runs a curve by a clock of its own. No cycle searches for a ramp further than it must."""
 
-    def __init__(self, curve: Curve, start: float) -> None:
-        self.curve, self._width = curve, curve.width
-        self._piece_end = -math.inf
-        self.start_at(start)
-
-    def start_at(self, time: float) -> None:
-        """Move the start of a curve that has yet to run."""
-        self.start, self.end = time, time + self.curve.end
+    def __init__(self, curve: Curve, start: float, timing: Pace | PaceChange) -> None:
+        super().__init__(curve, start)
+        self._set(start, timing)
 
     def at(self, time: float) -> Point:
-        """Return the curve's point."""
-        return self.curve.sample(time - self.start)
+        """Return the curve's point at its pace."""
+        pace = self._pace(time)
+        return _at_pace(self.curve.sample(pace.time), pace)
 
     def advance(self, state: State) -> Point | None:
-        """Return the curve's point. The piece in force is kept, so any curve costs the same."""
-        elapsed = state.time - self.start
-        if elapsed >= self._piece_end:
-            if elapsed >= self.curve.end:
-                return None
-            self._piece_start, self._piece_end, self._table = self.curve.piece_at(elapsed)
-        row, n = ((elapsed - self._piece_start) ** _POWERS).dot(self._table), self._width
-        return Point(row[:n], row[n : 2 * n], row[2 * n :])
+        """Return the curve's point at its pace."""
+        if self._as_planned:
+            return self._next_point(state.time - self.start)
+        pace = self._pace(state.time)
+        point = self._next_point(pace.time) if state.time < self.end else None
+        return None if point is None else _at_pace(point, pace)
 
-    def stop(self, robot: Robot, time: float) -> Curve:
+    def remainder(self, time: float) -> Curve | None:
+        """Return the motion until the curve ends or its clock halts."""
+        if isinstance(timing := self._timing, Pace):
+            return paced_curve(self.curve, self._pace(time))
+        motion = timing.motion()
+        self._pace(time)  # takes note of the end
+        return left_of(motion, time - self.start)
+
+    def _set(self, start: float, timing: Pace | PaceChange) -> None:
+        self.start, self._timing = start, timing
+        self._as_planned = timing == Pace.steady(1.0)
+        self._search = timing if isinstance(timing, PaceChange) else None
+        self.end = math.inf if self._search else start + self._duration()
+
+    def _pace(self, time: float) -> Pace:
+        pace = self._timing.after(max(time - self.start, 0.0))
+        if self._search and self._search.result is not None:
+            self._search, self.end = None, self.start + self._duration()
+        return pace
+
+    def _duration(self) -> float:
+        return self._timing.reaches(self.curve.end)
+
+
+class TrajectorySource(_PacedSource):
+    """Runs a trajectory at the operator's speed. At a rate of zero it waits on its path.
+
+    Attributes:
+        rate: How fast its time runs, once any ramp is over.
+    """
+
+    def __init__(
+        self, curve: Curve, start: float, timing: Pace | PaceChange, origin: float = 0.0
+    ) -> None:
+        """``origin`` is where the latest trajectory begins, on a curve that holds several [s]."""
+        super().__init__(curve, start, timing)
+        self.rate, self._origin = timing.target, origin
+
+    def start_at(self, time: float, rate: float) -> None:
+        """Move the start of one that has yet to run, from rest."""
+        self.rate = rate
+        self._set(time, Pace.steady(rate))
+
+    def at_rate(
+        self, robot: Robot, time: float, rate: float, due: Sequence["TrajectorySource"] = ()
+    ) -> "TrajectorySource":
+        """Return the source that goes on from ``time`` at another rate, and through those ``due``.
+
+        Those were joined onto this one's path, so they keep their place on it, not their time.
+        """
+        curve, offset, last = self.curve, 0.0, self
+        for following in due:
+            offset += last._own_time(following.start)
+            curve, last = curve.until(offset).then(following.curve), following
+        pace, origin = self._pace(time), offset + last._origin
+        if not pace.time and np.abs(curve.sample(0.0).velocity).max() < _STILL:
+            return TrajectorySource(curve, time, Pace.steady(rate), origin)
+        return TrajectorySource(curve, time, PaceChange(robot, curve, pace, rate), origin)
+
+    def stopping(self, robot: Robot, time: float) -> ReferenceSource:
         """Return a stop that stays on the curve's path."""
-        return stop_along(robot, self.curve, time - self.start)
+        return _PathStop(self.curve, time, PaceChange(robot, self.curve, self._pace(time), 0.0))
+
+    def elapsed(self, time: float) -> float:
+        """Return the latest trajectory's own time. Before and after it, that runs as any clock."""
+        return self._own_time(time) - self._origin
+
+    def steady_from(self, time: float) -> tuple[float, float]:
+        """Return the end of the ramp, if there is one, and the rate after it."""
+        if isinstance(timing := self._timing, Pace):
+            return time, timing.target
+        ramp = timing.finish()
+        return max(time, self.start + timing.delay + ramp.duration), ramp.target
+
+    def _own_time(self, time: float) -> float:
+        pace = self._pace(time)
+        if time > self.end:
+            return self.curve.end + time - self.end
+        return pace.time + min(time - self.start, 0.0)
 
 
-class PathStopSource(TrajectorySource):
-    """Runs a stop that may still be searched for. No cycle searches further than it must know."""
+class _PathStop(_PacedSource):
+    """Ends where the curve's clock halts."""
 
-    def __init__(self, search: PathStop, start: float) -> None:
-        self._search, self._width = search, search.curve.width
-        self._piece_end = -math.inf
-        self.start, self.end = start, math.inf
+    def _duration(self) -> float:
+        search = self._timing
+        assert isinstance(search, PaceChange)
+        ramp = search.finish()
+        return min(super()._duration(), math.inf if ramp.target else search.delay + ramp.duration)
 
-    @cached_property
-    def curve(self) -> Curve:  # type: ignore[override]
-        """The whole stop."""
-        curve = self._search.finish()
-        self.end = self.start + curve.end
-        return curve
 
-    def at(self, time: float) -> Point:
-        """Return the stop's point, which is the interrupted curve's until the stop begins."""
-        search, elapsed = self._search, time - self.start
-        if search.advance(elapsed) is None:
-            return search.curve.sample(search.time + elapsed)
-        return super().at(time)
-
-    def advance(self, state: State) -> Point | None:
-        """Return the stop's point."""
-        if self._search.advance(state.time - self.start) is None:
-            return self.at(state.time)
-        return super().advance(state)
+def _at_pace(point: Point, pace: Pace) -> Point:
+    (q, v, a), rate = point, pace.rate
+    return Point(q, v * rate, a * (rate * rate) + v * pace.slope)
