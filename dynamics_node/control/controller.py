@@ -17,11 +17,14 @@ from dynamics_node.control.contact.interaction import Interaction
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.follower import FAULT_FADE, TrajectoryFollower
 from dynamics_node.control.execution.rendezvous import Conditions, Rendezvous
+from dynamics_node.control.execution.streaming import Streams
 from dynamics_node.control.laws.base import LawError
 from dynamics_node.control.laws.payload_change import PayloadChange
 from dynamics_node.control.laws.selection import LawSelector
 from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.references.stream.chunk import Chunk
+from dynamics_node.control.references.stream.source import JointStream
 from dynamics_node.control.safety.closing import Closing
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.first_torque import FirstTorqueCheck
@@ -51,6 +54,7 @@ class Controller(TrajectoryFollower):
         supervisor: Has the ``phase``, and the ``fault`` if there is one.
         command: The latest command.
         interaction: Takes pose targets and wrenches, and estimates external efforts.
+        streams: Decides between senders, and tells what is amiss with a stream.
         adaptation: Tells what ``adaptation.enabled`` is doing. What it learns is in ``robot``.
 
     Raises:
@@ -71,6 +75,7 @@ class Controller(TrajectoryFollower):
         self._payload = PayloadChange(robot, self.shaper, learning)
         self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
         self._dispatcher: Dispatcher | None = None
+        self.streams = Streams(self)
         self.first_torque = FirstTorqueCheck(robot, self.supervisor)
         self._holding_check = HoldingCheck(robot)
         self._open_loop = OpenLoopHold(robot, self.shaper, learning.history)
@@ -206,6 +211,33 @@ class Controller(TrajectoryFollower):
             self._dispatcher = Dispatcher(self.robot, self)
         return self._dispatcher.submit(trajectory, stamp)
 
+    def stream(self, trajectory: Trajectory, stamp: float = 0.0, sender: str = "") -> None:
+        """Take one streamed point, or a chunk. A lone point at time zero is a target.
+
+        The reference follows such messages within the limits, and brakes when they stop.
+
+        Args:
+            trajectory: It may end in motion. From its first point on, it replaces earlier ones.
+            stamp: The ROS time of its time zero; zero for now.
+            sender: Tells streams apart. Whoever starts last wins.
+
+        Raises:
+            InputError: If it is malformed, or its stamp is on another clock.
+            NotReadyError: If the controller is not in charge or is paused, the mode follows no
+                trajectory, or this sender was stopped and has not fallen silent since.
+        """
+        self.streams.require_open(sender)
+        self.laws.require_trajectories()
+        start = stamp - self.filter.epoch if stamp else None
+        chunk = Chunk.of(self.robot, trajectory, self._now(), start)
+        if source := self.streams.source_for(sender, JointStream):
+            source.add(chunk)
+
+    def resume(self) -> None:
+        """End a pause, and let a stream that was stopped start again."""
+        super().resume()
+        self.streams.reopen()
+
     def follow_source(self, source: ReferenceSource) -> int:
         """Run a source in place of the present motion. It must join on and keep the limits."""
         self.supervisor.require_unpaused()
@@ -248,6 +280,11 @@ class Controller(TrajectoryFollower):
         present = self.robot.parameters
         same = replace(parameters, payload=present.payload)
         if same == present and same.changed_values() == present.changed_values():
+            return
+        if replace(same, speed_scale=present.speed_scale, stream=present.stream) == present and (
+            same.speed_scale != present.speed_scale or same.stream != present.stream
+        ):
+            self.robot.retune(parameters)  # no law depends on these, and a slider sets them often
             return
         monitor = Monitor(self.robot, parameters.safety, self._position())
         mode, before = self.robot.parameters.mode, self.laws.mode_law

@@ -118,7 +118,7 @@ class PaceChange:
             rough = usage(paced(own, *rates)).max(axis=(1, 2))
             if (fitting := np.flatnonzero(rough <= 1 + _ROUNDING)).size:
                 index = min(int(durations[fitting].searchsorted(self._too_short)), len(fitting) - 1)
-                if usage.allows(Ramp(curve, ramp := ramps[fitting[index]])):
+                if usage.allows(Ramp(curve, ramp := ramps[int(fitting[index])])):
                     return ramp
                 self._too_short = 1.1 * ramp.duration
             # A curve that is over a limit itself, as with a new payload, is not worth a wait.

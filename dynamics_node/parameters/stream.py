@@ -26,9 +26,19 @@ class StreamParameters:
         maximum=1,
         live=True,
     )
+    acceleration: float = parameter(
+        for_turning(10.0),
+        "The most for a joint without a `max_acceleration`.",
+        "rad/s²",
+        above=0,
+        live=True,
+    )
+    max_jerk: float = parameter(
+        for_turning(1000.0), "The most for any joint.", "rad/s³", above=0, live=True
+    )
     approach_speed: float = parameter(
         for_turning(0.5),
-        "At which a stream's first target is reached.",
+        "At which a stream's first target is reached, and one that has jumped.",
         "rad/s",
         above=0,
         live=True,

@@ -43,6 +43,7 @@ class TrajectoryFollower(ABC):
         motion: The number of the latest motion; 0 before the first.
         started: That motion's source.
         interruption: Why that motion was cut short; None if it was not.
+        reserved_until: Until when [s] a stream that has stopped for a trajectory's check must wait.
     """
 
     _REACTION_TIME: ClassVar[float] = 0.0  # [s] for a new reference to take effect
@@ -55,6 +56,7 @@ class TrajectoryFollower(ABC):
         self.reference = Reference(robot)
         self.motion, self.started = 0, self.reference.source
         self.interruption: Interruption | None = None
+        self.reserved_until = -math.inf
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
 
     @property
@@ -78,8 +80,13 @@ class TrajectoryFollower(ABC):
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory; see :class:`~.rendezvous.Follower`."""
         self.supervisor.require_ready()
-        reference, now, conditions = self.reference, self._now(), self._conditions()
-        if reference.resting and not stamp and not self._REACTION_TIME:
+        now, conditions = self._now(), self._conditions()
+        if self.reference.live:  # its future is unknown, so it stops while this one is checked
+            self._change(self.reference.stopping)
+        reference = self.reference
+        if reference.latest.live and self.interruption is None:
+            self.reserved_until = now + lead
+        elif reference.resting and not stamp and not self._REACTION_TIME:
             return Rendezvous(reference.generation, None, reference.at(now), 0.0, 0.0, conditions)
         wanted = stamp - self.filter.epoch if stamp else -math.inf
         time = max(now + lead, wanted)
@@ -110,6 +117,14 @@ class TrajectoryFollower(ABC):
         if rendezvous.rate != rate:
             plan = plan.at_rate(time, rate) or plan
         return self._begin(source) if time >= self._now() and self._adopt(plan, time) else None
+
+    def follow_from_rest(self, source: ReferenceSource) -> int:
+        """Brake the present motion, and then run a source; return the new motion's number."""
+        self._change(self.reference.stopping)
+        reference = self.reference
+        source.start, reference.waiting = self._now(), None
+        reference.after_rest = reference.latest = source
+        return self._begin(source)
 
     def progress(self) -> Progress:
         """Tell how the latest motion is getting on."""

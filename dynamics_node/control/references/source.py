@@ -35,6 +35,11 @@ class ReferenceSource(ABC):
     planned: ClassVar[bool] = True
     live = False
 
+    @property
+    def warning(self) -> str:
+        """A sentence for the diagnostics; empty if all is well."""
+        return ""
+
     @abstractmethod
     def at(self, time: float) -> Point:
         """Return the reference at the last state's time or later, and change nothing."""

@@ -1,7 +1,7 @@
 """The kinds of limit, each of which answers: how much of me does this motion use?
 
-Check, retiming and stopping work through :data:`REGISTRY`. A new kind is a file here with a
-subclass of :class:`Limit`, most often of :class:`MagnitudeLimit`, and its line in the registry.
+Check, retiming, stopping and streams work through :data:`REGISTRY`. A new kind is a file here with
+a subclass of :class:`Limit`, most often of :class:`MagnitudeLimit`, and its line in the registry.
 """
 
 from collections.abc import Collection

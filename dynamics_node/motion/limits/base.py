@@ -27,6 +27,9 @@ class Envelope(NamedTuple):
     effort: Array = _UNBOUNDED  # at a standstill
     rms_effort: Array = _UNBOUNDED  # over a repeated cycle
     brake_effort: Array = _UNBOUNDED
+    velocity: Array = _UNBOUNDED
+    jerk: Array = _UNBOUNDED
+    effort_rate: Array = _UNBOUNDED
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,7 @@ class Limit(Quantity):
         implied_by: Kinds that, if a motion keeps them and ends at rest, spare it this check.
         thermal: Whether the retimer meets it over the whole cycle, by ``Envelope.rms_effort``.
         bounds_stop_along: Whether slowing a curve's clock down can break it.
+        falls_with_speed: Whether it leaves a moving joint less effort; see :meth:`effort_at`.
         exponent: What the retimer constrains grows as the usage to this power.
     """
 
@@ -98,6 +102,7 @@ class Limit(Quantity):
     implied_by: frozenset[str] = frozenset()
     thermal = False
     bounds_stop_along = False
+    falls_with_speed = False
     exponent = 1.0
 
     @cached_property
@@ -119,8 +124,12 @@ class Limit(Quantity):
         return self.fixed_cause
 
     def envelope(self) -> Envelope:
-        """Return its rough bounds, from which the retimer starts and tells that no timing helps."""
+        """Return its rough bounds, which a stream keeps and from which the retimer starts."""
         return Envelope()
+
+    def effort_at(self, v: Array) -> Array:
+        """Return the effort that it leaves each joint in either direction at ``v``; shape (n,)."""
+        return self.envelope().effort
 
     def top_speed(self, q: Array, tangent: Array, speed: Array) -> Array:
         """Lower ``speed``, the ds/dt at places with these q and dq/ds, to what it allows."""

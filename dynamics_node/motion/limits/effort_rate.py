@@ -12,6 +12,7 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import (
     Cause,
     CumulativeLimit,
+    Envelope,
     Limit,
     MagnitudeLimit,
     Peak,
@@ -47,6 +48,10 @@ class EffortRate(MagnitudeLimit):
         slowing = np.where(np.abs(samples.v) > _STILL, samples.v * samples.a < 0, last)
         window = self.robot.parameters.check.step_window
         return self._rate(samples, np.where(slowing, -TICK, TICK), window, smooth_gears=False)
+
+    def envelope(self) -> Envelope:
+        """Return the bound."""
+        return Envelope(effort_rate=self.bound)
 
     def constraint(self, samples: Samples) -> list[Array]:
         """Bound a rate that errs on the safe side where the true one has no slope to follow."""

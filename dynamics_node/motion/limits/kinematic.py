@@ -27,6 +27,10 @@ class Velocity(MagnitudeLimit):
         """Return v."""
         return samples.v
 
+    def envelope(self) -> Envelope:
+        """Return the bound."""
+        return Envelope(velocity=self.bound)
+
     def top_speed(self, _q: Array, tangent: Array, speed: Array) -> Array:
         """Lower the speed to where the first joint reaches its limit."""
         return np.minimum(speed, path_speed(tangent, self.bound))

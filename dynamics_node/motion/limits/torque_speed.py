@@ -18,7 +18,7 @@ class TorqueSpeed(Limit):
 
     kind = "torque_speed"
     sentence = "needs {value} at {time}, where its torque_speed limit leaves {bound}"
-    bounds_stop_along = True
+    bounds_stop_along = falls_with_speed = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -43,6 +43,11 @@ class TorqueSpeed(Limit):
     def envelope(self) -> Envelope:
         """Return the stall effort."""
         return Envelope(effort=self._stall)
+
+    def effort_at(self, v: Array) -> Array:
+        """Return the smaller of its two bounds."""
+        least, most = self.robot.drives.effort_range_at(v)
+        return np.minimum(-least, most)
 
     def top_speed(self, _q: Array, tangent: Array, speed: Array) -> Array:
         """Lower the speed to where the first curve ends."""

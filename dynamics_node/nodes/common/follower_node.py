@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 from dynamics_node_interfaces.srv import SetPayload
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.common.base import LATCHED, RobotNode
@@ -41,8 +41,8 @@ class FollowerNode(RobotNode):
         self._simulated = self.get_parameter("use_sim_time").value
         self._configuration = self.create_publisher(String, "~/configuration", LATCHED)
         self.offer(SetPayload, "~/set_payload", self._on_set_payload)
-        self.offer_trigger("~/pause", TrajectoryFollower.pause, "Pausing.")
-        self.offer_trigger("~/resume", TrajectoryFollower.resume, "Resuming.")
+        self.offer_trigger("~/pause", methodcaller("pause"), "Pausing.")
+        self.offer_trigger("~/resume", methodcaller("resume"), "Resuming.")
 
     def require_ready(self) -> None:
         """Raise :class:`NotReadyError` until the node has all that it needs."""

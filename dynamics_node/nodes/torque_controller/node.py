@@ -22,6 +22,7 @@ from dynamics_node.nodes.common.steady_clock import SteadyClock
 from dynamics_node.nodes.torque_controller.outputs import CommandOutputs
 from dynamics_node.nodes.torque_controller.realtime import apply_scheduling
 from dynamics_node.nodes.torque_controller.status import ControllerStatus
+from dynamics_node.nodes.torque_controller.stream_topics import StreamTopics
 from dynamics_node.nodes.torque_controller.task_topics import TaskTopics
 from dynamics_node.nodes.torque_controller.worker_process import WorkerProcess
 from dynamics_node.nodes.transport.fast import open_transport
@@ -80,6 +81,7 @@ class TorqueController(FollowerNode):
         self._outputs = CommandOutputs(self, self._transport, controller, guard)
         self._status = ControllerStatus(self, controller, self._input, self.diagnostics)
         self._task_topics = TaskTopics(self, controller)
+        self._stream_topics = StreamTopics(self, controller)
         self.start_serving()
         self._black_box.start()
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
@@ -153,6 +155,7 @@ class TorqueController(FollowerNode):
                 self._black_box.warning,
                 self._steady.warning,
                 *self._task_topics.warnings(),
+                *self._stream_topics.warnings(),
                 *self._scheduling_problems,
             ]
         )

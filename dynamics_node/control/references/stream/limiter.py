@@ -1,0 +1,122 @@
+"""Following a signal within bounds on position, velocity, acceleration and jerk.
+
+While the signal keeps the bounds, the limiter passes it on without lag. Otherwise it falls behind,
+and catches up along a straight line. Each cycle chooses the next acceleration:
+
+    wanted velocity      the signal's, plus the approach speed for the error
+    wanted acceleration  the signal's, plus k (wanted velocity - v)
+    barriers             a <= k (V - v), and a <= k (B(x) - v) + dB/dt, for each direction
+
+V is the bound on velocity, and B(x) the speed from which a joint can come to rest within the
+distance x to its limit. The gain k is low enough for the jerk bound to follow both barriers.
+The loops use floats, which at this size beat arrays.
+"""
+
+from math import inf, sqrt
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.references.stream.bounds import Bounds
+from dynamics_node.control.references.stream.playout import Playout, Row
+from dynamics_node.motion.curve import Curve, Point
+
+_GAIN = 40.0  # [1/s], the most for k
+_GAIN_TIMES_STEP = 0.2  # the most for k dt
+_BRAKING = 0.5  # of the bound on acceleration; the rest is for a bound that falls meanwhile
+_SHORTEST = 1e-3  # [s] of a stop
+
+
+class Limiter:
+    """A reference that moves with continuous acceleration.
+
+    Attributes:
+        point: Its state.
+        bounds: Those in force.
+    """
+
+    def __init__(self, rest: Array, lower: Row, upper: Row) -> None:
+        self._lower, self._upper = lower, upper
+        self._states = [(q, 0.0, 0.0) for q in rest.tolist()]
+        self.point = Point.at_rest(rest)
+
+    def set_bounds(self, bounds: Bounds, period: float) -> None:
+        """Take new bounds, for steps of about this ``period`` [s]."""
+        self.bounds, (velocity, acceleration, jerk, _) = bounds, bounds
+        self._gain = gain = np.minimum(
+            jerk / (2 * acceleration), min(_GAIN, _GAIN_TIMES_STEP / period)
+        )
+        # B(x) = sqrt(knee^2 + 2 braking x) - knee. Its slope at zero, k / 4, damps critically.
+        braking = _BRAKING * acceleration
+        columns = [braking, 4 * braking / gain, gain, velocity, acceleration, jerk]
+        self._joints = np.array([*columns, self._lower, self._upper]).T.tolist()
+
+    def advance(self, signal: Playout, dt: float, approach: Row) -> Point:
+        """Move on by ``dt`` [s]; an error is made up at no more than the speeds ``approach``."""
+        errors, pull = [], inf  # [1/s]: the same for all joints, which makes the line straight
+        for target, (q, v, a), joint, most in zip(
+            signal.position, self._states, self._joints, approach, strict=True
+        ):
+            errors.append(error := target - q - dt * (v + dt * a / 2))
+            braking, knee, size = joint[0], joint[1], abs(error)
+            pull = min(pull, 2 * braking / (sqrt(knee * knee + 2 * braking * size) + knee))
+            if pull * size > most:
+                pull = most / size
+        states = []
+        for error, lead, push, (q, v, a), joint in zip(
+            errors, signal.velocity, signal.acceleration, self._states, self._joints, strict=True
+        ):
+            braking, knee, gain, fastest, hardest, jerk, lower, upper = joint
+            speed = v + a * dt
+            push = hardest if push > hardest else -hardest if push < -hardest else push
+            wanted = push + gain * (lead + pull * error - speed)
+            above = sqrt(knee * knee + 2 * braking * (upper - q)) if q < upper else knee
+            below = sqrt(knee * knee + 2 * braking * (q - lower)) if q > lower else knee
+            most = gain * (above - knee - speed) - braking * speed / above
+            least = gain * (knee - below - speed) - braking * speed / below
+            wanted = min(wanted, most, gain * (fastest - speed))
+            wanted = min(max(wanted, least, -gain * (fastest + speed), -hardest), hardest)
+            wanted = min(max(wanted, a - jerk * dt), a + jerk * dt)
+            states.append(
+                (q + dt * (v + dt * (2 * a + wanted) / 6), v + dt * (a + wanted) / 2, wanted)
+            )
+        self._states = states
+        q, v, a = np.array(states).T.copy()
+        self.point = Point(q, v, a)
+        return self.point
+
+    def coasted(self, duration: float) -> Point:
+        """Return the state after ``duration`` [s] in which the acceleration fades.
+
+        It fades at the rate k, so by the barriers this keeps the bounds too.
+        """
+        (q, v, a), gain = self.point, self._gain
+        left = a * np.exp(-duration * gain)
+        gained = (a - left) / gain
+        return Point(q + v * duration + (a * duration - gained) / gain, v + gained, left)
+
+    def stop(self, start: Point) -> Curve:
+        """Return each joint's quickest stop within the bounds; it starts at zero."""
+        (q, v, a), (_, hardest, jerk, _) = start, self.bounds
+        side = np.where(v + a * np.abs(a) / (2 * jerk) < 0, -1.0, 1.0)
+        reach = np.maximum(side * v * jerk + a * a / 2, 0.0)
+        peak = np.maximum(np.minimum(hardest, np.sqrt(reach)), np.maximum(-side * a, 1e-12))
+        phases = np.maximum([side * a + peak, reach / peak - peak, peak], 0.0) / jerk
+        switches = phases.cumsum(axis=0)  # (3, n): into, along and out of the peak deceleration
+        breaks = np.unique([0.0, _SHORTEST, *switches.ravel()])
+        steps, middles = np.diff(breaks)[:, None], (breaks[:-1, None] + breaks[1:, None]) / 2
+        j = (
+            side
+            * jerk
+            * (1.0 * (middles > switches[1]) - (middles > switches[2]) - (middles < switches[0]))
+        )
+        a = a + _before(j * steps)
+        v = v + _before(steps * (a + steps * j / 2))
+        q = q + _before(steps * (v + steps * (a / 2 + steps * j / 6)))
+        return Curve(breaks, np.stack([q, v, a / 2, j / 6, 0 * j, 0 * j], axis=1))
+
+
+def _before(steps: Array) -> Array:
+    """Return, for each row, the sum of the rows before it."""
+    sums: Array = steps.cumsum(axis=0) - steps
+    return sums
