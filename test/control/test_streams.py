@@ -86,6 +86,7 @@ BINDING = {
     "acceleration": {"actuators.all.max_acceleration": 3.0},
     "peak_effort": {"payload.mass": 3.0, "actuators.all.max_acceleration": 1e3},
     "effort_rate": {"actuators.all.max_effort_rate": 150.0, "actuators.all.coulomb_friction": 0.0},
+    "torque_speed": {"actuators.all.supply_voltage": 18.0},
     "jerk": {"stream.max_jerk": 20.0},
 }
 

@@ -128,7 +128,7 @@ class Limit(Quantity):
         return Envelope()
 
     def effort_at(self, v: Array) -> Array:
-        """Return the effort that it leaves each joint in either direction at ``v``; shape (n,)."""
+        """Return the effort that it leaves each joint in either direction at ``v`` (..., n)."""
         return self.envelope().effort
 
     def top_speed(self, q: Array, tangent: Array, speed: Array) -> Array:

@@ -5,6 +5,7 @@ spare after gravity is shared out instead: a part to speed, a part to accelerati
 feedback. That holds for any direction that the next target may ask for.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,15 @@ _VELOCITY_SHARE = 0.9  # of its limit; the arm must be able to catch up
 _UNKNOWN_SPEED = 2.0  # [rad/s], for a joint without a velocity limit
 _FOR_SPEED, _FOR_ACCELERATION = 0.3, 0.45  # shares of the spare effort, and of the effort rate
 _RESERVE = 0.1  # of an effort limit: no pose is entered that leaves less
+_RESERVE_MET = 1.2  # times that reserve, at which the arm waits
+_FOR_A_STOP = (
+    0.5  # of the effort above that reserve, which the weight may take on the way of a stop
+)
 _LEAST_SPARE = 0.05  # of an effort limit; an arm that is overloaded must still brake
-_PROBE = 0.02  # [rad] towards the target, on top of the way that a stop takes
+_PROBE = 0.02  # [rad] towards the target, to see whether the load grows
 _CREEP = 0.01  # of the top speed
+_LONGEST_RAMP = 0.1  # [s] to full acceleration; the longer it is, the slower the final approach
+_KNEE = 0.8  # of an effort limit, to which speed may lower it
 _TICK = 1e-3  # [s]
 
 
@@ -49,44 +56,62 @@ class StreamBounds:
         self._probe, self._rest = scaled(_PROBE, robot.prismatic), np.zeros(len(robot.joints))
         self._rate_limited = bool(np.isfinite(envelope.effort_rate).any())
         self._peak = _known(envelope.effort, np.full(len(unknown), 1e12))
+        for limit in self._by_speed:
+            speeds = np.linspace(_CREEP, 1.0, 50)[:, None] * self.top_speed
+            strong = limit.effort_at(speeds) >= _KNEE * np.minimum(
+                self._peak, limit.envelope().effort
+            )
+            self.top_speed = np.where(strong, speeds, speeds[0]).max(axis=0)
+        self._reserve = _RESERVE * self._peak
         self._settings: object = None
-        self._stopping_time = 0.0
 
     def at(self, q: Array, v: Array, target: Array) -> Bounds:
         """Return the bounds for a reference in this state that heads for ``target``."""
-        robot, body, peak = self._robot, self._robot.body, self._peak
+        robot, body = self._robot, self._robot.body
         self._read_settings()
-        way = target - q
-        ahead = q + v * self._stopping_time + way / max((np.abs(way) / self._probe).max(), 1.0)
-        gravity = body.gravity(q)
-        here, there = self._spare(gravity), self._spare(body.gravity(ahead))
-        spare = np.maximum(np.minimum(here, there), _LEAST_SPARE * peak)
-        mass = np.abs(body.mass_matrix(q))
-        acceleration = _fitted(self._hardest, mass, _FOR_ACCELERATION * spare)
+        gravity, mass = body.gravity(q), np.abs(body.mass_matrix(q))
+        left = self._spare(gravity)
+        spare = np.maximum(left, _LEAST_SPARE * self._peak)
         jerk = self._jerk
-
-        bias = body.effort(q, v, self._rest)
-        used = np.abs(bias - gravity) + np.abs(robot.drives.viscous_losses(v))
-        for limit in self._by_speed:
-            used += np.maximum(peak - limit.effort_at(v), 0.0)
-        load = float((used / spare).max())
         if self._rate_limited:
-            rate = self._envelope.effort_rate
-            jerk = _fitted(jerk, mass, _FOR_ACCELERATION * rate)
-            change = np.abs(body.effort(q + _TICK * v, v, self._rest) - bias) / _TICK
-            load = max(load, float((change / rate).max()))
-        # More could not be taken back before the top speed is reached.
-        acceleration = np.minimum(acceleration, np.sqrt(jerk * self.top_speed / 2))
+            jerk = _fitted(jerk, mass, _FOR_ACCELERATION * self._envelope.effort_rate)
+        acceleration = _fitted(self._hardest, mass, _FOR_ACCELERATION * spare)
+        acceleration = np.minimum(acceleration, jerk * _LONGEST_RAMP)
+        if joint := self._overloaded(q, target, left):
+            return Bounds(self._rest, acceleration, jerk, joint)
 
         speeds = np.abs(v)
-        self._stopping_time = float((speeds / acceleration + acceleration / jerk).max())
-        # At this share of the top speeds, the present motion would use what speed may.
-        share = max(float((speeds / self.top_speed).max()), _CREEP) * (_FOR_SPEED / max(load, 1e-9))
-        blocked = (there < _RESERVE * peak) & (there < here)
-        if blocked.any():
-            return Bounds(self._rest, acceleration, jerk, robot.joints[blocked.argmax()])
-        share = min(share, robot.parameters.speed_scale)
-        return Bounds(share * self.top_speed, acceleration, jerk)
+        stopping_time = (speeds / acceleration + acceleration / jerk).max()
+        lost = left - self._spare(body.gravity(q + v * stopping_time))
+        room = np.maximum(left - self._reserve, _CREEP * self._reserve)
+        load = max(self._speed_load(q, v, gravity, spare), float((lost / room).max()) / _FOR_A_STOP)
+        # Most of that load grows with the square of the speed, so at this share it would be 1.
+        share = max(float((speeds / self.top_speed).max()), _CREEP) / math.sqrt(max(load, 1e-9))
+        drag = np.abs(robot.drives.viscous_losses(self.top_speed)) / (_FOR_SPEED * spare)
+        shares = np.minimum(1 / np.maximum(drag, 1.0), min(share, robot.parameters.speed_scale))
+        return Bounds(shares * self.top_speed, acceleration, jerk)
+
+    def _speed_load(self, q: Array, v: Array, gravity: Array, spare: Array) -> float:
+        """Return how much the velocity ``v`` uses of what is set aside for speed."""
+        robot = self._robot
+        bias = robot.body.effort(q, v, self._rest)
+        used = np.abs(bias - gravity) + np.abs(robot.drives.viscous_losses(v))
+        for limit in self._by_speed:
+            used += np.maximum(self._peak - limit.effort_at(v), 0.0)
+        usage = used / spare
+        if self._rate_limited:
+            change = np.abs(robot.body.effort(q + _TICK * v, v, self._rest) - bias) / _TICK
+            usage = np.maximum(usage, change / self._envelope.effort_rate)
+        return float(usage.max()) / _FOR_SPEED
+
+    def _overloaded(self, q: Array, target: Array, left: Array) -> str:
+        """Name a joint that has used up its effort, and would need more nearer to the target."""
+        if not (short := left < _RESERVE_MET * self._reserve).any():
+            return ""
+        way = target - q
+        nearer = q + way / max((np.abs(way) / self._probe).max(), 1.0)
+        short &= self._spare(self._robot.body.gravity(nearer)) < left
+        return self._robot.joints[short.argmax()] if short.any() else ""
 
     def _spare(self, gravity: Array) -> Array:
         """Return the effort that is left beside weight and dry friction."""

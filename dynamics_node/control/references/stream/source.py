@@ -11,6 +11,7 @@ from dynamics_node.control.references.stream.playout import Playout
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.limits.position import ROUNDING
 from dynamics_node.motion.stopping import SHORTEST_STOP
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
@@ -24,7 +25,7 @@ _BEHIND = 0.1  # [rad] that are worth a warning
 
 
 class JointStream(ReferenceSource):
-    """Follows a stream from rest: gently to its first target or past a jump, and else as the limits allow.
+    """Follows a stream as the limits allow, but gently to its first target and after a jump.
 
     Attributes:
         live: Whether it still takes messages. After ``stream.timeout`` of silence it ends.
@@ -52,8 +53,8 @@ class JointStream(ReferenceSource):
         assert self._newest is not None
         robot = self._robot
         self._began = self._time = time
-        self._lower = np.minimum(robot.limits.lower, position)
-        self._upper = np.maximum(robot.limits.upper, position)
+        self._lower = np.minimum(robot.limits.lower + ROUNDING, position)
+        self._upper = np.maximum(robot.limits.upper - ROUNDING, position)
         lower, upper = np.clip([self._lower, self._upper], -_FAR, _FAR).tolist()
         self._bounds, self._limiter = StreamBounds(robot), Limiter(position, lower, upper)
         self._playout = Playout(robot, position, lower, upper, self._bounds.top_speed)
@@ -105,10 +106,10 @@ class JointStream(ReferenceSource):
     def _complaint(self, overloaded: str, behind: Array) -> str:
         assert self._playout is not None
         assert self._newest is not None
-        joints, last = self._robot.joints, self._playout.last
+        joints, limits, last = self._robot.joints, self._robot.limits, self._playout.last
         if overloaded:
             return f"The stream leads to poses that {overloaded} can hardly hold, so the arm waits."
-        if (past := (self._lower > last) | (self._upper < last)).any():
+        if (past := (limits.lower > last) | (limits.upper < last)).any():
             return f"The stream leads past a position limit of {joints[past.argmax()]}."
         if behind.max() > _BEHIND and not self._playout.distant:
             return f"The stream is faster than the limits let {joints[behind.argmax()]} follow."
@@ -127,7 +128,7 @@ class JointStream(ReferenceSource):
                 f"The stream fell silent {way.max():.3g} rad or m from its last target, so the arm "
                 "holds. Keep sending, or raise stream.timeout."
             )
-        elif way.max() > 1e-9:
+        elif way.max() > 2 * ROUNDING:
             # A quintic peaks at 15 / 8, 10 / sqrt(3) and 60 times its distance over T, T^2 and T^3.
             speed = np.minimum(bounds.velocity, self._gentle_speed())
             needs = [
