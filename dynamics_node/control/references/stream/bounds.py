@@ -27,6 +27,7 @@ _LEAST_SPARE = 0.05  # of an effort limit; an arm that is overloaded must still 
 _PROBE = 0.02  # [rad] towards the target, to see whether the load grows
 _CREEP = 0.01  # of the top speed
 _LONGEST_RAMP = 0.1  # [s] to full acceleration; the longer it is, the slower the final approach
+_LONGEST_STOP = 1.0  # [s]; what a stop can use is known only for poses nearby
 _KNEE = 0.8  # of an effort limit, to which speed may lower it
 _TICK = 1e-3  # [s]
 
@@ -89,7 +90,8 @@ class StreamBounds:
         share = max(float((speeds / self.top_speed).max()), _CREEP) / math.sqrt(max(load, 1e-9))
         drag = np.abs(robot.drives.viscous_losses(self.top_speed)) / (_FOR_SPEED * spare)
         shares = np.minimum(1 / np.maximum(drag, 1.0), min(share, robot.parameters.speed_scale))
-        return Bounds(shares * self.top_speed, acceleration, jerk)
+        velocity = np.minimum(shares * self.top_speed, _LONGEST_STOP * acceleration)
+        return Bounds(velocity, acceleration, jerk)
 
     def _speed_load(self, q: Array, v: Array, gravity: Array, spare: Array) -> float:
         """Return how much the velocity ``v`` uses of what is set aside for speed."""
@@ -136,6 +138,6 @@ def _known(values: Array, otherwise: Array) -> Array:
 
 def _fitted(most: Array, mass: Array, budget: Array) -> Array:
     """Lower ``most`` until ``mass @ most <= budget``: each joint by itself, then all alike."""
-    most = np.minimum(most, budget / np.maximum(mass.diagonal(), 1e-12))
+    most = np.minimum(most, 1 / np.maximum((mass / budget[:, None]).max(axis=0), 1e-12))
     fitted: Array = most / max(float((mass.dot(most) / budget).max()), 1.0)
     return fitted
