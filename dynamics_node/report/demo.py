@@ -10,6 +10,7 @@ from dynamics_node.analysis.feasibility import check
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import Parameters
+from dynamics_node.report.following import Overridden, Streamed, draw_following
 from dynamics_node.report.learning import PartLearned, draw_learning
 from dynamics_node.report.page import Page
 from dynamics_node.report.plots import draw_limits, label_axes, new_figure
@@ -41,6 +42,8 @@ class DemoResult:
         refusal: What the controller said to the rushed plan; empty if there was none.
         approval: What the server said to the feasible one.
         runs: The feasible plan under each of :data:`LAWS`, by the law's name.
+        streamed: A motion that was sent as targets.
+        overridden: The feasible plan, slowed and paused.
         learning: That plan with an undeclared part; None if it leaves no room for one.
     """
 
@@ -50,6 +53,8 @@ class DemoResult:
     refusal: str
     approval: str
     runs: Mapping[str, Tracking]
+    streamed: Streamed
+    overridden: Overridden
     learning: PartLearned | None = None
 
     @property
@@ -60,6 +65,11 @@ class DemoResult:
             f"Computed torque tracked within {ours:.2f} {units(self.robot)[0]} RMS, against "
             f"{theirs:.2f} for PD plus gravity. {comparison_terms(self.robot.parameters)}"
         )
+
+    @property
+    def following(self) -> str:
+        """How the stream and the override went."""
+        return f"{self.streamed.summary(self.robot)} {self.overridden.summary(self.robot)}"
 
     @property
     def table(self) -> Table:
@@ -102,21 +112,23 @@ def demo_page(result: DemoResult, overview: Any, warnings: Sequence[str]) -> Pag
     )
     page.table(result.table)
     plot_runs(page, robot, result.runs, "Reference minus measured position.", "Measured effort.")
+    page.heading("Follow")
+    page.paragraph(f"{result.following} The picture on top shows both; the bag ends before.")
     if result.learning:
         page.heading("Learn")
-        page.paragraph(
-            f"{result.learning.summary} The picture on top shows it; the bag ends before."
-        )
+        page.paragraph(result.learning.summary)
     page.bullets(warnings, "Warnings")
     return page
 
 
 def overview_figure(result: DemoResult) -> Any:
-    """Draw the arm on its path, the limit that the rushed plan breaks, tracking and learning."""
-    whole = figure = new_figure(5.8 if result.learning else 3.3)
+    """Draw the arm on its path, the limit that the rushed plan breaks, and each run."""
+    heights = (3.3, 2.3, 2.3) if result.learning else (3.3, 2.3)
+    whole = new_figure(sum(heights))
+    figure, *below = whole.subfigures(len(heights), 1, height_ratios=heights)
+    draw_following(below[0], result.robot, result.streamed, result.overridden)
     if result.learning:
-        figure, below = whole.subfigures(2, 1, height_ratios=(3.3, 2.5))
-        draw_learning(below, result.robot, result.learning)
+        draw_learning(below[1], result.robot, result.learning)
     _draw_arm(figure.add_subplot(1, 3, 1, projection="3d"), result)
     limit, errors = figure.add_subplot(1, 3, 2), figure.add_subplot(1, 3, 3)
     _draw_limit(limit, result)

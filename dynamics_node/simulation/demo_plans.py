@@ -10,6 +10,7 @@ from dynamics_node.control.adaptation.scales import Scales
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.learned import MASS
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.trajectory import Trajectory
 
 _SWING = 0.7  # [rad] to either side of the start
@@ -17,6 +18,8 @@ _STROKE = 0.1  # [m], likewise
 _SWING_TIME = 0.27  # [s]; a slow joint swings less, so that it need not slow all the others
 _DURATIONS = 2.5 * 1.25 ** np.arange(7)  # [s]; the longest still fits into the demo's minute
 _RESERVE = 1.15  # the plan is this much slower than one that fits, to leave effort for feedback
+_STREAM_TIME = 1.2  # [s] that a stream takes each way
+_STREAM_SHARE = 0.4  # of the plan's swing
 _RUSHED = (3, 6, 20, 100)  # how much faster the other plan is: the first that breaks a limit
 
 
@@ -53,6 +56,13 @@ def demo_plans(robot: Robot, start: Array) -> Plans:
         f"The demo found no feasible motion near its start pose. {verdict.summary} Set "
         "simulation.initial_positions to an easier pose, or correct the limits."
     )
+
+
+def demo_stream(plan: Trajectory) -> Curve:
+    """Return a motion to stream: some of the way to the plan's second point, and back."""
+    first, second = plan.positions[:2]
+    start, turn = Point.at_rest(first), Point.at_rest(first + _STREAM_SHARE * (second - first))
+    return Curve.between(start, turn, _STREAM_TIME).then(Curve.between(turn, start, _STREAM_TIME))
 
 
 def demo_part(robot: Robot, plan: Trajectory) -> float:

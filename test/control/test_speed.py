@@ -191,8 +191,7 @@ def test_two_arms_start_on_one_stamp_whenever_each_is_told():
 
 @pytest.mark.parametrize("name", ["ur10", "xarm7"])
 def test_a_vendor_arm_with_its_true_model_pauses_within_a_milliradian_of_its_path(name):
-    known = {key: x for key, x in vendor_arms.truth(name).items() if "simulation" not in key}
-    rig, goal = vendor_arms.rig(name, known), vendor_arms.targets(name, 1)[0]
+    rig, goal = vendor_arms.rig(name, vendor_arms.identified(name)), vendor_arms.targets(name, 1)[0]
     rig.run(0.3)
     start = rig.commands[-1].reference.position
     rig.move_to(goal, 1.0)

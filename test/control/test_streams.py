@@ -91,25 +91,11 @@ BINDING = {
 }
 
 
-def hostile(rig, rng, duration):
-    """Send jumps to and past the limits, noise, and chunks of it, at changing rates."""
-    limits, joints = rig.robot.limits, rig.robot.joints
-    lower, upper = np.maximum(limits.lower, -4) - 0.3, np.minimum(limits.upper, 4) + 0.3
-    began = rig.time
-    while rig.time - began < duration:
-        centre, rate = np.where(rng.random(len(lower)) < 0.5, lower, upper), rng.choice([10, 250])
-        noise, count = rng.choice([0.0, 0.02, 1.0]), rng.choice([1, 1, 8])
-        for _ in range(round(rng.choice([0.1, 0.5, 1.5]) * rate)):
-            q, v = noise * rng.normal(size=(2, count, len(lower)))
-            rig.controller.stream(Trajectory(joints, 0.03 * np.arange(count), centre + q, 50 * v))
-            rig.run(1 / rate)
-
-
 @pytest.mark.parametrize("kind", BINDING)
 def test_the_reference_keeps_every_limit_whatever_is_sent(kind):
     robot = own_robot("demo_arm", **BINDING[kind], **COARSE, **{"stream.approach_speed": 9.0})
     rig = Rig(robot, np.array([0.0, 0.3, 1.3, 0.0, 1.0, 0.0]))
-    hostile(rig, np.random.default_rng(len(kind)), 5.0)
+    streams.hostile(rig, np.random.default_rng(len(kind)), 5.0)
     rig.run(1.5)
     assert (rig.phase, rig.fault) == ("holding", None)
     q, v, a = rig.references
@@ -316,7 +302,7 @@ def test_every_guarded_message_of_a_hostile_stream_ends_in_a_stop_within_the_lim
             tails.append(Trajectory(robot.joints, times, *points.swapaxes(0, 1)[:3].copy()))
 
     rig.step = guarded_step
-    hostile(rig, np.random.default_rng(1), 4.0)
+    streams.hostile(rig, np.random.default_rng(1), 4.0)
     for tail in tails:
         assert not Point(*tail.curve().sample(tail.times[-1])).velocity.round(9).any()
         verdict = check(robot, tail, limits=["position", "velocity", "acceleration", "peak_effort"])

@@ -54,12 +54,15 @@ def test_it_refuses_tracks_compares_and_keeps_earlier_output(start_demo, tmp_pat
     demo = start_demo("--json", "--set", "simulation.rate=400")
     out, err = demo.communicate(timeout=4 * PATIENCE)
     assert demo.returncode == 0, err
-    assert "[5/5]" in err
+    assert "[6/6]" in err
     result, folder = json.loads(out), tmp_path / "run_2"
     assert (tmp_path / "report.html").read_text() == "earlier"
     assert "Infeasible" in result["refusal"]
     ours, theirs = (run["overall_error"] for run in result["runs"])
     assert 0 < ours < min(1e-3, theirs / 5)
+    assert 0.1 < result["stream"]["lag"] < 0.4
+    assert result["stream"]["error"] < 0.02
+    assert 0 < result["override"]["deviation"] < 5e-3
     assert result["learning"]["learned"] == pytest.approx(result["learning"]["carried"], abs=0.25)
     page = Path(result["report"]).read_text()
     assert page.count("data:image/png") == 3
@@ -80,7 +83,7 @@ def test_it_refuses_tracks_compares_and_keeps_earlier_output(start_demo, tmp_pat
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_no_process_outlives_it(start_demo, number, status):
     demo = start_demo(CONFIG / "two_link.urdf")
-    assert any(line.startswith("[2/5]") for line in demo.stderr)
+    assert any(line.startswith("[2/6]") for line in demo.stderr)
     nodes = descendants(demo.pid)
     assert len(nodes) >= 3
     for pid in nodes:

@@ -60,3 +60,17 @@ def lag_and_error(signal, times, positions, since=1.5):
 
     best = minimize_scalar(error, bounds=(-0.1, 0.6), options={"xatol": 1e-5})
     return best.x, best.fun
+
+
+def hostile(rig, rng, duration):
+    """Send jumps to and past the limits, noise, and chunks of it, at changing rates."""
+    limits, joints = rig.robot.limits, rig.robot.joints
+    lower, upper = np.maximum(limits.lower, -4) - 0.3, np.minimum(limits.upper, 4) + 0.3
+    began = rig.time
+    while rig.time - began < duration:
+        centre, rate = np.where(rng.random(len(lower)) < 0.5, lower, upper), rng.choice([10, 250])
+        noise, count = rng.choice([0.0, 0.02, 1.0]), rng.choice([1, 1, 8])
+        for _ in range(round(rng.choice([0.1, 0.5, 1.5]) * rate)):
+            q, v = noise * rng.normal(size=(2, count, len(lower)))
+            rig.controller.stream(Trajectory(joints, 0.03 * np.arange(count), centre + q, 50 * v))
+            rig.run(1 / rate)

@@ -69,6 +69,11 @@ def truth(name, *, rotors=ROTORS, friction=DRY_FRICTION, loaded=True):
     return values
 
 
+def identified(name, **options):
+    """Return the parameters of a model that knows the plant, but for its delay and noise."""
+    return {key: x for key, x in truth(name, **options).items() if key not in IMPERFECTIONS}
+
+
 def rig(name, changes=None, plant=None, **options):
     """Return the bare model with ``changes`` in charge of the true arm with those of ``plant``."""
     true = truth(name, **options) | (plant or {})

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dynamics_node.arrays import Array
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output, progress
 from dynamics_node.errors import InputError, NoSolutionError, require
@@ -19,10 +20,11 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
 from dynamics_node.report.demo import LAWS, DemoResult, demo_page, overview_figure
+from dynamics_node.report.following import Overridden, Streamed
 from dynamics_node.report.learning import PartLearned
 from dynamics_node.report.rehearsal import describe_plant
 from dynamics_node.resources import config_directory
-from dynamics_node.simulation.demo_plans import Plans, demo_part, demo_plans
+from dynamics_node.simulation.demo_plans import Plans, demo_part, demo_plans, demo_stream
 from dynamics_node.simulation.plant import Plant, initial_positions
 from dynamics_node.simulation.rehearsal import plant_differences
 from dynamics_node.simulation.tracking import Tracking
@@ -40,9 +42,15 @@ _ROTOR_NOTE = (
     "actuators.<joint>.armature to use your own."
 )
 _SETTLE = 0.5  # [s] after each motion and change of mode
+_STREAM_PERIOD = 0.1  # [s]
+_LOST = (5, 16)  # which of the streamed targets are not sent
+_OVERRIDES = ((0.38, 0.3), (0.3, 0.0), (0.25, 1.0))  # a wait as a share of the plan, and a speed
 # None restores the default. A file for a real robot names controllers that do not run here.
 _SETTINGS = {
     "mode": None,
+    "speed_scale": None,
+    "stream.timeout": 2.0,  # a loaded machine may delay this process, but not the simulation
+    "safety.when_infeasible": None,
     "adaptation.enabled": None,
     "adaptation.frozen": None,
     "start_enabled": True,
@@ -91,17 +99,20 @@ def run(arguments: argparse.Namespace) -> int:
     folder = _unused_folder(Path(arguments.output))
     _write_inputs(folder, model, plant, plans)
 
-    progress("[1/5] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
+    progress("[1/6] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
     with running_demo(folder / "params.yaml", folder / "logs", progress) as demo:
         demo.connect(model.description.xml)
         try:
             refusal, approval = _check(demo, plans)
             starts = {LAWS[mode]: _track(demo, plans, mode, i) for i, mode in enumerate(LAWS, 3)}
+            demo.recorder.stop()  # a part that the recording does not name would mislead a fit
+            progress("[5/6] Following streamed targets, and overriding a plan's speed")
+            demo.set_mode("computed_torque")
+            streamed, overridden = _stream(demo, plans), _override(demo, plans)
         except NoSolutionError as error:
             demo.recorder.write(folder / "bag")
             raise NoSolutionError(f"{error} The run so far is in {folder / 'bag'}.") from error
-        progress("[5/5] Learning an undeclared part, and writing the bag and the report")
-        demo.recorder.stop()  # a recording with a part that it does not name would mislead a fit
+        progress("[6/6] Learning an undeclared part, and writing the bag and the report")
         try:
             learning = _learn(demo, plans, model, plant)
         except NoSolutionError as error:
@@ -111,7 +122,9 @@ def run(arguments: argparse.Namespace) -> int:
     recording = read_recording(folder / "bag", model.joints)
     duration = float(plans.feasible.times[-1])
     runs = {name: _tracking(model, recording, start, duration) for name, start in starts.items()}
-    result = DemoResult(model, plans, about_plant, refusal, approval, runs, learning)
+    result = DemoResult(
+        model, plans, about_plant, refusal, approval, runs, streamed, overridden, learning
+    )
     overview = overview_figure(result)
     with replacing(folder / "overview.png") as scratch:
         overview.savefig(scratch, format="png", dpi=110)
@@ -123,12 +136,21 @@ def run(arguments: argparse.Namespace) -> int:
             {"mode": mode, "overall_error": item.overall_error, "rms_error": item.rms_error}
             for mode, item in zip(LAWS, runs.values(), strict=True)
         ],
+        "stream": {"lag": streamed.lag, "error": streamed.error},
+        "override": {"deviation": overridden.deviation},
         "learning": learning and {name: getattr(learning, name) for name in _LEARNING},
         "bag": str(folder / "bag"),
         "report": str(folder / "report.html"),
     }
     places = f"Report: {document['report']}\nBag:    {document['bag']}"
-    parts = [result.summary, about_plant, result.table, learning and learning.summary, places]
+    parts = [
+        result.summary,
+        about_plant,
+        result.table,
+        result.following,
+        learning and learning.summary,
+        places,
+    ]
     output.emit(document, *filter(None, parts), sep="\n\n")
     return 0
 
@@ -195,7 +217,7 @@ def _write_inputs(folder: Path, model: Robot, plant: Robot, plans: Plans) -> Non
 
 def _check(demo: "Demo", plans: Plans) -> tuple[str, str]:
     """Return the controller's words on the rushed plan, and the server's on the feasible one."""
-    progress("[2/5] Checking two timings of one path")
+    progress("[2/6] Checking two timings of one path")
     refusal = ""
     if plans.rushed:
         feasible, verdict = demo.check(plans.rushed)
@@ -217,16 +239,45 @@ def _check(demo: "Demo", plans: Plans) -> tuple[str, str]:
 
 def _track(demo: "Demo", plans: Plans, mode: str, step: int) -> float:
     """Run the feasible plan under one law, and return when it started [s]."""
-    progress(f"[{step}/5] Tracking the feasible plan by {LAWS[mode]}")
+    progress(f"[{step}/6] Tracking the feasible plan by {LAWS[mode]}")
     demo.set_mode(mode)
     return _run_plan(demo, plans)
+
+
+def _stream(demo: "Demo", plans: Plans) -> Streamed:
+    """Send a motion as a leader arm would, with two messages lost."""
+    curve = demo_stream(plans.feasible)
+    sent = np.delete(np.arange(0.0, curve.end + 1.5 * _STREAM_PERIOD, _STREAM_PERIOD), _LOST)
+    with demo.watching() as rows:
+        start = demo.now + _SETTLE
+        demo.stream(plans.feasible.joint_names, start + sent, curve.sample(sent).position)
+        demo.pause(_SETTLE)
+    return Streamed(curve, *_since(start, rows), sent)
+
+
+def _override(demo: "Demo", plans: Plans) -> Overridden:
+    """Run the feasible plan, and slow it, pause it and resume it on the way."""
+    curve, rates = plans.feasible.curve(), []
+    with demo.watching() as rows:
+        start = _start_plan(demo, plans)
+        for wait, rate in _OVERRIDES:
+            demo.pause(wait * curve.end)
+            demo.set_speed(rate)
+            rates.append([demo.now - start, rate])
+        demo.await_rest()
+    return Overridden(curve, *_since(start, rows), np.array(rates))
+
+
+def _since(start: float, rows: list[Array]) -> tuple[Array, Array]:
+    """Return the times from ``start`` on, and the positions then."""
+    table = np.array([row for row in rows if row[0] >= start])
+    return table[:, 0] - start, table[:, 1:]
 
 
 def _learn(demo: "Demo", plans: Plans, model: Robot, plant: Robot) -> PartLearned:
     """Run the feasible plan once more, with a part that only the simulator knows of."""
     if not (part := demo_part(model, plans.feasible)):
         raise NoSolutionError("The plan leaves the robot no effort to carry one.")
-    demo.set_mode("computed_torque")
     carried = replace(plant.payload, mass=plant.payload.mass + part)
     logs = demo.learn(carried)
     start = _run_plan(demo, plans)
@@ -236,11 +287,16 @@ def _learn(demo: "Demo", plans: Plans, model: Robot, plant: Robot) -> PartLearne
     return PartLearned(model.payload.mass, carried.mass, masses, errors)
 
 
-def _run_plan(demo: "Demo", plans: Plans) -> float:
+def _start_plan(demo: "Demo", plans: Plans) -> float:
     demo.pause(_SETTLE)
     start, refusal = demo.send(plans.feasible)
     if start is None:
         raise NoSolutionError(refusal)
+    return start
+
+
+def _run_plan(demo: "Demo", plans: Plans) -> float:
+    start = _start_plan(demo, plans)
     demo.pause(start + float(plans.feasible.times[-1]) + _SETTLE - demo.now)
     return start
 

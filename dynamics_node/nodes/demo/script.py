@@ -6,18 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from dynamics_node_interfaces.msg import ControllerState, LearnedModel
 from dynamics_node_interfaces.srv import CheckFeasibility, SetPayload
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError, NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common.base import HelperNode, SpinningNode, running_ros
-from dynamics_node.nodes.common.messages import fill, seconds, trajectory_message
+from dynamics_node.nodes.common.messages import fill, seconds, time_message, trajectory_message
 from dynamics_node.nodes.demo.processes import Processes, isolated
 from dynamics_node.nodes.demo.recorder import STATUS, TRAJECTORY, Recorder
 
@@ -44,6 +48,10 @@ class Demo:
         )
         self._grip = node.create_client(SetPayload, "dynamics_simulator/set_payload")
         self._plans = node.create_publisher(JointTrajectory, TRAJECTORY, 1)
+        self._targets = node.create_publisher(JointState, "torque_controller/joint_target", 1)
+        self._pause, self._resume = (
+            node.create_client(Trigger, f"torque_controller/{name}") for name in ("pause", "resume")
+        )
         self._status = ControllerState()
 
     @property
@@ -89,6 +97,40 @@ class Demo:
     def set_mode(self, mode: str) -> None:
         """Change the control law while it runs."""
         self._set("mode", mode)
+
+    def set_speed(self, scale: float) -> None:
+        """Override the speed, or pause if ``scale`` is zero."""
+        if scale:
+            self._set("speed_scale", scale)
+        self._call(self._resume if scale else self._pause, Trigger.Request())
+
+    def stream(self, joints: tuple[str, ...], times: Array, positions: Array) -> None:
+        """Send each position as a target once its time has come, as a leader arm would."""
+        self._wait(self._targets.get_subscription_count, "the controller's stream input")
+        for due, position in zip(times.tolist(), positions, strict=True):
+            self.pause(due - self.now)
+            target = fill(JointState(name=joints), position=position)
+            target.header.stamp = time_message(due + self.recorder.first / 1e9)
+            self._targets.publish(target)
+
+    def await_rest(self) -> None:
+        """Wait until the controller has nothing more to follow."""
+        self._wait(
+            lambda: self._status.state == "holding", "the arm to rest", lambda: f"{self.now:.1f} s"
+        )
+
+    @contextmanager
+    def watching(self) -> Iterator[list[Array]]:
+        """Yield a list that grows meanwhile, of the time followed by the measured positions."""
+        rows: list[Array] = []
+
+        def on_state(message: ControllerState) -> None:
+            rows.append(np.append(self._since_start(message.header.stamp), message.position))
+
+        subscription = self._node.create_subscription(ControllerState, STATUS, on_state, 100)
+        self._wait(lambda: rows, "the controller's state")
+        yield rows
+        self._node.destroy_subscription(subscription)
 
     def learn(self, carried: Payload) -> tuple[list[list[float]], list[list[float]]]:
         """Give the simulated arm a payload that the controller must learn.

@@ -39,6 +39,10 @@ class Playout:
         problem: What was amiss with the latest message; empty if nothing was.
     """
 
+    position: Row
+    velocity: Row
+    acceleration: Row
+
     def __init__(self, robot: Robot, rest: Array, lower: Row, upper: Row, speed: Array) -> None:
         """Start with the robot at ``rest``. ``speed`` is how fast each joint can move."""
         self._robot, self._lower, self._upper = robot, lower, upper
@@ -154,7 +158,7 @@ class Playout:
         self._times: list[float] = []
         self._points: list[Row] = []
         self._slopes: list[Row | None] = []  # stated, at the points of a chunk
-        self.position: Row = []
+        self.position = []
         self.velocity = self.acceleration = self._still
         self.distant = True
 
