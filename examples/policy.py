@@ -1,4 +1,4 @@
-"""Stream a policy's overlapping chunks to torque_controller, for four seconds.
+"""Stream a policy's overlapping chunks to torque_controller, for two seconds.
 
 The policy here only sways every joint by 0.1 rad. Put your own in its place.
 """
@@ -13,12 +13,12 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 AHEAD = np.arange(25) * 0.02  # [s] from an observation to each action
 
 
-def policy(time, home):
+def policy(time: float, home: np.ndarray) -> np.ndarray:
     """Return the positions for the next half second, shape (25, joints)."""
-    return home + 0.05 * (1 - np.cos(np.pi * np.minimum(time + AHEAD, 4.0)))[:, None]
+    return home + 0.05 * (1 - np.cos(np.pi * np.minimum(time + AHEAD, 2.0)))[:, None]
 
 
-def seconds(state):
+def seconds(state: JointState) -> float:
     """Return a joint state's stamp."""
     return state.header.stamp.sec + state.header.stamp.nanosec / 1e9
 
@@ -31,7 +31,7 @@ while not (states and publisher.get_subscription_count()):
     rclpy.spin_once(node, timeout_sec=0.1)
 
 first = states[-1]
-for time in np.arange(0.0, 4.0, 0.2):
+for time in np.arange(0.0, 2.0, 0.2):
     while seconds(states[-1]) < seconds(first) + time:
         rclpy.spin_once(node)
     seen = states[-1]

@@ -226,7 +226,7 @@ class Controller(TrajectoryFollower):
             NotReadyError: If the controller is not in charge or is paused, the mode follows no
                 trajectory, or this sender was stopped and has not fallen silent since.
         """
-        self.streams.require_open(sender)
+        self.streams.require_open(sender, float(trajectory.times[-1]))
         self.laws.require_trajectories()
         start = stamp - self.filter.epoch if stamp else None
         chunk = Chunk.of(self.robot, trajectory, self._now(), start)

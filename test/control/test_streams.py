@@ -260,6 +260,15 @@ def test_a_stream_that_lost_the_robot_is_shut_out_until_it_falls_silent(rig, tak
         assert_smooth(rig)
 
 
+def test_a_policy_that_sends_long_chunks_rarely_cannot_undo_a_stop(rig):
+    chunk = Trajectory(rig.robot.joints, [0.0, 1.0], [START, START + 0.1])
+    rig.controller.stream(chunk)
+    rig.controller.stop()
+    rig.run(0.8)
+    with pytest.raises(NotReadyError, match="was stopped"):
+        rig.controller.stream(chunk)
+
+
 def test_a_stream_goes_on_after_a_trajectory_that_was_refused(rig):
     keep_sending(rig, AWAY, 0.5)
     with pytest.raises(Exception, match="Infeasible"):

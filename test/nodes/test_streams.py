@@ -74,7 +74,8 @@ def test_a_trajectory_is_paused_resumed_and_slowed(loop):
 
 def test_the_policy_example_sways_the_arm(loop):
     home, highest = loop.plant.position, []
-    loop.ros.run([sys.executable, ROOT / "examples/policy.py"])
+    policy = loop.ros.run([sys.executable, ROOT / "examples/policy.py"])
     loop.run_until(lambda: loop.states[-1].state == "tracking", limit=100_000)
-    loop.run_until(lambda: highest.append(loop.plant.position) or len(highest) > 1300)
+    loop.run_until(lambda: highest.append(loop.plant.position) or policy.poll() is not None)
     assert_allclose(np.max(highest, axis=0), home + 0.1, atol=0.01)
+    assert policy.returncode == 0

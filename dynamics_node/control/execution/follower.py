@@ -73,6 +73,13 @@ class TrajectoryFollower(ABC):
         """How fast the operator lets a trajectory's time run: ``speed_scale``, or 0 if paused."""
         return 0.0 if self.supervisor.paused else self.robot.parameters.speed_scale
 
+    @property
+    def standstill_warning(self) -> str:
+        """A sentence while the operator lets nothing move; else empty."""
+        if self.supervisor.paused:
+            return "Paused. Call ~/resume."
+        return "" if self.rate else "speed_scale is 0, so nothing moves. Raise it."
+
     def obstacle(self) -> str:
         """Return what keeps it from taking a trajectory, or an empty string."""
         return self.supervisor.obstacle()

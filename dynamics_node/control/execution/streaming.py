@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 
 from dynamics_node.control.execution.follower import TrajectoryFollower
 from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.references.stream.chunk import MAX_AHEAD
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
 
@@ -21,7 +22,8 @@ class Streams:
 
     def __init__(self, follower: TrajectoryFollower) -> None:
         self._follower = follower
-        self._heard: dict[str, float] = {}  # [s]: when those last sent that run or are shut out
+        self._heard: dict[str, float] = {}  # [s]: how far those have sent that run or are shut out
+        self._until = -math.inf  # likewise for the message in hand
         self._sender: str | None = None
         self._source, self._motion = follower.reference.source, 0
 
@@ -30,19 +32,23 @@ class Streams:
         """What is amiss with the latest motion, if that is a stream; else empty."""
         return self._source.warning if self._has_robot() else ""
 
-    def require_open(self, sender: str) -> None:
-        """Note a message, and raise :class:`NotReadyError` unless its sender may move the robot."""
+    def require_open(self, sender: str, span: float = 0.0) -> None:
+        """Note a message, and raise :class:`NotReadyError` unless its sender may move the robot.
+
+        ``span`` is for how long the message says what to do [s]; silence counts from its end.
+        """
         follower = self._follower
         now = follower.filter.state.time if follower.filter.state else -math.inf
         timeout = follower.robot.parameters.stream.timeout
         ongoing = now - self._heard.get(sender, -math.inf) <= timeout
+        self._until = now + min(span, MAX_AHEAD)
         if ongoing or follower.supervisor.fault:  # a reset must not set the robot moving
-            self._heard[sender] = now
+            self._heard[sender] = self._until
         follower.supervisor.require_unpaused()
         if ongoing and not (sender == self._sender and self._has_robot()):
             raise NotReadyError(
-                "This stream was stopped, or another motion took over. To start it again, send "
-                f"nothing for {timeout:g} s or call ~/resume."
+                "This stream was stopped, or another motion took over. To start it again, call "
+                f"~/resume, or send nothing for {timeout:g} s after its last point."
             )
 
     def source_for(self, sender: str, make: Callable[[Robot], Source]) -> Source | None:
@@ -52,11 +58,11 @@ class Streams:
         """
         follower = self._follower
         assert follower.filter.state is not None
-        self._heard[sender] = now = follower.filter.state.time
+        self._heard[sender] = self._until
         if sender == self._sender and self._has_robot():
             if follower.reference.live:
                 return cast(Source, self._source)
-            if now < follower.reserved_until:
+            if follower.filter.state.time < follower.reserved_until:
                 return None
         self._sender, self._source = sender, (source := make(follower.robot))
         self._motion = follower.follow_from_rest(source)
