@@ -26,17 +26,17 @@ def make_pose(position: ArrayLike, quaternion_xyzw: ArrayLike = (0.0, 0.0, 0.0, 
         InputError: If a number is not finite, or the quaternion's length is off by more than
             rounding explains.
     """
-    quaternion = checked("The pose's quaternion", quaternion_xyzw, 4)
-    length = float(np.hypot.reduce(np.clip(quaternion, -_FARTHEST, _FARTHEST)))
+    quaternion = checked("The pose's quaternion", quaternion_xyzw, 4).tolist()
+    length = math.hypot(*quaternion)
     if abs(length - 1) > _ROUNDING:
         raise InputError(
-            f"The pose's quaternion {quaternion.tolist()} has the length {length:.3g}. Give a unit "
+            f"The pose's quaternion {quaternion} has the length {length:.3g}. Give a unit "
             "quaternion as x, y, z, w; no rotation is 0, 0, 0, 1."
         )
-    pose = np.eye(4)
-    pose[:3, :3] = pin.Quaternion(quaternion / length).matrix()
-    pose[:3, 3] = checked("The pose's position", position, 3)
-    return checked_pose("The pose", pose)
+    place = checked("The pose's position", position, 3).tolist()
+    _require_near("The pose", place)
+    numbers = np.array(place + [part / length for part in quaternion])
+    return np.array(pin.XYZQUATToSE3(numbers).homogeneous, order="C")
 
 
 def checked_pose(name: str, values: ArrayLike) -> Array:
@@ -44,8 +44,9 @@ def checked_pose(name: str, values: ArrayLike) -> Array:
     pose = checked(name, values, 4, batch=True).copy()
     if pose.shape != (4, 4):
         raise InputError(f"{name} has shape {pose.shape}; expected (4, 4). See make_pose.")
-    if (largest := np.abs(pose).max()) > _FARTHEST:
-        raise InputError(f"{name} holds the number {largest:g}. Give positions in metres.")
+    _require_near(name, numbers := pose.ravel().tolist())
+    if _is_rigid(numbers):
+        return pose
     left, scales, right = np.linalg.svd(pose[:3, :3])
     pose[:3, :3] = left @ right
     distorted = np.abs(scales - 1).max() > _ROUNDING or np.linalg.det(pose[:3, :3]) < 0
@@ -57,12 +58,25 @@ def checked_pose(name: str, values: ArrayLike) -> Array:
     return pose
 
 
+def _require_near(name: str, numbers: list[float]) -> None:
+    if (largest := max(map(abs, numbers))) > _FARTHEST:
+        raise InputError(f"{name} holds the number {largest:g}. Give positions in metres.")
+
+
+def _is_rigid(numbers: list[float]) -> bool:
+    """Tell whether 16 numbers are a transform with nothing to repair, as a streamed one is."""
+    a, b, c, _, d, e, f, _, g, h, i, _, *last = numbers
+    # Two rows of length one at a right angle, and the third their cross product.
+    defects = (a * a + b * b + c * c - 1, d * d + e * e + f * f - 1, a * d + b * e + c * f)
+    crossed = (b * f - c * e - g, c * d - a * f - h, a * e - b * d - i)
+    return last == [0, 0, 0, 1] and math.hypot(*defects, *crossed) < 1e-14
+
+
 def pose_error(desired: Array, measured: Array) -> Array:
     """Return the shift [m] and the rotation vector [rad] from ``measured`` to ``desired``: (6,)."""
-    error = np.empty(6)
-    error[:3] = desired[:3, 3] - measured[:3, 3]
-    error[3:] = pin.log3(desired[:3, :3].dot(measured[:3, :3].T))
-    return error
+    turn = pin.log3(desired[:3, :3].dot(measured[:3, :3].T)).tolist()
+    x, y, z = desired.item(3), desired.item(7), desired.item(11)
+    return np.array((x - measured.item(3), y - measured.item(7), z - measured.item(11), *turn))
 
 
 def displaced(pose: Array, step: Array) -> Array:
@@ -73,11 +87,21 @@ def displaced(pose: Array, step: Array) -> Array:
     return moved
 
 
-def bounded(vector: Array, linear: float, angular: float) -> Array:
-    """Return a six-vector with each half shortened, if need be, to a length above zero."""
+def lengths(vector: Array) -> tuple[float, float]:
+    """Return the lengths of a six-vector's linear and angular halves."""
     x, y, z, rx, ry, rz = vector.tolist()
-    first = linear / max(math.hypot(x, y, z), linear)
-    second = angular / max(math.hypot(rx, ry, rz), angular)
+    return math.hypot(x, y, z), math.hypot(rx, ry, rz)
+
+
+def bounded(vector: Array, linear: float, angular: float) -> Array:
+    """Return a six-vector with each half shortened, if need be, to a length above zero.
+
+    One that is short enough is returned itself.
+    """
+    first, second = lengths(vector)
+    if first <= linear and second <= angular:
+        return vector
+    first, second = linear / max(first, linear), angular / max(second, angular)
     return vector * (first, first, first, second, second, second)
 
 

@@ -79,7 +79,7 @@ def damped_inverse(jacobian: Array, singular_below: float = SINGULAR_BELOW) -> t
     return inverse, float(values[-1])
 
 
-def require_movable(robot: Robot, frame: str, rows: Indices) -> None:
+def require_movable(robot: Robot, frame: str, rows: Indices | slice) -> None:
     """Raise :class:`InputError` unless some joint moves a link along these rows of its J."""
     somewhere = np.cos(np.arange(1, len(robot.joints) + 1))  # no special pose
     if not robot.frame_jacobian(somewhere, frame)[rows].any():

@@ -68,6 +68,7 @@ class RigidBodyTree:
         self._identity = np.array_equal(self.selection, np.eye(len(joints)))
         self._shifted = bool(self._rest_offset.any())
         self._own = np.array([self.model.joints[self.model.getJointId(x)].idx_v for x in joints])
+        self._rest = np.zeros(self.model.nv)
         self.set_rotors(drives)
         self.data = self.model.createData()
 
@@ -111,10 +112,18 @@ class RigidBodyTree:
         """Place the measured joints, given in the order of the ``measured_joints`` parameter."""
         self.offset = self._rest_offset + self._measured_selection @ positions
 
+    def has_link(self, link: str) -> bool:
+        """Tell whether the robot has a link of this name."""
+        return link in self._frames
+
+    def no_link(self, link: str) -> str:
+        """Return the sentences for a name that is no link."""
+        return f"The URDF has no link '{link}'. {suggestion(link, self._frames)}"
+
     def frame_id(self, link: str) -> int:
         """Return Pinocchio's index of a link's frame."""
         if link not in self._frames:
-            raise InputError(f"The URDF has no link '{link}'. {suggestion(link, self._frames)}")
+            raise InputError(self.no_link(link))
         return self._frames[link]
 
     def full_position(self, q: Array) -> Array:
@@ -195,6 +204,19 @@ class RigidBodyTree:
         pin.forwardKinematics(self.model, self.data, q, v, np.zeros_like(v))
         motion = pin.getFrameClassicalAcceleration(self.model, self.data, frame, _ROOT_AXES)
         return np.array(motion.vector)
+
+    def frame_motion(self, q: Array, v: Array, link: str) -> tuple[Array, Array, Array]:
+        """Return a link's pose, J and (dJ/dt) v, from one pass over the tree."""
+        model, data, frame = self.model, self.data, self.frame_id(link)
+        if not self._direct:
+            q, v = self.full_position(q), self.full_rate(v)
+        pin.forwardKinematics(model, data, q, v, self._rest)
+        pin.computeJointJacobians(model, data)
+        return (
+            pin.updateFramePlacement(model, data, frame).homogeneous,
+            self.project(pin.getFrameJacobian(model, data, frame, _ROOT_AXES).reshape(6, -1)),
+            pin.getFrameClassicalAcceleration(model, data, frame, _ROOT_AXES).vector.copy(),
+        )
 
     def payload_regressor(self, q: Array, v: Array, a: Array, link: str) -> Array:
         """Return the effort for each inertial parameter of a body on a link, shape (n, 10)."""

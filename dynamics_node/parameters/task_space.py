@@ -19,13 +19,26 @@ class TaskParameters:
         choices=AXES,
     )
     max_linear_speed: float = parameter(
-        0.25, "At which a target is approached.", "m/s", above=0, maximum=100, live=True
+        0.25, "The top speed to a target, and of jogging.", "m/s", above=0, maximum=100, live=True
     )
     max_angular_speed: float = parameter(
-        1.0, "At which a target is approached.", "rad/s", above=0, maximum=100, live=True
+        1.0, "The top speed to a target, and of jogging.", "rad/s", above=0, maximum=100, live=True
     )
     ramp_time: float = parameter(
         0.25, "To reach those speeds, or a new wrench to exert.", "s", minimum=0.01, live=True
+    )
+    interpolate_targets: bool = parameter(
+        False,
+        "Take pose targets that follow each other within `stream.timeout` as one motion, and "
+        "match its velocity. That shortens the lag, and skips a single wild pose.",
+        live=True,
+    )
+    tf_timeout: float = parameter(
+        0.5,
+        "A target is ignored if the newest transform of its TF frame is this much older than it.",
+        "s",
+        above=0,
+        live=True,
     )
     posture: Numbers | None = parameter(
         None,

@@ -1,28 +1,33 @@
 """The controller's dealings with the world around the tool: what it is asked, and what it feels."""
 
+import math
 from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, checked
 from dynamics_node.control.adaptation.carried_load import Load
 from dynamics_node.control.command import Command
 from dynamics_node.control.contact.collision import CollisionDetector
 from dynamics_node.control.contact.disturbance import DisturbanceCompensation
 from dynamics_node.control.contact.force_sensor import ForceSensor
+from dynamics_node.control.contact.frames import FrameLookups, Lookup
 from dynamics_node.control.contact.giving_way import GivingWay
 from dynamics_node.control.contact.observer import MomentumObserver
+from dynamics_node.control.contact.senders import Sender
 from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool
 from dynamics_node.control.laws.base import Effort, Law
+from dynamics_node.control.references.jog import TwistCommand
 from dynamics_node.control.references.pose_target import PoseReferenceGenerator
 from dynamics_node.control.safety.faults import Fault
 from dynamics_node.control.safety.supervisor import Control, Supervisor
 from dynamics_node.control.state.filter import State, StateFilter
-from dynamics_node.errors import NotReadyError
+from dynamics_node.errors import InputError, NotReadyError
 from dynamics_node.model.loads import Wrench
-from dynamics_node.model.poses import checked_pose
+from dynamics_node.model.poses import checked_pose, rotated
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.task_space import LARGEST_RATE
 from dynamics_node.parameters.root import Parameters, per_joint
 
 
@@ -33,6 +38,7 @@ class Interaction:
         sensing: Whether :meth:`sense` and :meth:`corrected` have anything to do.
         delay: [s] from a state to the middle of its command's effect.
         pose_target: The way to the pose target.
+        frames: The targets that wait to learn where their frame is.
         wrench: The wrench to exert.
         observer: The momentum observer.
         sensor: The force sensor, if there is one.
@@ -42,24 +48,75 @@ class Interaction:
     def __init__(self, robot: Robot, supervisor: Supervisor, states: StateFilter) -> None:
         self._robot, self._supervisor, self._states = robot, supervisor, states
         self.pose_target = PoseReferenceGenerator(robot)
+        self.frames = FrameLookups()
+        self._poses, self._twists = Sender(), Sender()
+        self._twist = TwistCommand(np.zeros(6), "", -math.inf)
         self.wrench = WrenchCommand(robot)
         self.observer = MomentumObserver(robot)
         self.sensor = ForceSensor(robot) if robot.parameters.force_sensor.topic else None
         self.giving_way: GivingWay | None = None
         self._disturbances = DisturbanceCompensation(robot)
 
-    def aim(self, pose: ArrayLike, frame: str = "") -> None:
+    def aim(self, pose: ArrayLike, frame: str = "", stamp: float = 0.0) -> None:
         """Head for a (4, 4) pose of the tool, given in a link (default: the root) as it is now.
+
+        On the node, any other ``frame`` is looked up in TF at ROS time ``stamp`` (zero: latest).
 
         Raises:
             InputError: For a bad pose or an unknown link. The target before it stands.
-            NotReadyError: In another mode, or while the controller is not in charge.
+            NotReadyError: In another mode, while the controller is paused or not in charge, or for
+                a stream of poses that twists have taken over from.
         """
         state = self._ready_for("pose target", lambda law: law.takes_pose_targets)
         target = checked_pose("The target pose", pose)
-        if frame:
-            target = self._robot.frame_pose(state.position, frame) @ target
-        self.pose_target.aim(target)
+        self._poses.hear(state.time, self._robot.parameters.stream.timeout)
+        self._poses.require_turn()
+
+        def take(origin: Array | None) -> None:
+            self._take_over(self._poses, self._twists, "A pose target took over.")
+            self.pose_target.aim(target if origin is None else origin.dot(target))
+
+        if self._is_known(self._poses, Lookup(frame, stamp, state.time, take)):
+            take(self._robot.body.frame_pose(state.position, frame) if frame else None)
+
+    def jog(self, twist: ArrayLike, frame: str = "") -> None:
+        """Move the tool at a velocity, until the next or until ``stream.timeout`` has passed.
+
+        Args:
+            twist: Shape (6,): of the tool's origin [m/s], then angular [rad/s]. All zeros brake a
+                jog, and otherwise count as silence.
+            frame: The link whose axes it is in (default: the root); on the node, or a TF frame.
+
+        Raises:
+            InputError: For a bad twist or an unknown link. The twist before it stands.
+            NotReadyError: As for :meth:`aim`. A stream that was refused, stopped or taken over from
+                stays refused until it has been silent for ``stream.timeout``.
+        """
+        vector = checked("The twist", twist, 6).copy()
+        if (largest := max(map(abs, vector.tolist()))) > LARGEST_RATE:
+            raise InputError(f"The twist holds the number {largest:g}. Give it in m/s and rad/s.")
+        if not largest:  # an idle joystick, which must not take over
+            self._twist.twist = vector
+            self.frames.drop(self._twists)
+            return
+        now, timeout = self._now(), self._robot.parameters.stream.timeout
+        self._twists.hear(now, timeout)
+        try:
+            self._ready_for("twist", lambda law: law.takes_pose_targets)
+        except NotReadyError:
+            self._twists.bar("These twists began while none could be taken.")
+            raise
+        self._twists.require_turn()
+
+        def take(axes: Array | None) -> None:
+            if self._now() <= now + timeout:
+                self._take_over(self._twists, self._poses, "Twists took over.")
+                turned = (vector, frame) if axes is None else (rotated(axes, vector), "")
+                self._twist = TwistCommand(*turned, now + timeout)
+                self.pose_target.jog(self._twist)
+
+        if self._is_known(self._twists, Lookup(frame, 0.0, now, take)):
+            take(None)
 
     def exert(self, wrench: Wrench) -> None:
         """Let the tool apply a wrench to the environment, until the next. Raises as aim does."""
@@ -81,12 +138,16 @@ class Interaction:
 
     def warnings(self) -> list[str]:
         """Return what is amiss, a sentence each."""
-        return [part.warning for part in (self.pose_target, self.sensor) if part and part.warning]
+        parts = [part.warning for part in (self.pose_target, self.sensor) if part]
+        return list(filter(None, [*parts, self.frames.warning(self._now())]))
 
     def forget(self) -> None:
         """Drop the target and the wrench to exert: nothing may resume by itself after a stop."""
         self.pose_target.forget()
         self.wrench.forget()
+        self._twists.bar("The motion was stopped.")
+        self.frames.drop(self._poses)
+        self.frames.drop(self._twists)
 
     def check(self, parameters: Parameters) -> None:
         """Refuse lists of the wrong length now, rather than when a mode needs them."""
@@ -147,11 +208,31 @@ class Interaction:
         external = self._disturbances.update(sensed, self.observer.estimate, bound, dt)
         return Effort(effort.model, effort.feedback - external, effort.integrand)
 
+    def _now(self) -> float:
+        return 0.0 if self._states.state is None else self._states.state.time
+
+    def _is_known(self, sender: Sender, lookup: Lookup) -> bool:
+        """Tell whether a frame is the root or a link. If not, have it looked up, or refuse it."""
+        if not lookup.frame or self._robot.body.has_link(lookup.frame):
+            self.frames.drop(sender)  # an older target must not overtake this one
+            return True
+        try:
+            self.frames.ask(sender, lookup)
+        except InputError as error:
+            raise InputError(f"{self._robot.body.no_link(lookup.frame)} {error}") from None
+        return False
+
+    def _take_over(self, winner: Sender, loser: Sender, reason: str) -> None:
+        if winner.starting:
+            winner.starting = False
+            loser.bar(reason)
+            self.frames.drop(loser)
+
     def _ready_for(self, what: str, takes: Callable[[type[Law]], bool]) -> State:
         if not takes(type(self._law)):
             modes = " or ".join(mode for mode, law in self._classes.items() if takes(law))
             mode = self._robot.parameters.mode
             raise NotReadyError(f"The mode {mode} takes no {what}. Set 'mode' to {modes}.")
-        self._supervisor.require_ready()
+        self._supervisor.require_unpaused()
         assert self._states.state is not None
         return self._states.state

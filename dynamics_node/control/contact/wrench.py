@@ -22,7 +22,8 @@ class WrenchCommand:
 
     def forget(self) -> None:
         """Exert nothing, at once."""
-        self._wanted, self._exerted = Wrench(), np.zeros(6)
+        self._wanted: Wrench | None = None
+        self._exerted: Array = np.zeros(6)
 
     def set(self, wrench: Wrench) -> None:
         """Take another wrench, or raise :class:`InputError`."""
@@ -38,8 +39,10 @@ class WrenchCommand:
             )
         self._wanted = wrench
 
-    def advance(self, state: State) -> Array:
-        """Return the wrench to exert at a new state, in root axes; shape (6,)."""
+    def advance(self, state: State) -> Array | None:
+        """Return the wrench to exert at a new state, in root axes, (6,); None before the first."""
+        if self._wanted is None:
+            return None
         wanted = in_root_axes(self._robot, state.position, self._wanted)
         share = min(4 * state.dt / self._robot.parameters.task.ramp_time, 1.0)
         self._exerted = self._exerted + share * (wanted - self._exerted)

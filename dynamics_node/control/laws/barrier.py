@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, frozen
 from dynamics_node.control.laws.gains import Gains
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
@@ -39,10 +39,20 @@ class JointLimitBarrier:
         self._free_speed = _FREE_SPEED * robot.limits.velocity
         self._lower: Array = np.full(len(robot.joints), -np.inf)
         self._upper: Array = -self._lower
+        self._free = np.array([*self._inner, self._free_speed]).T.tolist()
+        self._none = frozen(np.zeros(len(robot.joints)))
 
     def effort(self, state: State) -> Array:
         """Return the efforts, shape (n,); they are zero inside the barrier."""
         q, v, gains = state.position, state.velocity, self._gains
+        for (lower, upper, speed), position, velocity in zip(
+            self._free, q.tolist(), v.tolist(), strict=True
+        ):
+            if not (lower <= position <= upper and -speed <= velocity <= speed):
+                break
+        else:
+            self._lower, self._upper = self._inner
+            return self._none
         self._lower = np.minimum(self._inner[0], np.maximum(self._lower, q))
         self._upper = np.maximum(self._inner[1], np.minimum(self._upper, q))
         depth = q - np.minimum(np.maximum(q, self._lower), self._upper)

@@ -23,6 +23,12 @@ from dynamics_node.control.laws.base import Effort, Law
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.poses import bounded, pose_error
+from dynamics_node.model.small_matrices import (
+    regular_inverse,
+    singular_values,
+    solve_positive,
+    vibration_modes,
+)
 from dynamics_node.model.task_space import SINGULAR_BELOW, require_movable
 from dynamics_node.motion.curve import Point
 
@@ -36,9 +42,10 @@ class _View(NamedTuple):
     mass: Array  # M
     jacobian: Array  # J, (m, n)
     inverse: Array  # Jbar, (n, m)
-    null: Array  # N
-    error: Array  # e, (6,)
+    null: Array | None  # N; None where it is zero
+    error: Array  # e, (m,)
     error_rate: Array  # e', (m,)
+    drift: Array  # J' v, (6,)
 
 
 class _PoseLaw(Law):
@@ -63,37 +70,44 @@ class _PoseLaw(Law):
         return Point(state.position, state.velocity, self._lead.acceleration)
 
     def _view(self, state: State) -> _View:
-        body, frame, target = self.robot.body, self.robot.tool_frame, self._target
-        q, rows = state.position, target.rows
-        mass, jacobian = body.mass_matrix(q), body.frame_jacobian(q, frame)[rows]
-        # Nearness to a singularity is a matter of J alone. Its right singular vectors always have
-        # a well conditioned, dynamically consistent inverse.
-        left, values, right = np.linalg.svd(jacobian, full_matrices=False)
-        mobile = np.linalg.solve(mass, right.T)
-        damped = (left * (values / np.maximum(values, SINGULAR_BELOW) ** 2)).T
-        inverse = mobile.dot(np.linalg.solve(right.dot(mobile), damped))
-        return _View(
-            mass,
-            jacobian,
-            inverse,
-            self._identity - inverse.dot(jacobian),
-            pose_error(target.pose, body.frame_pose(q, frame)),
-            target.twist[rows] - jacobian.dot(state.velocity),
-        )
+        body, target, q, v = self.robot.body, self._target, state.position, state.velocity
+        pose, jacobian, drift = body.frame_motion(q, v, self.robot.tool_frame)
+        mass, jacobian, null = body.mass_matrix(q), jacobian[target.rows], None
+        inverse = regular_inverse(jacobian, SINGULAR_BELOW)
+        if inverse is None or len(jacobian) < len(q):
+            inverse = _consistent_inverse(mass, jacobian, regular=inverse is not None)
+            null = self._identity - inverse.dot(jacobian)
+        error = pose_error(target.pose, pose)[target.rows]
+        rate = target.twist[target.rows] - jacobian.dot(v)
+        return _View(mass, jacobian, inverse, null, error, rate, drift)
 
     def _model(self, state: State) -> Array:
         drives, (_, velocity, acceleration) = self.robot.drives, self._lead
         model = self.robot.body.effort(state.position, state.velocity, acceleration)
         return drives.effort(model, velocity, acceleration)
 
-    def _posture(self, state: State, view: _View) -> Array:
+    def _posture(self, state: State, mass: Array, null: Array) -> Array:
         """Return the joint feedback of computed torque, for the null space alone."""
         gains = self.gains
-        error = view.null.dot(self._lead.position - state.position)
-        rate = view.null.dot(self._lead.velocity - state.velocity)
-        effort: Array = view.mass.dot(gains.kp * error + gains.kd * rate)
+        error = null.dot(self._lead.position - state.position)
+        rate = null.dot(self._lead.velocity - state.velocity)
+        effort: Array = mass.dot(gains.kp * error + gains.kd * rate)
         effort += gains.extra_stiffness * error + gains.extra_damping * rate
         return effort
+
+
+def _consistent_inverse(mass: Array, jacobian: Array, *, regular: bool) -> Array:
+    """Return Jbar, which is damped unless J is known to be ``regular``."""
+    if regular:
+        mobile = solve_positive(mass, jacobian.T)
+        return solve_positive(jacobian.dot(mobile), mobile.T).T
+    # Nearness to a singularity is a matter of J alone. Its right singular vectors always have a
+    # well conditioned, dynamically consistent inverse.
+    left, values, right = singular_values(jacobian)
+    mobile = solve_positive(mass, right.T)
+    damped = (left * (values / np.maximum(values, SINGULAR_BELOW) ** 2)).T
+    inverse: Array = mobile.dot(solve_positive(right.dot(mobile), damped))
+    return inverse
 
 
 class OperationalSpace(_PoseLaw):
@@ -108,24 +122,23 @@ class OperationalSpace(_PoseLaw):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        robot, gains, target = self.robot, self.gains, self._target
+        gains, target, w = self.gains, self._target, self.robot.parameters.bandwidth
         self._lead = reference
-        view, w = self._view(state), robot.parameters.bandwidth
-        drift = robot.body.frame_bias_acceleration(state.position, state.velocity, robot.tool_frame)
-        lacking = (target.acceleration - drift)[target.rows]
-        lacking -= view.jacobian.dot(reference.acceleration)
-        # The tool's errors, as joint errors.
-        error, rate = view.inverse.dot(view.error[target.rows]), view.inverse.dot(view.error_rate)
-        feedback = view.mass.dot(view.inverse.dot(lacking) + w * (w * error + 2 * rate))
+        mass, jacobian, inverse, null, error, rate, drift = self._view(state)
+        lacking = (target.acceleration - drift)[target.rows] - jacobian.dot(reference.acceleration)
+        error, rate = inverse.dot(error), inverse.dot(rate)  # the tool's errors, as joint errors
         # As in computed torque, a light joint gets a spring on top, or friction would hold it.
         extra = gains.extra_stiffness * error + gains.extra_damping * rate
-        spare = self._posture(state, view) + self._barrier.effort(state) - extra
-        feedback += extra + spare.dot(view.null)
+        feedback = mass.dot(inverse.dot(lacking) + w * w * error + 2 * w * rate) + extra
+        barrier = self._barrier.effort(state)  # in any case, as its walls follow the joints
+        if null is not None:
+            feedback += (self._posture(state, mass, null) + barrier - extra).dot(null)
         if not self._integrates:
             return Effort(self._model(state), feedback)
-        error += view.null.dot(reference.position - state.position)
+        if null is not None:
+            error += null.dot(reference.position - state.position)
         slow = gains.extra_integral_rate * gains.extra_stiffness
-        return Effort(self._model(state), feedback, view.mass.dot(gains.ki * error) + slow * error)
+        return Effort(self._model(state), feedback, mass.dot(gains.ki * error) + slow * error)
 
 
 class CartesianImpedance(_PoseLaw):
@@ -138,40 +151,60 @@ class CartesianImpedance(_PoseLaw):
     takes_wrenches = True
     moves_freely = False
 
+    def setup(self) -> None:
+        """Lay out the stiffness."""
+        super().setup()
+        self._stiffness = np.diag(self.robot.parameters.task.stiffness)
+
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        self._lead = self._target.advance(state)  # the spring's other end
-        task, rows, view = self.robot.parameters.task, self._target.rows, self._view(state)
-        stiffness = np.diag(task.stiffness)
+        task, target, rows = self.robot.parameters.task, self._target, self._target.rows
+        self._lead = target.advance(state)  # the spring's other end
+        view, stiffness = self._view(state), self._stiffness
         if task.stiffness_in == "tool":
             axes = np.zeros((6, 6))
-            axes[:3, :3] = axes[3:, 3:] = self._target.pose[:3, :3]
+            axes[:3, :3] = axes[3:, 3:] = target.pose[:3, :3]
             stiffness = axes.dot(stiffness).dot(axes.T)
-        stiffness = stiffness[rows][:, rows]
+        stiffness, jacobian = stiffness[rows][:, rows], view.jacobian
+
+        target.spring = spring = np.zeros(6)
+        spring[rows] = stiffness.dot(view.error)
+        feedback = self._barrier.effort(state)
+        if (wrench := self.interaction.wrench.advance(state)) is None:
+            spring = bounded(spring, task.max_force, task.max_torque)
+        else:
+            exerted = self._exerted(wrench, view)
+            spring = bounded(spring + exerted, task.max_force, task.max_torque) - exerted
+            feedback = feedback + exerted[rows].dot(jacobian)
 
         # The modes of the spring on the robot's inertia: M = B B^T and J^T K J = B w^2 B^T.
-        root = np.linalg.cholesky(view.mass)
-        reach = np.linalg.solve(root, view.jacobian.T)
-        squares, modes = np.linalg.eigh(reach.dot(stiffness).dot(reach.T))
-        basis, fastest = root.dot(modes), _RATE_TIMES_DELAY / self.interaction.delay
-        rates = np.sqrt(np.maximum(squares, _SLOWEST_MODE**2))
-        # A mode that is too fast for the loop's delay would oscillate, so it is softened.
-        kept = np.minimum(fastest / rates, 1.0) ** 2
-        self.warning = _SOFTENED if kept[-1] < 0.9 else ""
-        damping = 2 * np.minimum(task.damping_ratio * np.minimum(rates, fastest), fastest)
+        squares, shapes = vibration_modes(jacobian.T.dot(stiffness).dot(jacobian), view.mass)
+        basis = view.mass.dot(shapes)
+        pulls = spring[rows].dot(jacobian).dot(shapes)
+        speeds = view.inverse.dot(view.error_rate).dot(basis)
+        feedback = feedback + basis.dot(self._modal_efforts(squares, pulls, speeds))
+        if view.null is not None:
+            feedback += self._posture(state, view.mass, view.null).dot(view.null)
+        return Effort(self._model(state), feedback)
 
-        spring = np.zeros(6)
-        spring[rows] = stiffness.dot(view.error[rows])
-        exerted = self._exerted(state, view)
-        spring = bounded(spring + exerted, task.max_force, task.max_torque) - exerted
-        modal = kept * reach.dot(spring[rows]).dot(modes)
-        modal += damping * view.inverse.dot(view.error_rate).dot(basis)
-        feedback = basis.dot(modal) + exerted[rows].dot(view.jacobian) + self._barrier.effort(state)
-        return Effort(self._model(state), feedback + self._posture(state, view).dot(view.null))
+    def _modal_efforts(self, squares: Array, pulls: Array, speeds: Array) -> Array:
+        """Return spring plus damper for each mode, from its w^2, its pull and its error's rate."""
+        fastest = _RATE_TIMES_DELAY / self.interaction.delay
+        ratio, efforts, kept = self.robot.parameters.task.damping_ratio, [], 1.0
+        for square, pull, speed in zip(
+            squares.tolist(), pulls.tolist(), speeds.tolist(), strict=True
+        ):
+            rate = _SLOWEST_MODE if square < _SLOWEST_MODE**2 else math.sqrt(square)
+            if rate > fastest:  # for the loop's delay: it would oscillate, so it is softened
+                kept, rate = (fastest / rate) ** 2, fastest
+            damping = ratio * rate
+            efforts.append(kept * pull + 2 * speed * (fastest if damping > fastest else damping))
+        self.warning = _SOFTENED if kept < 0.9 else ""  # the modes rise, so the last counts
+        return np.array(efforts)
 
-    def _exerted(self, state: State, view: _View) -> Array:
+    def _exerted(self, wrench: Array, view: _View) -> Array:
         """Return the wrench to exert. It fades as the tool runs along it, having met nothing."""
-        task, wrench = self.robot.parameters.task, self.interaction.wrench.advance(state)
+        task = self.robot.parameters.task
         twist = np.zeros(6)
         twist[self._target.rows] = -view.error_rate
         halves = []

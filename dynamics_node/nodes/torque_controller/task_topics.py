@@ -1,10 +1,10 @@
-"""torque_controller's subscriptions to pose targets, wrenches to exert and a force sensor."""
+"""torque_controller's subscriptions to pose targets, twists, wrenches and a force sensor."""
 
 import time
 from collections.abc import Callable
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped, TwistStamped, WrenchStamped
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -12,10 +12,10 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from dynamics_node.control.controller import Controller
 from dynamics_node.errors import DynamicsError, ParameterError
 from dynamics_node.model.loads import Wrench
-from dynamics_node.nodes.common.messages import pose_from, xyz
+from dynamics_node.nodes.common.messages import pose_from, seconds, xyz
 
 _WARNING_TIME = 5.0  # [s] for which a refusal stays in the diagnostics
-_SENSOR = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # fits any publisher
+_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # fits any publisher
 
 
 class TaskTopics:
@@ -25,10 +25,11 @@ class TaskTopics:
         self._node, self._controller = node, controller
         self._refusals: dict[str, tuple[str, float]] = {}  # by topic: a sentence, and its expiry
         self._listen(PoseStamped, "~/target_pose", self._on_pose, 1)
+        self._listen(TwistStamped, "~/target_twist", self._on_twist, _NEWEST)
         self._listen(WrenchStamped, "~/wrench_to_exert", self._on_wrench, 1)
         if topic := controller.robot.parameters.force_sensor.topic:
             try:
-                self._listen(WrenchStamped, topic, self._on_reading, _SENSOR)
+                self._listen(WrenchStamped, topic, self._on_reading, _NEWEST)
             except InvalidTopicNameException as error:
                 raise ParameterError(
                     f"Parameter 'force_sensor.topic' is '{topic}', which is no topic name. Give "
@@ -52,7 +53,12 @@ class TaskTopics:
         self._node.create_subscription(kind, topic, callback, qos)
 
     def _on_pose(self, message: PoseStamped) -> None:
-        self._controller.interaction.aim(pose_from(message.pose), _link(message))
+        stamp = seconds(message.header.stamp)
+        self._controller.interaction.aim(pose_from(message.pose), _link(message), stamp)
+
+    def _on_twist(self, message: TwistStamped) -> None:
+        twist = xyz(message.twist.linear) + xyz(message.twist.angular)
+        self._controller.interaction.jog(twist, _link(message))
 
     def _on_wrench(self, message: WrenchStamped) -> None:
         force, torque = xyz(message.wrench.force), xyz(message.wrench.torque)

@@ -2,13 +2,9 @@
 
 import mmap
 import os
-import select
-import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +15,16 @@ from dynamics_node.control.execution.rendezvous import Rendezvous
 from dynamics_node.errors import DynamicsError
 from dynamics_node.motion.curve import Curve
 from dynamics_node.nodes.common.base import SpinningNode
-from dynamics_node.nodes.common.child import start_child
 from dynamics_node.nodes.common.trajectory_inputs import NAMES
+from dynamics_node.nodes.torque_controller.helper_process import HelperProcess
+from dynamics_node.nodes.torque_controller.tf_process import TfProcess
 from dynamics_node.nodes.torque_controller.worker import Setup
 
 _RESTART_PAUSE = 2.0  # [s] between starts, should it keep dying
 
 
 class WorkerProcess:
-    """Owns the worker process.
+    """Owns the worker process, and the TF listener once there is one.
 
     Attributes:
         ready: Whether the worker takes trajectories.
@@ -38,8 +35,8 @@ class WorkerProcess:
         self._node = node
         self._cpus = os.sched_getaffinity(0)  # before the loop pins itself
         self.refusal = ""
-        self._connection: Connection
-        self._readable: select.poll
+        self._tf = TfProcess(node, self._cpus)
+        self._worker: HelperProcess
         self._started: float
         self._start()
 
@@ -49,7 +46,8 @@ class WorkerProcess:
         Returns:
             Whether ``refusal`` has changed.
         """
-        if not self._readable.poll(0):
+        self._tf.serve(controller)
+        if not self._worker.readable():
             return False
         before, robot = self.refusal, controller.robot
         handlers: dict[str, Callable[..., Any]] = {
@@ -62,7 +60,7 @@ class WorkerProcess:
             "report": self._report,
         }
         try:
-            method, arguments = self._connection.recv()
+            method, arguments = self._worker.connection.recv()
             try:
                 answer = handlers[method](*arguments)
             except DynamicsError as error:
@@ -70,32 +68,24 @@ class WorkerProcess:
             except Exception as error:  # noqa: BLE001 - without an answer the worker would hang
                 self._node.report_bug()
                 answer = DynamicsError(f"Internal error: {error!r}.")
-            self._connection.send(answer)
+            self._worker.connection.send(answer)
         except (EOFError, OSError):
             self.ready = False
             controller.cancel(controller.motion, "The trajectory worker died.")
             if time.monotonic() > self._started + _RESTART_PAUSE:
                 self._node.get_logger().error("The trajectory worker died; starting another.")
-                self.close(timeout=0.0)
+                self._worker.close(timeout=0.0)
                 self._start()
         return self.refusal != before
 
     def close(self, timeout: float = 1.0) -> None:
-        """Hang up, which ends the worker; kill it if it is still busy after ``timeout`` [s]."""
-        self._connection.close()
-        try:
-            self._process.wait(timeout)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+        """End both processes; kill one that is still busy after ``timeout`` [s]."""
+        self._worker.close(timeout)
+        self._tf.close(timeout)
 
     def _start(self) -> None:
         self.ready, self._started = False, time.monotonic()
-        self._connection, theirs = Pipe()
-        with theirs:
-            self._process = start_child(f"{__package__}.worker", theirs.fileno(), self._cpus)
-        self._readable = select.poll()
-        self._readable.register(self._connection, select.POLLIN)
+        self._worker = HelperProcess("worker", self._cpus)
 
     def _setup(self, controller: Controller) -> Setup:
         node = self._node

@@ -1,0 +1,288 @@
+"""Jogging: a joint reference that moves the tool at a commanded velocity.
+
+Whatever is in the way scales the whole twist, so the tool slows down on its line and never slides
+along an obstacle. Nothing is stored of the motion that was not made, so nothing winds up.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.references.posture import (
+    LIMIT_RATE,
+    LONGEST_STEP,
+    SHARE,
+    Posture,
+    following_rate,
+    joint_speed,
+)
+from dynamics_node.control.references.source import ReferenceSource, coasted
+from dynamics_node.control.state.filter import State
+from dynamics_node.model.poses import axis_rows, displaced, lengths, pose_error, rotated
+from dynamics_node.model.robot import Robot
+from dynamics_node.model.small_matrices import singular_values
+from dynamics_node.motion.curve import Point
+
+_NEAREST = 0.015  # the singular value of J at which the tool stops
+_LOST = 1e-3  # a singular value under this is a direction that the tool does not have
+_NEGLIGIBLE = 1e-4  # of the joints' speed: an approach this slow does not stop the tool
+_ASTRAY = 0.01  # of the twist: more than this along a lost direction stops the tool
+_PROBE = 1e-6  # [rad] over which J is differentiated
+_AT_REST = 1e-5  # [rad/s]
+_NOTABLE = 0.8  # a lower share of the command is worth a warning
+
+_CUT = (
+    "The twist is cut to task.max_linear_speed and task.max_angular_speed, times speed_scale. Ask "
+    "for less, or raise them."
+)
+_UNREACHABLE = (
+    "The tool cannot move along that twist. Leave the singularity by a joint trajectory; with "
+    "fewer than six joints, set task.axes."
+)
+_SINGULAR = "Jogging slows near a singularity or the edge of the workspace. Jog another way."
+_JOINT_LIMIT = "Jogging slows near the position limit of '{}'. Jog another way."
+_JOINT_SPEED = "Jogging slows because the joints would move too fast, as near a singularity."
+_PRESSING = "Jogging slows because the spring nears task.max_force or task.max_torque. Jog back."
+
+
+@dataclass
+class TwistCommand:
+    """The newest twist of a sender, who replaces these attributes with each message.
+
+    Attributes:
+        twist: Shape (6,), of the tool's origin [m/s, rad/s].
+        link: Whose axes it is in; empty means the root's.
+        expiry: When it counts as zero [s].
+    """
+
+    twist: Array
+    link: str
+    expiry: float
+
+
+class _Directions(NamedTuple):
+    """The k directions that the tool has, on the axes that count: J = left values right."""
+
+    jacobian: Array  # (6, n), with zeros for the other axes
+    left: Array  # (6, k)
+    values: Array  # (k,)
+    right: Array  # (k, n)
+
+    def solve(self, twist: Array) -> Array:
+        joints: Array = (twist.dot(self.left) / self.values).dot(self.right)
+        return joints
+
+    def spare(self, joints: Array) -> Array:
+        """Return the part of a joint motion that leaves the tool alone."""
+        rest: Array = joints - self.right.dot(joints).dot(self.right)
+        return rest
+
+    def lacking(self, twist: Array) -> float:
+        """Return the length of what no joint motion gives."""
+        return math.hypot(*(twist - self.left.dot(twist.dot(self.left))).tolist())
+
+
+class Jog(ReferenceSource):
+    """Takes over from a moving reference, follows a :class:`TwistCommand`, and comes to rest.
+
+    The twist is integrated to an ideal pose, and feedback keeps the joints on that. So the axes
+    that are not commanded do not drift.
+
+    Attributes:
+        point: The latest reference.
+        pose: (4, 4): where that has the tool.
+        twist: Shape (6,): its velocity.
+        acceleration: Shape (6,): its acceleration.
+        wanted: Shape (6,): the velocity that it is heading for.
+        spring: Shape (6,): the pull of a spring from the reference to the tool; set it if any.
+        warning: A sentence if the tool is slower than commanded; else empty.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        command: TwistCommand,
+        point: Point,
+        time: float,
+        posture: Posture | None = None,
+    ) -> None:
+        self._robot, self.command, self.point, self._time = robot, command, point, time
+        self._counts = np.zeros(6)
+        self._counts[axis_rows(robot.parameters.task.axes)] = 1.0
+        q, v, a = point
+        self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
+        self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
+        # Heading for these velocities continues the present acceleration.
+        lag = 1 / following_rate(0.0)
+        self.wanted = self._counts * (self.twist + lag * self.acceleration)
+        self._posture = posture or Posture(robot, q)
+        self._posture.velocity = v + lag * a
+        self._ideal: tuple[Array, Array, Array] | None = None  # pose, twist and acceleration
+        self.spring: Array | None = None
+        self.warning = ""
+
+    def at(self, time: float) -> Point:
+        """Return where the reference would be if it kept its velocity."""
+        return coasted(self.point, time - self._time)
+
+    def advance(self, state: State) -> Point | None:
+        """Move on by one state and return the reference; None once it rests after the expiry."""
+        robot, (q, v, a) = self._robot, self.point
+        dt = min(state.time - self._time, LONGEST_STEP)
+        q, v, self._time = q + (v + 0.5 * dt * a) * dt, v + a * dt, state.time
+        silent = state.time > self.command.expiry
+        if silent and max(np.abs(v).max(), np.abs(self.wanted).max()) < _AT_REST:
+            self.point = Point.at_rest(q)
+            return None
+        self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
+        directions, room = self._directions(jacobian), self._posture.room(q)
+        self.warning = ""
+        command = np.zeros(6) if silent else self._commanded(q)
+        self._ramp(command, dt)
+        self._slow_down(q, directions, room, command)
+        pace = robot.parameters.speed_scale if command.any() else 0.0
+        self._posture.advance(q, jacobian, room, dt, pace)
+        a = self._acceleration(v, directions, drift, room, dt)
+        a = self._within_limits(q, v, a, following_rate(dt))
+        self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
+        self.point = Point(q, v, a)
+        return self.point
+
+    def _directions(self, jacobian: Array) -> _Directions:
+        counted = jacobian * self._counts[:, None]
+        left, values, right = singular_values(counted)
+        rank = sum(value > _LOST for value in values.tolist())
+        return _Directions(counted, left[:, :rank], values[:rank], right[:rank])
+
+    def _commanded(self, q: Array) -> Array:
+        """Return the command in root axes, within the tool's top speeds and the spring's force."""
+        robot, twist, link = self._robot, self.command.twist, self.command.link
+        task, scale = robot.parameters.task, robot.parameters.speed_scale
+        if link:  # as the reference has it, or tracking errors would steer the tool
+            axes = self.pose if link == robot.tool_frame else robot.body.frame_pose(q, link)
+            twist = rotated(axes, twist)
+        twist = twist * self._counts
+        linear, angular = lengths(twist)
+        haste = max(linear / task.max_linear_speed, angular / task.max_angular_speed)
+        if haste > scale + 1e-9:
+            twist, self.warning = twist * (scale / haste), _CUT
+        if self.spring is not None and (share := self._slack(twist, self.spring)) < 1:
+            twist, self.warning = twist * share, _PRESSING
+        return twist
+
+    def _slack(self, twist: Array, spring: Array) -> float:
+        """Return the share of a twist to use, so that a blocked tool is not left far behind."""
+        task, (force, torque) = self._robot.parameters.task, lengths(spring)
+        linear, angular = (twist * spring).reshape(2, 3).sum(axis=1).tolist()
+        strain = max(
+            force / task.max_force * (linear > 0), torque / task.max_torque * (angular > 0)
+        )
+        return min(max(4 * (1 - strain), 0.0), 1.0)
+
+    def _ramp(self, command: Array, dt: float) -> None:
+        """Move ``wanted`` straight towards the command; from any speed, it stops in good time."""
+        task, step = self._robot.parameters.task, command - self.wanted
+        (shift, turn), (linear, angular) = lengths(step), lengths(self.wanted)
+        needed = task.ramp_time * max(
+            shift / max(task.max_linear_speed, linear), turn / max(task.max_angular_speed, angular)
+        )
+        self.wanted = command if needed <= dt else self.wanted + step * (dt / needed)
+
+    def _slow_down(
+        self, q: Array, directions: _Directions, room: tuple[Array, Array], command: Array
+    ) -> None:
+        """Scale ``wanted`` to what the joints can give, and can still brake from."""
+        if not (size := math.hypot(*self.wanted.tolist())):
+            return
+        share, reason = self._allowed(q, directions, room, self.wanted / size)
+        if share < size:
+            self.wanted = self.wanted * (share / size)
+            if share < _NOTABLE * math.hypot(*command.tolist()):
+                self.warning = reason
+
+    def _allowed(
+        self, q: Array, directions: _Directions, room: tuple[Array, Array], heading: Array
+    ) -> tuple[float, str]:
+        """Return the top speed along a twist of length one, and what sets it."""
+        robot, joints = self._robot, directions.solve(heading)
+        if directions.lacking(heading) > _ASTRAY:
+            return 0.0, _UNREACHABLE
+        norm, rates = math.hypot(*joints.tolist()), np.abs(joints) + 1e-300
+        ahead = q + joints * (_PROBE / norm)
+        _, jacobian, drift = robot.body.frame_motion(ahead, joints, robot.tool_frame)
+        drift *= self._counts
+        if directions.lacking(drift) > _ASTRAY * norm:  # it could set off, but only on a curve
+            return 0.0, _UNREACHABLE
+
+        gentle = self._gentle()
+        bending = float((np.abs(directions.solve(drift)) / gentle).max())
+        cruise = min(
+            joint_speed(robot.parameters.task) / norm,
+            1 / float((rates / self._posture.fastest).max() + 1e-300),
+            math.sqrt(0.5 / (bending + 1e-300)),
+        )
+        # The way that is left, in lengths of ``heading``.
+        change = directions.left.T.dot(jacobian - directions.jacobian) * directions.right
+        falling = change.sum(axis=1) * (-norm / _PROBE)
+        singular, _ = _way(directions.values - _NEAREST, falling, norm)
+        limited, joint = _way(np.where(joints > 0, room[1], room[0]), rates, norm)
+        way, braking = min(singular, limited), 1 / float((rates / gentle).max())
+        stoppable = min(LIMIT_RATE * way, math.sqrt(0.5 * braking * way))
+        if cruise <= stoppable:
+            return cruise, _JOINT_SPEED
+        reason = _SINGULAR if singular < limited else _JOINT_LIMIT.format(robot.joints[joint])
+        return stoppable, reason
+
+    def _gentle(self) -> Array:
+        """Return the joints' accelerations to plan with; finite, also where no limit is known."""
+        task = self._robot.parameters.task
+        brisk = 2 * joint_speed(task) / task.ramp_time
+        return np.minimum(SHARE * self._robot.limits.acceleration, brisk)
+
+    def _acceleration(
+        self, v: Array, directions: _Directions, drift: Array, room: tuple[Array, Array], dt: float
+    ) -> Array:
+        """Return what keeps the tool on its ideal pose, plus as much change of speed as fits."""
+        rate, twist = following_rate(dt), directions.jacobian.dot(v)
+        if self._ideal is None:
+            pose, ideal = self.pose, twist
+        else:
+            pose, ideal, change = self._ideal
+            pose, ideal = displaced(pose, (ideal + change * (dt / 2)) * dt), ideal + change * dt
+        error = pose_error(pose, self.pose)
+        keeping = directions.solve(rate * (ideal - twist + rate / 4 * error) - drift)
+        spare = directions.spare(self._posture.velocity)
+        way, _ = _way(np.where(spare > 0, room[1], room[0]), np.abs(spare), 1e-3)
+        keeping += rate * (min(LIMIT_RATE * way, 1.0) * spare - directions.spare(v))
+
+        change = rate * (self.wanted - ideal)
+        joints, gentle = directions.solve(change), self._gentle()
+        left = np.maximum(gentle - np.sign(joints) * keeping, gentle / 4)  # it must always brake
+        share = 1 / max(float((np.abs(joints) / left).max()), 1.0)
+        self._ideal = pose, ideal, share * change
+        total: Array = keeping + share * joints
+        return total
+
+    def _within_limits(self, q: Array, v: Array, a: Array, rate: float) -> Array:
+        """Return ``a``, or else give up the line to keep the limits, as after a fast trajectory."""
+        limits = self._robot.limits
+        hardest = np.minimum(limits.acceleration, 10 * self._gentle())
+        room = np.maximum(np.array((q - limits.lower, limits.upper - q)), 0.0)
+        down, up = np.minimum(np.minimum(rate / 4 * room, np.sqrt(hardest * room)), limits.velocity)
+        kept: Array = a / max(float((np.abs(a) / hardest).max()), 1.0)
+        kept = np.minimum(np.maximum(kept, -rate * (down + v)), rate * (up - v))
+        kept = np.minimum(np.maximum(kept, -hardest), hardest)
+        if np.abs(kept - a).max() > 1e-3:
+            self._ideal = None
+        return kept
+
+
+def _way(room: Array, rates: Array, speed: float) -> tuple[float, int]:
+    """Return the least ``room / rates`` and its index, of the rates that matter at ``speed``."""
+    pairs = enumerate(zip(room.tolist(), rates.tolist(), strict=True))
+    least = _NEGLIGIBLE * speed
+    ways = [(max(left, 0.0) / rate, index) for index, (left, rate) in pairs if rate > least]
+    return min(ways, default=(math.inf, 0))

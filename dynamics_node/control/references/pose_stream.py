@@ -1,0 +1,79 @@
+"""Pose targets that come one after another, read as samples of a moving target."""
+
+import math
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.model.poses import lengths, pose_error
+from dynamics_node.model.robot import Robot
+
+_PERIODS = 1.25  # in which the newest pose is reached: the next may come a little late
+_MEMORY = 20  # intervals that the period is averaged over
+_WILD = 4.0  # times the tool's top speed, above which a step is a jump
+
+
+class PoseStream:
+    """A point that heads for the newest pose, so as to arrive just after the next one is due.
+
+    It never passes that pose, so a sender that stops or dies is not overshot. A pose that jumps
+    waits for the next one, or for as long as that should have taken, so one wild pose is skipped.
+
+    Attributes:
+        target: (4, 4): the newest pose that was believed.
+        gap: Shape (6,): from the point to ``target``.
+        twist: Shape (6,): the point's velocity.
+        flowing: Whether ``target`` is one of a stream, rather than a lone pose.
+    """
+
+    def __init__(self, robot: Robot, pose: Array) -> None:
+        self._robot = robot
+        self._period, self._intervals = 0.0, 0
+        self._silence = 0.0  # [s] since the last pose
+        self.target: Array
+        self.gap: Array
+        self.twist: Array
+        self._doubted: Array | None
+        self._jump_to(pose)
+
+    def add(self, pose: Array) -> None:
+        """Take the next (4, 4) pose."""
+        parameters, interval, self._silence = self._robot.parameters, self._silence, 0.0
+        if interval > parameters.stream.timeout:
+            self._intervals = 0
+            self._jump_to(pose)
+            return
+        self._intervals = min(self._intervals + 1, _MEMORY)
+        self._period += (interval - self._period) / self._intervals
+        step, task = pose_error(pose, self.target), parameters.task
+        shift, turn = lengths(step)
+        needed = max(shift / task.max_linear_speed, turn / task.max_angular_speed)  # [s]
+        if needed < _WILD * max(interval, self._horizon()):
+            self.target, self.flowing, self._doubted = pose, True, None
+            self.gap, self._left = self.gap + step, self._horizon()
+            self.twist = self.gap / self._left
+        elif self._doubted is None:
+            self._doubted = pose
+        else:
+            self._jump_to(pose)
+
+    def advance(self, dt: float) -> None:
+        """Move the point on by ``dt`` [s]."""
+        self._silence += dt
+        self._left -= dt
+        if self._doubted is not None and self._silence > 2 * self._horizon():
+            self._jump_to(self._doubted)
+        elif self._left > 0:
+            self.gap = self.twist * self._left
+        else:
+            self.gap = self.twist = np.zeros(6)
+            self.flowing &= self._silence < self._robot.parameters.stream.timeout
+
+    def _horizon(self) -> float:
+        # The reference's own response takes up the other half of the smoothing.
+        return _PERIODS * self._period + self._robot.parameters.stream.smoothing / 2
+
+    def _jump_to(self, pose: Array) -> None:
+        self.target, self.flowing, self._left = pose, False, -math.inf
+        self.gap = self.twist = np.zeros(6)
+        self._doubted = None
