@@ -74,7 +74,7 @@ class Interaction:
 
         def take(origin: Array | None) -> None:
             self._take_over(self._poses, self._twists, "A pose target took over.")
-            self.pose_target.aim(target if origin is None else origin.dot(target))
+            self.pose_target.aim(target if origin is None else origin.dot(target), stamp)
 
         if self._is_known(self._poses, Lookup(frame, stamp, state.time, take)):
             take(self._robot.body.frame_pose(state.position, frame) if frame else None)

@@ -272,9 +272,9 @@ class Jog(ReferenceSource):
         hardest = np.minimum(limits.acceleration, 10 * self._gentle())
         room = np.maximum(np.array((q - limits.lower, limits.upper - q)), 0.0)
         down, up = np.minimum(np.minimum(rate / 4 * room, np.sqrt(hardest * room)), limits.velocity)
-        kept: Array = a / max(float((np.abs(a) / hardest).max()), 1.0)
-        kept = np.minimum(np.maximum(kept, -rate * (down + v)), rate * (up - v))
-        kept = np.minimum(np.maximum(kept, -hardest), hardest)
+        scaled = a / max(float((np.abs(a) / hardest).max()), 1.0)
+        braked = np.minimum(np.maximum(scaled, -rate * (down + v)), rate * (up - v))
+        kept: Array = np.minimum(np.maximum(braked, -hardest), hardest)
         if np.abs(kept - a).max() > 1e-3:
             self._ideal = None
         return kept

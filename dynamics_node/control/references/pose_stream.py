@@ -26,8 +26,9 @@ class PoseStream:
         flowing: Whether ``target`` is one of a stream, rather than a lone pose.
     """
 
-    def __init__(self, robot: Robot, pose: Array) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, pose: Array, stamp: float) -> None:
+        self._robot, self._stamp = robot, stamp
+        self._late = 0.0  # [s] by which the last pose took longer to arrive than they usually do
         self._period, self._intervals = 0.0, 0
         self._silence = 0.0  # [s] since the last pose
         self.target: Array
@@ -36,9 +37,12 @@ class PoseStream:
         self._doubted: Array | None
         self._jump_to(pose)
 
-    def add(self, pose: Array) -> None:
-        """Take the next (4, 4) pose."""
+    def add(self, pose: Array, stamp: float) -> None:
+        """Take the next (4, 4) pose. Rising stamps [s], on any clock, take out the jitter."""
         parameters, interval, self._silence = self._robot.parameters, self._silence, 0.0
+        meant, self._stamp = stamp - self._stamp, stamp
+        timed = 0 < meant <= parameters.stream.timeout >= interval
+        self._late = (self._late + interval - meant) * (1 - 1 / _MEMORY) if timed else 0.0
         if interval > parameters.stream.timeout:
             self._intervals = 0
             self._jump_to(pose)
@@ -48,9 +52,11 @@ class PoseStream:
         step, task = pose_error(pose, self.target), parameters.task
         shift, turn = lengths(step)
         needed = max(shift / task.max_linear_speed, turn / task.max_angular_speed)  # [s]
-        if needed < _WILD * max(interval, self._horizon()):
+        horizon = self._horizon()
+        if needed < _WILD * max(interval, horizon):
             self.target, self.flowing, self._doubted = pose, True, None
-            self.gap, self._left = self.gap + step, self._horizon()
+            self.gap = self.gap + step
+            self._left = min(max(horizon - self._late, horizon / 2), 1.5 * horizon)
             self.twist = self.gap / self._left
         elif self._doubted is None:
             self._doubted = pose

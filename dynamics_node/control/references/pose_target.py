@@ -70,16 +70,16 @@ class PoseReferenceGenerator(ReferenceSource):
         self._stalled = 0.0  # [s] for which the tool has not gone the way that it should
         self.spring: Array | None = None
 
-    def aim(self, pose: Array) -> None:
-        """Head for a (4, 4) pose in the root link from now on."""
+    def aim(self, pose: Array, stamp: float = 0.0) -> None:
+        """Head for a (4, 4) pose in the root link from now on; ``stamp`` [s] is its sender's."""
         self._end_jog()
         self._target = pose
         if not self._robot.parameters.task.interpolate_targets:
             self._stream = None
         elif self._stream is None:
-            self._stream = PoseStream(self._robot, pose)
+            self._stream = PoseStream(self._robot, pose, stamp)
         else:
-            self._stream.add(pose)
+            self._stream.add(pose, stamp)
 
     def jog(self, command: TwistCommand) -> None:
         """Drop the target, follow ``command`` until it expires, and then hold the tool."""
@@ -209,15 +209,16 @@ class PoseReferenceGenerator(ReferenceSource):
         would thrash about its full stretch. ``inverse``, if known, serves where none is damped.
         """
         speed = joint_speed(self._robot.parameters.task)
-        velocity: Array
-        if inverse is not None and math.hypot(*(velocity := inverse.dot(twist)).tolist()) <= speed:
-            if self._spare:
-                velocity += start - inverse.dot(jacobian.dot(start))
-            return velocity
+        if inverse is not None:
+            exact: Array = inverse.dot(twist)
+            if math.hypot(*exact.tolist()) <= speed:
+                if self._spare:
+                    exact += start - inverse.dot(jacobian.dot(start))
+                return exact
         left, values, right = singular_values(jacobian)
         asked = twist.dot(left)
         floor = np.maximum(np.abs(asked) / speed, SINGULAR_BELOW)
         gains = values / np.maximum(values, floor) ** 2
         # The posture has no say in a weak direction, or it could hold the arm in a singularity.
-        velocity = start + (gains * asked - (values > 1e-9) * right.dot(start)).dot(right)
+        velocity: Array = start + (gains * asked - (values > 1e-9) * right.dot(start)).dot(right)
         return velocity
