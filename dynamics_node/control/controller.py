@@ -53,7 +53,7 @@ class Controller(TrajectoryFollower):
         robot: Its own model, with the parameters and payload in force.
         supervisor: Has the ``phase``, and the ``fault`` if there is one.
         command: The latest command.
-        interaction: Takes pose targets and wrenches, and estimates external efforts.
+        interaction: Takes pose targets, twists and wrenches, and estimates external efforts.
         streams: Decides between senders, and tells what is amiss with a stream.
         adaptation: Tells what ``adaptation.enabled`` is doing. What it learns is in ``robot``.
 
@@ -68,14 +68,14 @@ class Controller(TrajectoryFollower):
         self.command: Command | None = None
         self.shaper = Shaper(robot)
         self.windings = WindingTemperatureModel(robot)
-        self.interaction = Interaction(robot, self.supervisor, self.filter)
+        self.streams = Streams(self)
+        self.interaction = Interaction(robot, self.supervisor, self.filter, self.streams)
         self._learning = learning = Learning(robot, self.supervisor)
         self.adaptation = learning.adaptation
         self.laws = LawSelector(robot, self.interaction, self.shaper, learning.pace)
         self._payload = PayloadChange(robot, self.shaper, learning)
         self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
         self._dispatcher: Dispatcher | None = None
-        self.streams = Streams(self)
         self.first_torque = FirstTorqueCheck(robot, self.supervisor)
         self._holding_check = HoldingCheck(robot)
         self._open_loop = OpenLoopHold(robot, self.shaper, learning.history)
@@ -233,10 +233,16 @@ class Controller(TrajectoryFollower):
         if source := self.streams.source_for(sender, JointStream):
             source.add(chunk)
 
+    def pause(self) -> None:
+        """Slow a trajectory to a standstill on its path, and keep it; stop any other motion."""
+        self.interaction.forget()  # also a target that waits for a stop to end
+        super().pause()
+
     def resume(self) -> None:
         """End a pause, and let a stream that was stopped start again."""
         super().resume()
         self.streams.reopen()
+        self.interaction.reopen()
 
     def follow_source(self, source: ReferenceSource) -> int:
         """Run a source in place of the present motion. It must join on and keep the limits."""
