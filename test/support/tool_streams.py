@@ -37,14 +37,15 @@ def wave(time):
     return 1 - np.cos(2 * np.clip(time, 0, None))
 
 
-def follow_wave(rig, rate, duration, *, jitter=0.0, loss=0.0, wild=None):
+def follow_wave(rig, rate, duration, *, jitter=0.0, loss=0.0, wild=None, stamped=True):
     """Stream a wave of poses, each up to ``jitter`` periods late; one is 1 m off at ``wild`` [s].
 
     Returns:
-        ``lag`` [s]; ``error`` and ``residual`` [m RMS], with that lag and without; ``worst`` [m]
-        without it; and ``roughness``, the reference's RMS acceleration over the wave's own.
+        ``lag`` [s]; ``error`` and ``residual`` [m RMS], with that lag and without; ``aside``, the
+        most [m] towards the wild pose; and ``roughness``, the reference's RMS acceleration over the
+        wave's own.
     """
-    rng, home, first = np.random.default_rng(0), tool(rig), len(rig.commands)
+    rng, home = np.random.default_rng(0), tool(rig)
     stamps = np.arange(0, duration, 1 / rate)
     stamps = stamps[rng.random(len(stamps)) >= loss]
     due = list(zip(stamps + rng.uniform(0, jitter / rate, len(stamps)), stamps, strict=True))
@@ -55,10 +56,10 @@ def follow_wave(rig, rate, duration, *, jitter=0.0, loss=0.0, wild=None):
         accelerations.append(rig.controller.interaction.pose_target.acceleration[1])
         while due and due[0][0] <= elapsed + 1e-9:
             stamp = due.pop(0)[1]
-            shift = WAVE * wave(stamp) - np.eye(6)[1] * (stamp == odd)
-            rig.controller.interaction.aim(displaced(home, shift), stamp=5 + stamp)
+            shift = WAVE * wave(stamp) - np.eye(6)[0] * (stamp == odd)
+            rig.controller.interaction.aim(displaced(home, shift), stamp=stamped * (5 + stamp))
 
-    sway = watch(rig, duration, send)[:, 1]
+    aside, sway = watch(rig, duration, send)[:, :2].T
     time = rig.plant.period * np.arange(1, len(sway) + 1)
     late, lags = time > 0.7, np.arange(0, 0.6, 0.001)
     misses = sway[late] - WAVE[1] * wave(time[late] - lags[:, None])
@@ -67,7 +68,6 @@ def follow_wave(rig, rate, duration, *, jitter=0.0, loss=0.0, wild=None):
         lag=lags[errors.argmin()],
         error=errors[0],
         residual=errors.min(),
-        worst=np.abs(misses[errors.argmin()]).max(),
+        aside=np.abs(aside).max(),
         roughness=np.sqrt(2 * np.mean(np.square(accelerations)[late])) / (4 * WAVE[1]),
-        effort_step=rig.largest_step(first),
     )

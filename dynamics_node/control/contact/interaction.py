@@ -17,8 +17,9 @@ from dynamics_node.control.contact.giving_way import GivingWay
 from dynamics_node.control.contact.observer import MomentumObserver
 from dynamics_node.control.contact.senders import Sender
 from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool
+from dynamics_node.control.execution.streaming import Streams
 from dynamics_node.control.laws.base import Effort, Law
-from dynamics_node.control.references.jog import TwistCommand
+from dynamics_node.control.references.jog import Jog, TwistCommand
 from dynamics_node.control.references.pose_target import PoseReferenceGenerator
 from dynamics_node.control.safety.faults import Fault
 from dynamics_node.control.safety.supervisor import Control, Supervisor
@@ -29,6 +30,8 @@ from dynamics_node.model.poses import checked_pose, rotated
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.task_space import LARGEST_RATE
 from dynamics_node.parameters.root import Parameters, per_joint
+
+_TWISTS = "twists"  # their name among the senders of joint streams
 
 
 class Interaction:
@@ -45,7 +48,10 @@ class Interaction:
         giving_way: The latest compliant reaction to a collision.
     """
 
-    def __init__(self, robot: Robot, supervisor: Supervisor, states: StateFilter) -> None:
+    def __init__(
+        self, robot: Robot, supervisor: Supervisor, states: StateFilter, streams: Streams
+    ) -> None:
+        self._streams = streams
         self._robot, self._supervisor, self._states = robot, supervisor, states
         self.pose_target = PoseReferenceGenerator(robot)
         self.frames = FrameLookups()
@@ -73,6 +79,7 @@ class Interaction:
         self._poses.require_turn()
 
         def take(origin: Array | None) -> None:
+            self._supervisor.require_unpaused()
             self._take_over(self._poses, self._twists, "A pose target took over.")
             self.pose_target.aim(target if origin is None else origin.dot(target), stamp)
 
@@ -89,8 +96,8 @@ class Interaction:
 
         Raises:
             InputError: For a bad twist or an unknown link. The twist before it stands.
-            NotReadyError: As for :meth:`aim`. A stream that was refused, stopped or taken over from
-                stays refused until it has been silent for ``stream.timeout``.
+            NotReadyError: As for :meth:`aim`. A stream that was stopped or taken over from stays
+                refused until it has been silent for ``stream.timeout``.
         """
         vector = checked("The twist", twist, 6).copy()
         if (largest := max(map(abs, vector.tolist()))) > LARGEST_RATE:
@@ -101,19 +108,13 @@ class Interaction:
             return
         now, timeout = self._now(), self._robot.parameters.stream.timeout
         self._twists.hear(now, timeout)
-        try:
-            self._ready_for("twist", lambda law: law.takes_pose_targets)
-        except NotReadyError:
-            self._twists.bar("These twists began while none could be taken.")
-            raise
-        self._twists.require_turn()
+        self._require_twists()
 
         def take(axes: Array | None) -> None:
             if self._now() <= now + timeout:
-                self._take_over(self._twists, self._poses, "Twists took over.")
+                self._require_twists()
                 turned = (vector, frame) if axes is None else (rotated(axes, vector), "")
-                self._twist = TwistCommand(*turned, now + timeout)
-                self.pose_target.jog(self._twist)
+                self._follow_twist(TwistCommand(*turned, now + timeout))
 
         if self._is_known(self._twists, Lookup(frame, 0.0, now, take)):
             take(None)
@@ -148,6 +149,10 @@ class Interaction:
         self._twists.bar("The motion was stopped.")
         self.frames.drop(self._poses)
         self.frames.drop(self._twists)
+
+    def reopen(self) -> None:
+        """Let a stream of twists that was stopped start again."""
+        self._twists.reopen()
 
     def check(self, parameters: Parameters) -> None:
         """Refuse lists of the wrong length now, rather than when a mode needs them."""
@@ -210,6 +215,21 @@ class Interaction:
 
     def _now(self) -> float:
         return 0.0 if self._states.state is None else self._states.state.time
+
+    def _require_twists(self) -> None:
+        self._ready_for("twist", lambda law: law.takes_pose_targets or law.follows_trajectories)
+        self._twists.require_turn()
+        if not self._law.takes_pose_targets:
+            self._streams.require_open(_TWISTS)
+
+    def _follow_twist(self, command: TwistCommand) -> None:
+        """Pass a twist to the pose modes' reference, or run it as one of the joints' streams."""
+        self._twist = command
+        if self._law.takes_pose_targets:
+            self._take_over(self._twists, self._poses, "Twists took over.")
+            self.pose_target.jog(command)
+        elif jog := self._streams.source_for(_TWISTS, lambda robot: Jog(robot, command)):
+            jog.command = command
 
     def _is_known(self, sender: Sender, lookup: Lookup) -> bool:
         """Tell whether a frame is the root or a link. If not, have it looked up, or refuse it."""

@@ -1,4 +1,7 @@
-"""Who may steer: the rule between streams of targets."""
+"""Who may steer the tool: the rule between poses and twists, which share one reference source.
+
+Between sources, :mod:`~dynamics_node.control.execution.streaming` applies the same rule.
+"""
 
 import math
 
@@ -25,6 +28,11 @@ class Sender:
     def bar(self, reason: str) -> None:
         """Refuse the stream that is under way, if there is one."""
         self._barred = reason
+
+    def reopen(self) -> None:
+        """Take the next message of a refused stream as a new start."""
+        if self._barred:
+            self._heard = -math.inf
 
     def require_turn(self) -> None:
         """Raise :class:`NotReadyError` if the last message belongs to a stream that is refused."""

@@ -50,7 +50,7 @@ _PRESSING = "Jogging slows because the spring nears task.max_force or task.max_t
 
 @dataclass
 class TwistCommand:
-    """The newest twist of a sender, who replaces these attributes with each message.
+    """A velocity for the tool, and for how long it holds.
 
     Attributes:
         twist: Shape (6,), of the tool's origin [m/s, rad/s].
@@ -86,47 +86,54 @@ class _Directions(NamedTuple):
 
 
 class Jog(ReferenceSource):
-    """Takes over from a moving reference, follows a :class:`TwistCommand`, and comes to rest.
+    """Follows a :class:`TwistCommand`, and comes to rest once that has expired.
 
     The twist is integrated to an ideal pose, and feedback keeps the joints on that. So the axes
     that are not commanded do not drift.
 
     Attributes:
+        command: The newest twist; replace it at any time.
         point: The latest reference.
         pose: (4, 4): where that has the tool.
         twist: Shape (6,): its velocity.
         acceleration: Shape (6,): its acceleration.
         wanted: Shape (6,): the velocity that it is heading for.
         spring: Shape (6,): the pull of a spring from the reference to the tool; set it if any.
-        warning: A sentence if the tool is slower than commanded; else empty.
     """
 
-    def __init__(
-        self,
-        robot: Robot,
-        command: TwistCommand,
-        point: Point,
-        time: float,
-        posture: Posture | None = None,
-    ) -> None:
-        self._robot, self.command, self.point, self._time = robot, command, point, time
+    live = True
+
+    def __init__(self, robot: Robot, command: TwistCommand) -> None:
+        self._robot, self.command, self._warning = robot, command, ""
         self._counts = np.zeros(6)
         self._counts[axis_rows(robot.parameters.task.axes)] = 1.0
+        self.spring: Array | None = None
+
+    @property
+    def warning(self) -> str:
+        """A sentence if the tool is slower than commanded; else empty."""
+        return self._warning
+
+    def begin(self, time: float, position: Array) -> None:
+        """Take over from a reference at rest."""
+        self.take_over(time, Point.at_rest(position), Posture(self._robot, position))
+
+    def take_over(self, time: float, point: Point, posture: Posture) -> None:
+        """Take over at ``time`` from a reference that may be moving."""
+        robot, self.point, self._posture = self._robot, point, posture
+        self.start = self._time = time
         q, v, a = point
         self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         # Heading for these velocities continues the present acceleration.
         lag = 1 / following_rate(0.0)
         self.wanted = self._counts * (self.twist + lag * self.acceleration)
-        self._posture = posture or Posture(robot, q)
-        self._posture.velocity = v + lag * a
+        posture.velocity = v + lag * a
         self._ideal: tuple[Array, Array, Array] | None = None  # pose, twist and acceleration
-        self.spring: Array | None = None
-        self.warning = ""
 
     def at(self, time: float) -> Point:
         """Return where the reference would be if it kept its velocity."""
-        return coasted(self.point, time - self._time)
+        return coasted(self.point, time - self._time) if time > self._time else self.point
 
     def advance(self, state: State) -> Point | None:
         """Move on by one state and return the reference; None once it rests after the expiry."""
@@ -135,11 +142,11 @@ class Jog(ReferenceSource):
         q, v, self._time = q + (v + 0.5 * dt * a) * dt, v + a * dt, state.time
         silent = state.time > self.command.expiry
         if silent and max(np.abs(v).max(), np.abs(self.wanted).max()) < _AT_REST:
-            self.point = Point.at_rest(q)
+            self.point, self._warning = Point.at_rest(q), ""
             return None
         self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
         directions, room = self._directions(jacobian), self._posture.room(q)
-        self.warning = ""
+        self._warning = ""
         command = np.zeros(6) if silent else self._commanded(q)
         self._ramp(command, dt)
         self._slow_down(q, directions, room, command)
@@ -168,9 +175,9 @@ class Jog(ReferenceSource):
         linear, angular = lengths(twist)
         haste = max(linear / task.max_linear_speed, angular / task.max_angular_speed)
         if haste > scale + 1e-9:
-            twist, self.warning = twist * (scale / haste), _CUT
+            twist, self._warning = twist * (scale / haste), _CUT
         if self.spring is not None and (share := self._slack(twist, self.spring)) < 1:
-            twist, self.warning = twist * share, _PRESSING
+            twist, self._warning = twist * share, _PRESSING
         return twist
 
     def _slack(self, twist: Array, spring: Array) -> float:
@@ -201,7 +208,7 @@ class Jog(ReferenceSource):
         if share < size:
             self.wanted = self.wanted * (share / size)
             if share < _NOTABLE * math.hypot(*command.tolist()):
-                self.warning = reason
+                self._warning = reason
 
     def _allowed(
         self, q: Array, directions: _Directions, room: tuple[Array, Array], heading: Array
@@ -267,7 +274,7 @@ class Jog(ReferenceSource):
         return total
 
     def _within_limits(self, q: Array, v: Array, a: Array, rate: float) -> Array:
-        """Return ``a``, or else give up the line to keep the limits, as after a fast trajectory."""
+        """Return ``a``, or as a last resort give up the line to keep the limits."""
         limits = self._robot.limits
         hardest = np.minimum(limits.acceleration, 10 * self._gentle())
         room = np.maximum(np.array((q - limits.lower, limits.upper - q)), 0.0)

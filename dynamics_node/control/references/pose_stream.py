@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.references.stream.sender_clock import SenderClock
 from dynamics_node.model.poses import lengths, pose_error
 from dynamics_node.model.robot import Robot
 
 _PERIODS = 1.25  # in which the newest pose is reached: the next may come a little late
-_MEMORY = 20  # intervals that the period is averaged over
+_MEMORY = 20  # messages that the usual delay is averaged over
 _WILD = 4.0  # times the tool's top speed, above which a step is a jump
 
 
@@ -28,27 +29,27 @@ class PoseStream:
 
     def __init__(self, robot: Robot, pose: Array, stamp: float) -> None:
         self._robot, self._stamp = robot, stamp
+        self._time = self._heard = 0.0  # [s] since the first pose: now, and at the last
         self._late = 0.0  # [s] by which the last pose took longer to arrive than they usually do
-        self._period, self._intervals = 0.0, 0
-        self._silence = 0.0  # [s] since the last pose
         self.target: Array
         self.gap: Array
         self.twist: Array
         self._doubted: Array | None
-        self._jump_to(pose)
+        self._begin(pose)
 
     def add(self, pose: Array, stamp: float) -> None:
         """Take the next (4, 4) pose. Rising stamps [s], on any clock, take out the jitter."""
-        parameters, interval, self._silence = self._robot.parameters, self._silence, 0.0
-        meant, self._stamp = stamp - self._stamp, stamp
-        timed = 0 < meant <= parameters.stream.timeout >= interval
-        self._late = (self._late + interval - meant) * (1 - 1 / _MEMORY) if timed else 0.0
+        parameters, now = self._robot.parameters, self._time
+        interval, meant = now - self._heard, stamp - self._stamp
+        self._heard, self._stamp = now, stamp
         if interval > parameters.stream.timeout:
-            self._intervals = 0
-            self._jump_to(pose)
+            self._begin(pose)
             return
-        self._intervals = min(self._intervals + 1, _MEMORY)
-        self._period += (interval - self._period) / self._intervals
+        beat = self._clock.time_of(now, pose.ravel().tolist())
+        if 0 < meant <= parameters.stream.timeout:
+            self._late = (self._late + interval - meant) * (1 - 1 / _MEMORY)
+        else:
+            self._late = now - beat
         step, task = pose_error(pose, self.target), parameters.task
         shift, turn = lengths(step)
         needed = max(shift / task.max_linear_speed, turn / task.max_angular_speed)  # [s]
@@ -65,19 +66,24 @@ class PoseStream:
 
     def advance(self, dt: float) -> None:
         """Move the point on by ``dt`` [s]."""
-        self._silence += dt
-        self._left -= dt
-        if self._doubted is not None and self._silence > 2 * self._horizon():
+        self._time, self._left = self._time + dt, self._left - dt
+        silence = self._time - self._heard
+        if self._doubted is not None and silence > 2 * self._horizon():
             self._jump_to(self._doubted)
         elif self._left > 0:
             self.gap = self.twist * self._left
         else:
             self.gap = self.twist = np.zeros(6)
-            self.flowing &= self._silence < self._robot.parameters.stream.timeout
+            self.flowing &= silence < self._robot.parameters.stream.timeout
 
     def _horizon(self) -> float:
         # The reference's own response takes up the other half of the smoothing.
-        return _PERIODS * self._period + self._robot.parameters.stream.smoothing / 2
+        return _PERIODS * self._clock.period + self._robot.parameters.stream.smoothing / 2
+
+    def _begin(self, pose: Array) -> None:
+        self._clock, self._late = SenderClock(), 0.0
+        self._clock.time_of(self._time, pose.ravel().tolist())
+        self._jump_to(pose)
 
     def _jump_to(self, pose: Array) -> None:
         self.target, self.flowing, self._left = pose, False, -math.inf

@@ -117,7 +117,8 @@ class PoseReferenceGenerator(ReferenceSource):
 
     def _jogged(self, command: TwistCommand, last: Point, state: State) -> Point | None:
         if self._jog is None:
-            self._jog = Jog(self._robot, command, last, self._time, self._posture)
+            self._jog = Jog(self._robot, command)
+            self._jog.take_over(self._time, last, self._posture)
         jog = self._jog
         jog.command, jog.spring = command, self.spring
         point = jog.advance(state)
