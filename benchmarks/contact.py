@@ -14,9 +14,11 @@ from dynamics_node import Trajectory
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.whole_body import whole_body_inverse_dynamics
 from dynamics_node.model.poses import pose_error
+from support import vendor_arms
 from support.contact import FRICTIONLESS, PERIOD, Rig, beside, demo_rig, fr3_rig
 from support.mujoco_floating import MujocoFloating, h1_feet, standing_h1
 from support.robots import DEMO_HOME, FR3_HOME, own_robot
+from support.tool_streams import follow_wave, jog
 
 STIFF = {"mode": "operational_space"}
 
@@ -112,34 +114,75 @@ def standing() -> None:
 
 
 def costs() -> None:
-    """Time a controller step in each mode, against computed torque."""
-    baseline = None
-    for changes in (
+    """Time a controller step in each mode, and its reference and law, against computed torque."""
+    cases = (
         {"mode": "computed_torque"},
         {"observer.enabled": True},
         {"observer.collision_reaction": "stop"},
         {"mode": "assist", "assist.gain": 1.0},
         {"mode": "operational_space"},
         {"mode": "cartesian_impedance"},
+    )
+    for name, robot, home in (
+        ("demo arm", own_robot("demo_arm"), DEMO_HOME),
+        ("xArm7", vendor_arms.bare("xarm7"), np.array(vendor_arms.ARMS["xarm7"].home)),
     ):
-        controller = Controller(own_robot("demo_arm", start_enabled=True, **changes))
-        rest, began = np.zeros(6), time.process_time()
-        for step in range(1000):
-            controller.step(1 + step * PERIOD, DEMO_HOME, rest)
-        cost = 1e3 * (time.process_time() - began)
-        baseline = baseline or cost
-        print(f"step with {changes}: {cost:.0f} µs, {cost / baseline:.1f} times computed torque")
+        arms = [Controller(robot.with_parameters({"start_enabled": True, **x})) for x in cases]
+        # The least of interleaved rounds, which a busy machine changes least.
+        rounds = [[timed(arm, home, 1 + turn / 10) for arm in arms] for turn in range(20)]
+        least = np.min(rounds, axis=0)
+        for changes, cost, ratio in zip(cases, least, least / least[0], strict=True):
+            print(
+                f"{name}, {changes}: step {cost[0]:.0f} µs, {ratio[0]:.1f} times computed torque; "
+                f"reference and law {cost[1]:.0f} µs, {ratio[1]:.1f} times"
+            )
+
+
+def timed(controller: Controller, home: np.ndarray, start: float) -> tuple[float, float]:
+    """Return the CPU time [µs] of a step, and of its reference and law, over 100 periods."""
+    rest, began = np.zeros(len(home)), time.thread_time()
+    for step in range(100):
+        controller.step(start + step * PERIOD, home, rest)
+    state, law, middle = controller.filter.state, controller.laws.running, time.thread_time()
+    for _ in range(100):
+        law.effort(state, controller.reference.advance(state))
+    return 1e4 * (middle - began), 1e4 * (time.thread_time() - middle)
+
+
+def streams() -> None:
+    """Follow a wave of poses, and jog to the edge of the workspace, on bare arms."""
+    for rate, jitter, loss in ((5, 0, 0), (10, 0, 0), (10, 0.3, 0.05), (50, 0.5, 0.05), (250, 1, 0.05)):
+        for smooth in (False, True):
+            rig = vendor_arms.rig("xarm7", STIFF | {"task.interpolate_targets": smooth}, loaded=False)
+            wave = follow_wave(rig, rate, 7.0, jitter=jitter, loss=loss)
+            print(
+                f"poses at {rate} Hz, jitter {jitter}, loss {loss}, interpolated {smooth}: lag "
+                f"{1e3 * wave.lag:.0f} ms, {1e3 * wave.residual:.1f} mm RMS without it, "
+                f"{wave.roughness:.1f} times the wave's acceleration"
+            )
+    for name in ("ur10", "xarm7", "z1"):
+        for mode in ("computed_torque", "operational_space", "cartesian_impedance"):
+            rig = vendor_arms.rig(name, {"mode": mode}, loaded=False)
+            shifts = 1e3 * jog(rig, [0.2], 3.0)
+            print(
+                f"jog, {name}, {mode}: {shifts[-1, 0]:.0f} mm, at most "
+                f"{np.hypot(*shifts[:, 1:3].T).max():.1f} mm and "
+                f"{np.linalg.norm(shifts[:, 3:], axis=1).max():.0f} mrad off; "
+                f"fault: {rig.fault or 'none'}"
+            )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Print the figures."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="6 free motions instead of 100")
+    parser.add_argument("--quick", action="store_true", help="6 free motions, not 100; no streams")
     arguments = parser.parse_args(argv)
     costs()
     collisions(6 if arguments.quick else 100)
     modes()
     standing()
+    if not arguments.quick:
+        streams()
 
 
 if __name__ == "__main__":

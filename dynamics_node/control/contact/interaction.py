@@ -28,6 +28,7 @@ from dynamics_node.errors import InputError, NotReadyError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.poses import checked_pose, rotated
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.small_matrices import largest
 from dynamics_node.model.task_space import LARGEST_RATE
 from dynamics_node.parameters.root import Parameters, per_joint
 
@@ -100,9 +101,9 @@ class Interaction:
                 refused until it has been silent for ``stream.timeout``.
         """
         vector = checked("The twist", twist, 6).copy()
-        if (largest := max(map(abs, vector.tolist()))) > LARGEST_RATE:
-            raise InputError(f"The twist holds the number {largest:g}. Give it in m/s and rad/s.")
-        if not largest:  # an idle joystick, which must not take over
+        if (most := largest(vector)) > LARGEST_RATE:
+            raise InputError(f"The twist holds the number {most:g}. Give it in m/s and rad/s.")
+        if not most:  # an idle joystick, which must not take over
             self._twist.twist = vector
             self.frames.drop(self._twists)
             return

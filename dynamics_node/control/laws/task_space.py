@@ -154,7 +154,8 @@ class CartesianImpedance(_PoseLaw):
     def setup(self) -> None:
         """Lay out the stiffness."""
         super().setup()
-        self._stiffness = np.diag(self.robot.parameters.task.stiffness)
+        self._diagonal, rows = np.diag(self.robot.parameters.task.stiffness), self._target.rows
+        self._stiffness = self._diagonal[rows][:, rows]
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
@@ -164,8 +165,8 @@ class CartesianImpedance(_PoseLaw):
         if task.stiffness_in == "tool":
             axes = np.zeros((6, 6))
             axes[:3, :3] = axes[3:, 3:] = target.pose[:3, :3]
-            stiffness = axes.dot(stiffness).dot(axes.T)
-        stiffness, jacobian = stiffness[rows][:, rows], view.jacobian
+            stiffness = axes[rows].dot(self._diagonal).dot(axes[rows].T)
+        jacobian = view.jacobian
 
         target.spring = spring = np.zeros(6)
         spring[rows] = stiffness.dot(view.error)

@@ -18,13 +18,15 @@ from dynamics_node.control.references.posture import (
     Posture,
     following_rate,
     joint_speed,
+    speed_share,
 )
 from dynamics_node.control.references.source import ReferenceSource, coasted
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.poses import axis_rows, displaced, lengths, pose_error, rotated
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.small_matrices import singular_values
+from dynamics_node.model.small_matrices import largest, singular_values
 from dynamics_node.motion.curve import Point
+from dynamics_node.parameters.task_space import TaskParameters
 
 _NEAREST = 0.015  # the singular value of J at which the tool stops
 _LOST = 1e-3  # a singular value under this is a direction that the tool does not have
@@ -32,6 +34,7 @@ _NEGLIGIBLE = 1e-4  # of the joints' speed: an approach this slow does not stop 
 _ASTRAY = 0.01  # of the twist: more than this along a lost direction stops the tool
 _PROBE = 1e-6  # [rad] over which J is differentiated
 _AT_REST = 1e-5  # [rad/s]
+_FADING = 0.25  # the last part of a spring's force, over which the speed falls to zero
 _NOTABLE = 0.8  # a lower share of the command is worth a warning
 
 _CUT = (
@@ -108,6 +111,7 @@ class Jog(ReferenceSource):
         self._counts = np.zeros(6)
         self._counts[axis_rows(robot.parameters.task.axes)] = 1.0
         self.spring: Array | None = None
+        self._configure(robot.parameters.task)
 
     @property
     def warning(self) -> str:
@@ -141,22 +145,31 @@ class Jog(ReferenceSource):
         dt = min(state.time - self._time, LONGEST_STEP)
         q, v, self._time = q + (v + 0.5 * dt * a) * dt, v + a * dt, state.time
         silent = state.time > self.command.expiry
-        if silent and max(np.abs(v).max(), np.abs(self.wanted).max()) < _AT_REST:
+        if silent and max(largest(v), largest(self.wanted)) < _AT_REST:
             self.point, self._warning = Point.at_rest(q), ""
             return None
         self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
-        directions, room = self._directions(jacobian), self._posture.room(q)
+        self._posture.place(q)
+        directions, room = self._directions(jacobian), self._posture.room()
+        if robot.parameters.task is not self._task:
+            self._configure(robot.parameters.task)
         self._warning = ""
         command = np.zeros(6) if silent else self._commanded(q)
         self._ramp(command, dt)
         self._slow_down(q, directions, room, command)
-        pace = robot.parameters.speed_scale if command.any() else 0.0
-        self._posture.advance(q, jacobian, room, dt, pace)
+        pace = robot.parameters.speed_scale if largest(command) else 0.0
+        self._posture.advance(jacobian, dt, pace)
         a = self._acceleration(v, directions, drift, room, dt)
         a = self._within_limits(q, v, a, following_rate(dt))
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         self.point = Point(q, v, a)
         return self.point
+
+    def _configure(self, task: TaskParameters) -> None:
+        """Choose the joints' accelerations: finite, also where no limit is known."""
+        self._task, limit = task, self._robot.limits.acceleration
+        self._gentle = np.minimum(SHARE * limit, 2 * joint_speed(task) / task.ramp_time)
+        self._hardest = np.minimum(limit, 10 * self._gentle)
 
     def _directions(self, jacobian: Array) -> _Directions:
         counted = jacobian * self._counts[:, None]
@@ -165,29 +178,16 @@ class Jog(ReferenceSource):
         return _Directions(counted, left[:, :rank], values[:rank], right[:rank])
 
     def _commanded(self, q: Array) -> Array:
-        """Return the command in root axes, within the tool's top speeds and the spring's force."""
+        """Return the command in root axes, within the tool's top speeds."""
         robot, twist, link = self._robot, self.command.twist, self.command.link
         task, scale = robot.parameters.task, robot.parameters.speed_scale
         if link:  # as the reference has it, or tracking errors would steer the tool
             axes = self.pose if link == robot.tool_frame else robot.body.frame_pose(q, link)
             twist = rotated(axes, twist)
         twist = twist * self._counts
-        linear, angular = lengths(twist)
-        haste = max(linear / task.max_linear_speed, angular / task.max_angular_speed)
-        if haste > scale + 1e-9:
+        if (haste := speed_share(task, twist)) > scale + 1e-9:
             twist, self._warning = twist * (scale / haste), _CUT
-        if self.spring is not None and (share := self._slack(twist, self.spring)) < 1:
-            twist, self._warning = twist * share, _PRESSING
         return twist
-
-    def _slack(self, twist: Array, spring: Array) -> float:
-        """Return the share of a twist to use, so that a blocked tool is not left far behind."""
-        task, (force, torque) = self._robot.parameters.task, lengths(spring)
-        linear, angular = (twist * spring).reshape(2, 3).sum(axis=1).tolist()
-        strain = max(
-            force / task.max_force * (linear > 0), torque / task.max_torque * (angular > 0)
-        )
-        return min(max(4 * (1 - strain), 0.0), 1.0)
 
     def _ramp(self, command: Array, dt: float) -> None:
         """Move ``wanted`` straight towards the command; from any speed, it stops in good time."""
@@ -204,11 +204,21 @@ class Jog(ReferenceSource):
         """Scale ``wanted`` to what the joints can give, and can still brake from."""
         if not (size := math.hypot(*self.wanted.tolist())):
             return
-        share, reason = self._allowed(q, directions, room, self.wanted / size)
-        if share < size:
-            self.wanted = self.wanted * (share / size)
-            if share < _NOTABLE * math.hypot(*command.tolist()):
+        heading = self.wanted / size
+        speed, reason = min(self._allowed(q, directions, room, heading), self._slack(heading))
+        if speed < size:
+            self.wanted = heading * speed
+            if speed < _NOTABLE * math.hypot(*command.tolist()):
                 self._warning = reason
+
+    def _slack(self, heading: Array) -> tuple[float, str]:
+        """Return the top speed that does not leave a blocked tool far behind on its spring."""
+        if self.spring is None:
+            return math.inf, ""
+        task, pulls = self._robot.parameters.task, (heading * self.spring).reshape(2, 3).sum(axis=1)
+        strains = np.divide(lengths(self.spring), (task.max_force, task.max_torque))
+        left = max(1 - float((strains * (pulls > 1e-6)).max()), 0.0)
+        return left / _FADING / speed_share(task, heading), _PRESSING
 
     def _allowed(
         self, q: Array, directions: _Directions, room: tuple[Array, Array], heading: Array
@@ -217,18 +227,17 @@ class Jog(ReferenceSource):
         robot, joints = self._robot, directions.solve(heading)
         if directions.lacking(heading) > _ASTRAY:
             return 0.0, _UNREACHABLE
-        norm, rates = math.hypot(*joints.tolist()), np.abs(joints) + 1e-300
+        norm, rates = math.hypot(*joints.tolist()), np.abs(joints)
         ahead = q + joints * (_PROBE / norm)
         _, jacobian, drift = robot.body.frame_motion(ahead, joints, robot.tool_frame)
         drift *= self._counts
         if directions.lacking(drift) > _ASTRAY * norm:  # it could set off, but only on a curve
             return 0.0, _UNREACHABLE
 
-        gentle = self._gentle()
-        bending = float((np.abs(directions.solve(drift)) / gentle).max())
+        bending = largest(directions.solve(drift) / self._gentle)
         cruise = min(
             joint_speed(robot.parameters.task) / norm,
-            1 / float((rates / self._posture.fastest).max() + 1e-300),
+            1 / (largest(rates / self._posture.fastest) + 1e-300),
             math.sqrt(0.5 / (bending + 1e-300)),
         )
         # The way that is left, in lengths of ``heading``.
@@ -236,18 +245,12 @@ class Jog(ReferenceSource):
         falling = change.sum(axis=1) * (-norm / _PROBE)
         singular, _ = _way(directions.values - _NEAREST, falling, norm)
         limited, joint = _way(np.where(joints > 0, room[1], room[0]), rates, norm)
-        way, braking = min(singular, limited), 1 / float((rates / gentle).max())
+        way, braking = min(singular, limited), 1 / largest(rates / self._gentle)
         stoppable = min(LIMIT_RATE * way, math.sqrt(0.5 * braking * way))
         if cruise <= stoppable:
             return cruise, _JOINT_SPEED
         reason = _SINGULAR if singular < limited else _JOINT_LIMIT.format(robot.joints[joint])
         return stoppable, reason
-
-    def _gentle(self) -> Array:
-        """Return the joints' accelerations to plan with; finite, also where no limit is known."""
-        task = self._robot.parameters.task
-        brisk = 2 * joint_speed(task) / task.ramp_time
-        return np.minimum(SHARE * self._robot.limits.acceleration, brisk)
 
     def _acceleration(
         self, v: Array, directions: _Directions, drift: Array, room: tuple[Array, Array], dt: float
@@ -261,28 +264,28 @@ class Jog(ReferenceSource):
             pose, ideal = displaced(pose, (ideal + change * (dt / 2)) * dt), ideal + change * dt
         error = pose_error(pose, self.pose)
         keeping = directions.solve(rate * (ideal - twist + rate / 4 * error) - drift)
-        spare = directions.spare(self._posture.velocity)
-        way, _ = _way(np.where(spare > 0, room[1], room[0]), np.abs(spare), 1e-3)
-        keeping += rate * (min(LIMIT_RATE * way, 1.0) * spare - directions.spare(v))
+        if len(directions.values) < len(v):
+            spare = directions.spare(self._posture.velocity)
+            way, _ = _way(np.where(spare > 0, room[1], room[0]), np.abs(spare), 1e-3)
+            keeping += rate * (min(LIMIT_RATE * way, 1.0) * spare - directions.spare(v))
 
         change = rate * (self.wanted - ideal)
-        joints, gentle = directions.solve(change), self._gentle()
+        joints, gentle = directions.solve(change), self._gentle
         left = np.maximum(gentle - np.sign(joints) * keeping, gentle / 4)  # it must always brake
-        share = 1 / max(float((np.abs(joints) / left).max()), 1.0)
+        share = 1 / max(largest(joints / left), 1.0)
         self._ideal = pose, ideal, share * change
         total: Array = keeping + share * joints
         return total
 
     def _within_limits(self, q: Array, v: Array, a: Array, rate: float) -> Array:
         """Return ``a``, or as a last resort give up the line to keep the limits."""
-        limits = self._robot.limits
-        hardest = np.minimum(limits.acceleration, 10 * self._gentle())
+        limits, hardest = self._robot.limits, self._hardest
         room = np.maximum(np.array((q - limits.lower, limits.upper - q)), 0.0)
         down, up = np.minimum(np.minimum(rate / 4 * room, np.sqrt(hardest * room)), limits.velocity)
-        scaled = a / max(float((np.abs(a) / hardest).max()), 1.0)
+        scaled = a / max(largest(a / hardest), 1.0)
         braked = np.minimum(np.maximum(scaled, -rate * (down + v)), rate * (up - v))
         kept: Array = np.minimum(np.maximum(braked, -hardest), hardest)
-        if np.abs(kept - a).max() > 1e-3:
+        if largest(kept - a) > 1e-3:
             self._ideal = None
         return kept
 

@@ -9,7 +9,7 @@ from dynamics_node.control.references.stream.sender_clock import SenderClock
 from dynamics_node.model.poses import lengths, pose_error
 from dynamics_node.model.robot import Robot
 
-_PERIODS = 1.25  # in which the newest pose is reached: the next may come a little late
+_GRACE = 0.035  # [s] by which a pose may come late, up to half a period
 _MEMORY = 20  # messages that the usual delay is averaged over
 _WILD = 4.0  # times the tool's top speed, above which a step is a jump
 
@@ -78,7 +78,8 @@ class PoseStream:
 
     def _horizon(self) -> float:
         # The reference's own response takes up the other half of the smoothing.
-        return _PERIODS * self._clock.period + self._robot.parameters.stream.smoothing / 2
+        period, smoothing = self._clock.period, self._robot.parameters.stream.smoothing
+        return period + min(period / 2, _GRACE) + smoothing / 2
 
     def _begin(self, pose: Array) -> None:
         self._clock, self._late = SenderClock(), 0.0

@@ -19,16 +19,18 @@ from dynamics_node.control.references.posture import (
     Posture,
     following_rate,
     joint_speed,
+    speed_share,
 )
 from dynamics_node.control.references.source import ReferenceSource, coasted
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.poses import axis_rows, bounded, lengths, pose_error
 from dynamics_node.model.robot import Robot
-from dynamics_node.model.small_matrices import regular_inverse, singular_values
+from dynamics_node.model.small_matrices import largest, regular_inverse, singular_values
 from dynamics_node.model.task_space import SINGULAR_BELOW
 from dynamics_node.motion.curve import Point
+from dynamics_node.parameters.task_space import TaskParameters
 
-_STREAM_BRAKING = 4.0  # times harder than it speeds up, as a stream can end without notice
+_STREAM_BRAKING = 6.0  # times harder than it speeds up, as a stream can end without notice
 _ARRIVED = (1e-3, 1e-2)  # [m, rad]
 _PATIENCE = 0.3  # [s]
 
@@ -53,7 +55,7 @@ class PoseReferenceGenerator(ReferenceSource):
         self._robot = robot
         rows = axis_rows(robot.parameters.task.axes)
         self.rows: Indices | slice = slice(6) if len(rows) == 6 else rows  # a slice is quicker
-        self._counts = np.isin(np.arange(6), rows).astype(np.float64)
+        self._counts = None if len(rows) == 6 else np.isin(np.arange(6), rows).astype(np.float64)
         self._spare = len(robot.joints) > len(rows)
         self._hardest = SHARE * robot.limits.acceleration
         self.pose: Array = np.eye(4)
@@ -92,7 +94,7 @@ class PoseReferenceGenerator(ReferenceSource):
             return self._jog.warning
         if self._point is None or self._target is None:
             return ""
-        shift, turn = lengths(self._counts * pose_error(self._target, self.pose))
+        shift, turn = lengths(self._counted(pose_error(self._target, self.pose)))
         if (shift < _ARRIVED[0] and turn < _ARRIVED[1]) or self._stalled < _PATIENCE:
             return ""
         return (
@@ -144,10 +146,10 @@ class PoseReferenceGenerator(ReferenceSource):
             self._target = self._stream.target
         elif self._target is None:
             self._target = self.pose
-        self._steer(self._counts * pose_error(self._target, self.pose), dt, following)
+        self._steer(self._counted(pose_error(self._target, self.pose)), dt, following)
         # Without the drift, a velocity that lags would take the tool off its line.
         change = self._joint_velocity(q, jacobian, drift / following, dt) - v
-        haste = following * max(map(abs, (change / self._hardest).tolist()))
+        haste = following * largest(change / self._hardest)
         a = change * (following / max(1.0, haste))
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         stalls = self.twist.dot(self._twist) < 0.05 * self._twist.dot(self._twist)
@@ -158,49 +160,46 @@ class PoseReferenceGenerator(ReferenceSource):
         """Ramp the tool's wanted velocity towards that of a straight, well damped approach."""
         task, scale = self._robot.parameters.task, self._robot.parameters.speed_scale
         stream, change = self._stream, max(dt, 1e-12) / task.ramp_time
-        if stream is not None and stream.flowing:
-            # It steers where the tool would coast to, so the velocity's lag overshoots nothing.
-            error -= self._counts * (stream.gap + self.twist / following)
-        # [s] at full speed. One figure for both halves lets them arrive together.
-        away = self._haste(error)
-        rate = min(scale / away, 1 / math.sqrt(away * task.ramp_time), following / 4)
-        wanted = error * rate
-        if stream is not None and stream.flowing:
-            wanted += self._counts * stream.twist
-            wanted *= min(scale / self._haste(wanted), 1.0)
+        if stream is None or not stream.flowing:
+            wanted = _approach(task, error, scale, following)
+        else:
+            # It steers where the tool would coast to, and can always stop at the newest pose.
+            error -= self._counted(self.twist) / following
+            stoppable = math.sqrt(2 * _STREAM_BRAKING * speed_share(task, error) / task.ramp_time)
+            wanted = _approach(task, error - self._counted(stream.gap), scale, following)
+            wanted += self._counted(stream.twist)
+            wanted *= min(min(scale, stoppable) / speed_share(task, wanted), 1.0)
             if wanted.dot(self._twist) < self._twist.dot(self._twist):
                 change *= _STREAM_BRAKING
         speeds = task.max_linear_speed * change, task.max_angular_speed * change
         self._twist = self._twist + bounded(wanted - self._twist, *speeds)
 
-    def _haste(self, twist: Array) -> float:
-        """Return a twist's share of the tool's top speeds, above zero."""
-        task, (linear, angular) = self._robot.parameters.task, lengths(twist)
-        return max(linear / task.max_linear_speed, angular / task.max_angular_speed, 1e-12)
-
     def _joint_velocity(self, q: Array, jacobian: Array, lead: Array, dt: float) -> Array:
         """Return the velocity for the wanted twist less ``lead``, within the limits."""
         posture, rows, wish = self._posture, jacobian[self.rows], (self._twist - lead)[self.rows]
-        below, above = both = posture.room(q)
+        posture.place(q)
         inverse = regular_inverse(rows, SINGULAR_BELOW)
         if self._spare or inverse is None:
-            posture.advance(q, jacobian, both, dt, self._robot.parameters.speed_scale)
+            posture.advance(jacobian, dt, self._robot.parameters.speed_scale)
         velocity = self._solved(rows, inverse, wish, posture.velocity)
 
-        nearest = np.minimum(below, above)
-        if min((nearest - posture.zone).tolist()) < 0:
+        if posture.crowded or largest(velocity) > LIMIT_RATE * posture.clearance:
+            below, above = posture.room()
             room = np.where(velocity > 0, above, below)
             if (room < posture.zone).any():  # leave the work to joints that have room
                 freedom = np.sqrt(np.minimum(room / posture.zone, 1.0))
-                velocity = freedom * self._solved(
-                    rows * freedom, None, wish, freedom * posture.velocity
-                )
-        if max(map(abs, velocity.tolist())) > LIMIT_RATE * min(nearest.tolist()):
+                spare = freedom * posture.velocity
+                velocity = freedom * self._solved(rows * freedom, None, wish, spare)
             velocity = np.minimum(np.maximum(velocity, -LIMIT_RATE * below), LIMIT_RATE * above)
 
-        tool = self._haste(self._counts * (jacobian.dot(velocity) + lead))
-        haste = max(tool, *map(abs, (velocity / posture.fastest).tolist()))
+        tool = self._counted(jacobian.dot(velocity) + lead)
+        haste = speed_share(self._robot.parameters.task, tool)
+        haste = max(haste, largest(velocity / posture.fastest))
         return velocity / haste if haste > 1 else velocity
+
+    def _counted(self, vector: Array) -> Array:
+        """Return a six-vector with zeros on the axes that do not count."""
+        return vector if self._counts is None else vector * self._counts
 
     def _solved(self, jacobian: Array, inverse: Array | None, twist: Array, start: Array) -> Array:
         """Return the velocity nearest to ``start`` that gives ``twist``, as far as is prudent.
@@ -223,3 +222,9 @@ class PoseReferenceGenerator(ReferenceSource):
         # The posture has no say in a weak direction, or it could hold the arm in a singularity.
         velocity: Array = start + (gains * asked - (values > 1e-9) * right.dot(start)).dot(right)
         return velocity
+
+
+def _approach(task: TaskParameters, error: Array, scale: float, following: float) -> Array:
+    """Return the twist that closes an error on a line, at most ``scale`` times the top speeds."""
+    away = speed_share(task, error)  # [s]; one figure for both halves lets them arrive together
+    return error * min(scale / away, 1 / math.sqrt(away * task.ramp_time), following / 4)

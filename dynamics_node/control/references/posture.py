@@ -1,10 +1,14 @@
-"""What the joints do while the tool is steered: keep off their limits, and seek a posture."""
+"""What pose targets and jogging share: their speeds, the joints' room, and the posture."""
+
+import math
 
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.laws.barrier import inner_limits
+from dynamics_node.model.poses import lengths
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.small_matrices import largest
 from dynamics_node.parameters.joint_units import scaled
 from dynamics_node.parameters.task_space import TaskParameters
 
@@ -30,12 +34,20 @@ def joint_speed(task: TaskParameters) -> float:
     return _JOINT_SPEED * max(1.0, task.max_linear_speed / 0.25, task.max_angular_speed)
 
 
+def speed_share(task: TaskParameters, twist: Array) -> float:
+    """Return a twist's share of the tool's top speeds, above zero."""
+    linear, angular = lengths(twist)
+    return max(linear / task.max_linear_speed, angular / task.max_angular_speed, 1e-12)
+
+
 class Posture:
     """The joints' room, and the motion that spare joints would like to make.
 
     Attributes:
         fastest: Shape (n,): the share of the velocity limits that a reference may use.
         zone: Shape (n,): how far before a limit a joint slows down and is relieved.
+        clearance: The least room that any joint has [rad or m].
+        crowded: Whether any joint is in its zone.
         velocity: Shape (n,): towards the posture and away from near limits, not yet projected.
     """
 
@@ -48,28 +60,38 @@ class Posture:
         zone = scaled(_LIMIT_ZONE, robot.prismatic)
         self.zone: Array = np.minimum(zone, (limits.upper - limits.lower) / 5 + 1e-9)
         self.velocity: Array = np.zeros(len(entry))
-        self._none = self.velocity
+        self.clearance, self.crowded = math.inf, False
         self._task: TaskParameters | None = None
 
-    def room(self, q: Array) -> tuple[Array, Array]:
-        """Return how far each joint may go down and up, short of ``task.limit_margin``."""
+    def place(self, q: Array) -> None:
+        """Take the joints' positions, which all else is for."""
         if (task := self._robot.parameters.task) is not self._task:
             self._task = task
             self._lower, self._upper = inner_limits(self._robot, self._entry)
+            self._bounds = np.array((self._lower, self._upper, self.zone)).T.tolist()
             posture = self._entry if task.posture is None else np.array(task.posture)
             nearest = q + self._robot.position_error(posture, q)  # on a continuous joint
             self._posture = np.clip(nearest, self._lower, self._upper)
-        return np.maximum(q - self._lower, self._none), np.maximum(self._upper - q, self._none)
+        clearance, crowded = math.inf, False
+        for (lower, upper, zone), position in zip(self._bounds, q.tolist(), strict=True):
+            room = position - lower if position - lower < upper - position else upper - position
+            if room < clearance:
+                clearance = room
+            if room < zone:
+                crowded = True
+        self._q, self.clearance, self.crowded = q, clearance, crowded
 
-    def advance(
-        self, q: Array, jacobian: Array, room: tuple[Array, Array], dt: float, pace: float
-    ) -> None:
+    def room(self) -> tuple[Array, Array]:
+        """Return how far each joint may go down and up, short of ``task.limit_margin``."""
+        return np.maximum(self._q - self._lower, 0.0), np.maximum(self._upper - self._q, 0.0)
+
+    def advance(self, jacobian: Array, dt: float, pace: float) -> None:
         """Ramp ``velocity`` for ``dt`` [s], to at most ``pace`` times its top speed."""
-        wish, (below, above) = self._posture - q, room
-        if min((np.minimum(below, above) - self.zone).tolist()) < 0:
+        wish = self._posture - self._q
+        if self.crowded:
+            below, above = self.room()
             crowded = np.maximum(self.zone - below, 0.0) - np.maximum(self.zone - above, 0.0)
             wish += _AVOIDANCE * crowded * jacobian.any(axis=0)  # a gripper may rest at its limit
-        haste = max(map(abs, (wish / self._top_speed).tolist()))
-        wish *= min(_POSTURE_RATE, pace / max(haste, 1e-12))
+        wish *= min(_POSTURE_RATE, pace / max(largest(wish / self._top_speed), 1e-12))
         change = self._speed * (dt / self._robot.parameters.task.ramp_time)
         self.velocity = np.minimum(np.maximum(wish, self.velocity - change), self.velocity + change)
