@@ -151,9 +151,17 @@ def timed(controller: Controller, home: np.ndarray, start: float) -> tuple[float
 
 def streams() -> None:
     """Follow a wave of poses, and jog to the edge of the workspace, on bare arms."""
-    for rate, jitter, loss in ((5, 0, 0), (10, 0, 0), (10, 0.3, 0.05), (50, 0.5, 0.05), (250, 1, 0.05)):
+    for rate, jitter, loss in (
+        (5, 0, 0),
+        (10, 0, 0),
+        (10, 0.3, 0.05),
+        (50, 0.5, 0.05),
+        (250, 1, 0.05),
+    ):
         for smooth in (False, True):
-            rig = vendor_arms.rig("xarm7", STIFF | {"task.interpolate_targets": smooth}, loaded=False)
+            rig = vendor_arms.rig(
+                "xarm7", STIFF | {"task.interpolate_targets": smooth}, loaded=False
+            )
             wave = follow_wave(rig, rate, 7.0, jitter=jitter, loss=loss)
             print(
                 f"poses at {rate} Hz, jitter {jitter}, loss {loss}, interpolated {smooth}: lag "

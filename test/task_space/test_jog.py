@@ -104,8 +104,11 @@ def test_a_link_names_the_axes():
 
 @pytest.mark.parametrize(
     ("arm", "start", "twist"),
-    [("demo_arm", np.zeros(6), [0, 0, -0.1]), ("demo_arm", np.zeros(6), [0.1])]
-    + [("two_link", [0.4, -0.9], [-0.1])],
+    [
+        ("demo_arm", np.zeros(6), [0, 0, -0.1]),
+        ("demo_arm", np.zeros(6), [0.1]),
+        ("two_link", [0.4, -0.9], [-0.1]),
+    ],
 )
 def test_a_direction_that_the_arm_lacks_moves_nothing(arm, start, twist):
     reference = Reference(own_robot(arm), start)

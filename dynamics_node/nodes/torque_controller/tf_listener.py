@@ -62,9 +62,9 @@ class Frames:
         self._last = now
         found = self._latest(frame)
         newest = seconds(found.header.stamp)  # zero if static
-        if newest and (age := (stamp or now) - newest) > timeout:
+        if newest and (stamp or now) - newest > timeout:  # no age: the log takes each new sentence
             raise InputError(
-                f"Its newest transform is {age:.1f} s older than the target. Check its "
+                f"Its newest transform is over {timeout:g} s older than the target. Check its "
                 "broadcaster, and that all use one clock; or raise task.tf_timeout."
             )
         if 0 < stamp < newest:
@@ -74,8 +74,8 @@ class Frames:
                 # The first target starts this process, so it is older than all that was heard.
                 if time.monotonic() > self._discovered or now - stamp > timeout:
                     raise InputError(
-                        f"TF has nothing as old as its stamp, {newest - stamp:.1f} s before the "
-                        "newest transform. Send a recent stamp, or zero for the latest."
+                        "TF has nothing as old as its stamp. Send a recent stamp, or zero for the "
+                        "newest transform."
                     ) from None
         return make_pose(xyz(found.transform.translation), components(found.transform.rotation))
 
