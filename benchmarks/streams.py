@@ -26,7 +26,14 @@ SENDERS = {
         "velocities": True,
     },
 }
-LIMITED = {"actuators.all.max_acceleration": 8.0, "actuators.all.max_effort_rate": 1000.0}
+
+
+def limited(name: str) -> dict[str, float]:
+    """Return the limits that a URDF lacks. The effort rate is near an FR3's, for its size."""
+    robot = arms.bare(name)
+    peaks = zip(robot.joints, robot.limits.peak_effort, strict=True)
+    rates = {f"actuators.{joint}.max_effort_rate": 12 * peak for joint, peak in peaks}
+    return rates | {"actuators.all.max_acceleration": 8.0}
 
 
 def wave(name: str, model: dict[str, Any], rate: int, duration: float, **sender: Any) -> Any:
@@ -49,7 +56,7 @@ def usage(rig: Any) -> float:
 def hostile(name: str, seed: int) -> tuple[float, float, bool]:
     """Return the usage, how far the reference passed a position limit, and if there was a fault."""
     changes = RATE | arms.identified(name) | {"stream.approach_speed": 9.0}
-    rig = arms.rig(name, changes | (LIMITED if seed % 2 else {}))
+    rig = arms.rig(name, changes | (limited(name) if seed % 2 else {}))
     try:
         streams.hostile(rig, np.random.default_rng(seed), 10.0)
         rig.run(2.0)
@@ -65,7 +72,10 @@ def overridden(name: str, seed: int) -> tuple[float, float, float, float]:
     Returns:
         The usage, how far reference and plant left the path [rad], and the longest pause took [s].
     """
-    rig, rng = arms.rig(name, RATE | arms.identified(name) | LIMITED), np.random.default_rng(seed)
+    rig, rng = (
+        arms.rig(name, RATE | arms.identified(name) | limited(name)),
+        np.random.default_rng(seed),
+    )
     rig.run(0.3)
     points = np.vstack([rig.commands[-1].reference.position, arms.targets(name, 4, seed)])
     plan = retime(rig.robot, paths.untimed(rig.robot, points), scale=0.9 if seed % 2 else 1.0)

@@ -161,7 +161,7 @@ def test_silence_brakes_and_holds_the_last_target(rig, rate):
     rig.run(0.8)
     assert (rig.phase, rig.fault, rig.controller.streams.warning) == ("holding", None, "")
     assert_allclose(rig.references[0, -1], last, atol=1e-9)
-    assert (last - rig.references[0, since:]).max() < 0.6 * (1 / rate + 0.06)
+    assert (last - rig.references[0, since:]).max() < 0.6 * (1.5 / rate + 0.06)
     assert_smooth(rig)
 
 

@@ -117,13 +117,34 @@ class TrajectorySource(_PacedSource):
 
 
 class _PathStop(_PacedSource):
-    """Ends where the curve's clock halts."""
+    """Ends where the curve's clock halts. Its ramp runs as the curve that a relay would send."""
+
+    _ramp: CurveSource | None = None
+
+    def at(self, time: float) -> Point:
+        """Return the stop's point, which is the interrupted curve's until the ramp begins."""
+        return ramp.at(time) if (ramp := self._ramp_at(time)) else super().at(time)
+
+    def advance(self, state: State) -> Point | None:
+        """Return the stop's point."""
+        return (
+            ramp.advance(state) if (ramp := self._ramp_at(state.time)) else super().advance(state)
+        )
+
+    def _ramp_at(self, time: float) -> CurveSource | None:
+        if self._search:
+            self._pace(time)
+        return self._ramp if self._ramp and time >= self._ramp.start else None
 
     def _duration(self) -> float:
         search = self._timing
         assert isinstance(search, PaceChange)
         ramp = search.finish()
-        return min(super()._duration(), math.inf if ramp.target else search.delay + ramp.duration)
+        if ramp.target:  # the curve's own ending is the quickest stop
+            return super()._duration()
+        if curve := paced_curve(self.curve, ramp):
+            self._ramp = CurveSource(curve, self.start + search.delay)
+        return min(super()._duration(), search.delay + ramp.duration)
 
 
 def _at_pace(point: Point, pace: Pace) -> Point:

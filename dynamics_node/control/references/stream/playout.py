@@ -61,7 +61,7 @@ class Playout:
     @property
     def overrun(self) -> Row:
         """How far past ``last`` each joint goes to bridge a lost message."""
-        return [abs(v) * (self._clock.period + _BASELINE) for v in self._onward]
+        return [abs(v) * self._bridged(math.inf) for v in self._onward]
 
     def add(self, chunk: Chunk) -> None:
         """Take a message. From its first point on, it replaces those before it."""
@@ -125,7 +125,7 @@ class Playout:
     def _at(self, time: float) -> Row:
         times, points = self._times, self._points
         if time >= times[-1]:
-            late = min(time - times[-1], self._clock.period + _BASELINE)
+            late = self._bridged(time - times[-1])
             return [q + v * late for q, v in zip(self.last, self._onward, strict=True)]
         if not (after := bisect_right(times, time)):
             return points[0]
@@ -138,6 +138,13 @@ class Playout:
         rise, out, back = s * s * (3 - 2 * s), span * s * (1 - s) ** 2, span * s * s * (s - 1)
         ends = zip(first, second, leaving, arriving, strict=True)
         return [q0 + rise * (q1 - q0) + out * v0 + back * v1 for q0, q1, v0, v1 in ends]
+
+    def _bridged(self, late: float) -> float:
+        """Return how much of ``late`` [s] is bridged: one lost message, and half of another."""
+        period = self._clock.period
+        full = min(late, period + _BASELINE)
+        slowing = min(late - full, period)
+        return full + slowing - (slowing * slowing / (2 * period) if slowing else 0.0)
 
     def _rows(self, chunk: Chunk) -> tuple[list[Row], list[Row] | None]:
         """Return positions and velocities of all joints. Those not named keep their last target."""
