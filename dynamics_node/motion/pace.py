@@ -57,7 +57,7 @@ class Pace(NamedTuple):
     def ramp(self, s: Any) -> tuple[Any, Any, Any, Any]:
         """Return the reading and its three derivatives at shares ``s`` of the ramp.
 
-        Arrays broadcast, also one in place of ``duration``.
+        Arrays broadcast, also those in place of its own numbers.
         """
         time, rate, slope, target, duration = self
         change, lead = target - rate, slope * duration

@@ -1,11 +1,12 @@
 """Slowing, stopping and speeding up on a curve's own path, so that a free path stays free.
 
-The curve's clock ramps to its new rate. Where the curve itself brakes at a limit, no ramp down
-fits. The curve then runs on for a moment, and the ramp is tried again from there. Where it
-accelerates at a limit, a ramp up fits only if it lasts until after that.
+The curve's clock ramps to its new rate. If no ramp fits the limits, one that goes part of the way
+may, and the next starts from there. Where the curve itself brakes at a limit, not even that fits.
+It then runs on for a moment, and the ramps are tried again.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,9 +20,14 @@ from dynamics_node.motion.stopping import SHORTEST_STOP, stopping_time, straight
 
 # Times are in units of the time that a straight stop would take.
 _DOWN = np.array([1.0, 1.2, 1.5, 1.8, 2.25, 3.0, 4.5])  # durations of ramps
-_UP = 1.6 ** np.arange(11.0)
 _FIRST_DURATIONS = 5  # of those; a longer stop travels further than a short wait does
-_RETRY = 0.1  # between attempts
+_UP = np.array([1.0, 1.5, 2.25])
+_PART_DURATIONS = np.array([0.45, 0.6, 1.0, 1.5])
+_BRISK = 1.6  # where the curve accelerates, two ramps down travel less than a longer one
+_PARTS_DOWN, _PARTS_UP = np.array([0.5]), np.array([0.8, 0.5, 0.25])  # of the way to the new rate
+_LEAST_STAGE = 0.2  # of the rate; a smaller change down is not split
+_NO_WAY = 1e-8  # [s] of the curve
+_RETRY, _RETRY_UP = 0.1, 0.5  # between attempts
 _PATIENCE = 6.0  # after which the mildest ramp is taken
 _SCREEN = np.array([0.0, 0.015, 0.06, 0.14, 0.25, 0.37, 0.5, 0.63, 0.76, 0.9, 1.0])  # of a ramp
 _MARGIN = 0.02  # of a limit, for peaks between the samples
@@ -53,81 +59,149 @@ class _Usage:
 
 
 class PaceChange:
-    """The search for a ramp from the pace ``before`` to the rate ``target``, at once or soon after.
+    """The search for ramps from the pace ``before`` to the rate ``target``.
 
-    The ramp is within the limits if the curve is. Otherwise it exceeds them as little as it can.
-    The search goes in attempts of bounded cost, so that a control loop can spread them out.
+    They are within the limits if the curve is. Otherwise they exceed them as little as they can.
+    The search goes in steps of bounded cost, so that a control loop can spread them out.
 
     Attributes:
-        delay: For this long [s], the pace is known to be the one before.
-        result: The pace from then on; None until it is found.
+        stages: Each pace so far, with the time from the start at which it takes over [s].
+        known: For this long from the start [s], those are all that there are; inf once it is done.
     """
 
-    def __init__(self, robot: Robot, curve: Curve, before: Pace, target: float) -> None:
-        self._robot, self.curve, self._before, self.target = robot, curve, before, target
-        self._usage = _Usage(robot)
-        self.result = before if before.target == target else None
-        self.delay = self._waited = 0.0  # the second in units
-        self._too_short = 0.0  # [s]; a duration that passed at a few samples, but not at all
+    def __init__(
+        self, robot: Robot, curve: Curve, before: Pace, target: float, delay: float = 0.0
+    ) -> None:
+        """The first ramp begins ``delay`` [s] from the start, or soon after."""
+        self._robot, self.curve, self.target = robot, curve, target
+        self.stages = [(0.0, before)]
+        self.known = math.inf if before.target == target else delay
+        self._steps = self._search()
+
+    @property
+    def done(self) -> bool:
+        """Whether the last ramp is found."""
+        return self.known == math.inf
+
+    def step(self) -> None:
+        """Search on for a few tenths of a millisecond."""
+        next(self._steps, None)
 
     def after(self, elapsed: float) -> Pace:
         """Return the pace ``elapsed`` [s] from the start, and search no further than that takes."""
-        while self.result is None and self.delay <= elapsed:
-            self.result = self._attempt()
-        if self.result is None or elapsed < self.delay:
-            return self._before.after(elapsed)
-        return self.result.after(elapsed - self.delay)
+        while self.known <= elapsed and not self.done:
+            self.step()
+        return self._known_pace(elapsed)
 
-    def finish(self) -> Pace:
-        """Search to the end, and return the result."""
-        while self.result is None:
-            self.result = self._attempt()
-        return self.result
+    def finish(self) -> tuple[float, Pace]:
+        """Search to the end, and return the last stage."""
+        while not self.done:
+            self.step()
+        return self.stages[-1]
 
     def reaches(self, time: float) -> float:
         """Return how long the curve's clock takes to read ``time`` [s], or else inf."""
-        result = self.finish()
-        early = self._before.reaches(time) if result.time >= time else math.inf
-        return min(early, self.delay + result.reaches(time))
+        self.finish()
+        passed = (stage for stage in reversed(self.stages) if stage[1].time < time)
+        start, pace = next(passed, self.stages[0])
+        return start + pace.reaches(time)
 
     def motion(self) -> Curve | None:
         """Return the motion until the curve ends or its clock halts, or None if there is none."""
-        changed = paced_curve(self.curve, self.finish())
-        if not self.delay:
-            return changed
-        if (waiting := paced_curve(self.curve, self._before)) is None:
-            still = Point.at_rest(self.curve.sample(self._before.time).position)
-            waiting = straight_stop(still, self.delay)
-        return waiting.until(self.delay).then(changed) if changed else waiting
+        self.finish()
+        motion = None
+        for start, pace in self.stages:
+            if (stage := paced_curve(self.curve, pace)) is None:
+                motion = motion.until(start) if motion and start else None
+            elif start:
+                still = Point.at_rest(self.curve.sample(pace.time).position)
+                motion = (motion or straight_stop(still, start)).until(start).then(stage)
+            else:
+                motion = stage
+        return motion
 
-    def _attempt(self) -> Pace | None:
-        curve, usage, target = self.curve, self._usage, self.target
-        now = self._before.after(self.delay)
-        q, v, _ = curve.sample(now.time)
-        unit = float(stopping_time(self._robot, q, v * max(now.rate, target)))
-        units = _UP if target > now.rate else _DOWN[: _FIRST_DURATIONS + int(self._waited)]
-        ramps = [now._replace(target=target, duration=x) for x in (unit * units).tolist()]
-        if now.time >= curve.end or (not target and ramps[0].ramp_end >= curve.end):
-            return now  # the curve's own ending is the quickest stop
-        # A ramp that takes over from another must not swing back, nor past the curve's own speed.
-        ramps = [x for x in ramps if 0 <= x.rate + x.slope * x.duration / 3 <= 1]
-        if ramps := [x for x in ramps if target or x.ramp_end < curve.end]:
-            durations = np.array([ramp.duration for ramp in ramps])
-            times, *rates = ramps[0]._replace(duration=durations[:, None]).ramp(_SCREEN)  # type: ignore[arg-type]
-            own = curve.derivatives(times, 4)
-            rough = usage(paced(own, *rates)).max(axis=(1, 2))
-            if (fitting := np.flatnonzero(rough <= 1 + _ROUNDING)).size:
-                index = min(int(durations[fitting].searchsorted(self._too_short)), len(fitting) - 1)
-                if usage.allows(Ramp(curve, ramp := ramps[int(fitting[index])])):
-                    return ramp
-                self._too_short = 1.1 * ramp.duration
+    def _known_pace(self, elapsed: float) -> Pace:
+        start, pace = next(stage for stage in reversed(self.stages) if stage[0] <= elapsed)
+        return pace.after(elapsed - start)
+
+    def _search(self) -> Iterator[None]:
+        """Attempt one ramp after another, and yield between the costly parts."""
+        curve, target, usage = self.curve, self.target, _Usage(self._robot)
+        waited = too_short = 0.0  # [units]; [s] that passed at a few samples, but not at all
+        while not self.done:
+            now = self._known_pace(self.known)
+            q, v, _ = curve.sample(now.time)
+            unit = float(stopping_time(self._robot, q, v * max(now.rate, target)))
+            rising, whole = target > now.rate, now._replace(target=target, duration=unit)
+            if not target and whole.ramp_end - now.time < _NO_WAY:
+                self._take(Pace.steady(0.0, now.time), last=True)
+                return
+            if now.time >= curve.end or (not target and whole.ramp_end >= curve.end):
+                self._take(now, last=True)  # the curve's own ending is the quickest stop
+                return
+            yield
+            units = _UP if rising else _DOWN[: _FIRST_DURATIONS + int(waited)]
+            ramps = self._candidates(now, [target], unit * units)
+            rough, ahead = self._screened(usage, ramps)
+            yield
+            fitting = [x for x, used in zip(ramps, rough, strict=True) if used <= 1 + _ROUNDING]
             # A curve that is over a limit itself, as with a new payload, is not worth a wait.
-            ahead = float(usage(own[:, -1]).max())
-            hopeless = ahead > 1 + _MARGIN or max(rough.min(), 1 + _ROUNDING) < ahead
-            if hopeless or self._waited >= _PATIENCE:
-                return ramps[int((rough <= rough.min() + _MARGIN / 10).argmax())]
-        self.delay, self._waited = self.delay + _RETRY * unit, self._waited + _RETRY
-        return None
+            hopeless = ahead > 1 + _MARGIN
+            if not rising:
+                hopeless |= max(min(rough, default=math.inf), 1 + _ROUNDING) < ahead
+            slow = not fitting or (not rising and fitting[0].duration > _BRISK * unit)
+            if slow and not hopeless and (rising or now.rate - target > _LEAST_STAGE):
+                rates = now.rate + (target - now.rate) * (_PARTS_UP if rising else _PARTS_DOWN)
+                parts = self._candidates(now, rates.tolist(), unit * _PART_DURATIONS)
+                used = self._screened(usage, parts)[0]
+                parts = [x for x, most in zip(parts, used, strict=True) if most <= 1 + _ROUNDING]
+                fitting = parts or fitting
+                yield
+            if fitting:
+                ramp = next((x for x in fitting if x.duration >= too_short), fitting[-1])
+                sampled = Ramp(curve, ramp)
+                yield
+                if usage.allows(sampled):
+                    self._take(ramp, last=ramp.target == target)
+                    waited = too_short = 0.0
+                    yield
+                    continue
+                too_short = 1.1 * ramp.duration
+            # To stay slower is safe, so only a standstill runs out of patience on the way up.
+            if ramps and (hopeless or (waited >= _PATIENCE and not (rising and now.rate))):
+                mildest = (
+                    x
+                    for x, used in zip(ramps, rough, strict=True)
+                    if used <= min(rough) + _MARGIN / 10
+                )
+                self._take(next(mildest), last=True)
+                return
+            retry = _RETRY_UP if rising and now.rate else _RETRY
+            self.known, waited = self.known + retry * unit, waited + retry
+            yield
+
+    def _take(self, pace: Pace, *, last: bool) -> None:
+        self.stages.append((self.known, pace))
+        self.known = math.inf if last else self.known + pace.duration
+
+    def _candidates(self, now: Pace, rates: list[float], durations: Array) -> list[Pace]:
+        ramps = (now._replace(target=r, duration=x) for r in rates for x in durations.tolist())
+        return [
+            ramp
+            for ramp in ramps
+            # One that takes over from another must not swing back, nor past the curve's own speed.
+            if 0 <= ramp.rate + ramp.slope * ramp.duration / 3 <= 1
+            and (ramp.target or ramp.ramp_end < self.curve.end)
+        ]
+
+    def _screened(self, usage: _Usage, ramps: list[Pace]) -> tuple[list[float], float]:
+        """Return each ramp's usage at a few samples, and the curve's own along the last one."""
+        if not ramps:
+            return [], 0.0
+        times, *rates = Pace(*np.array(ramps).T[:, :, None]).ramp(_SCREEN)
+        own = self.curve.derivatives(times, 4)
+        used = usage(np.concatenate([paced(own, *rates), own[:, -1:]], axis=1)).max(axis=(1, 2))
+        return used[:-1].tolist(), float(used[-1])
 
 
 def stop_along(robot: Robot, curve: Curve, time: float) -> Curve:

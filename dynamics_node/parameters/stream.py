@@ -28,13 +28,13 @@ class StreamParameters:
     )
     acceleration: float = parameter(
         for_turning(10.0),
-        "The most for a joint without a `max_acceleration`.",
+        "The most for a joint without a `max_acceleration`. A change counts from the next stream.",
         "rad/s²",
         above=0,
         live=True,
     )
     max_jerk: float = parameter(
-        for_turning(1000.0), "The most for any joint.", "rad/s³", above=0, live=True
+        for_turning(1000.0), "The most for any joint; likewise.", "rad/s³", above=0, live=True
     )
     approach_speed: float = parameter(
         for_turning(0.5),

@@ -12,6 +12,7 @@ from dynamics_node.control.execution.goal import Goal, Status
 from dynamics_node.motion.pace import Pace
 from dynamics_node.motion.pace_change import PaceChange
 from support import paths, vendor_arms
+from support.moves import link
 from support.rig import Rig
 from support.robots import own_robot
 
@@ -67,7 +68,7 @@ def test_a_nervous_operator_keeps_a_fastest_motion_on_its_path_and_within_the_li
         rig.step()
     assert (rig.phase, rig.fault) == ("holding", None)
     q, v, a = rig.references
-    assert len(q) * rig.plant.period > 1.2 * plan.times[-1]
+    assert len(q) * rig.plant.period > 1.1 * plan.times[-1]
     assert_allclose(q[-1], plan.positions[-1], atol=1e-9)
     assert off_path(plan.curve(), q) < 1e-6
     used = paths.usage(robot, np.arange(len(q)) * rig.plant.period, q, v, a)
@@ -202,3 +203,57 @@ def test_a_vendor_arm_with_its_true_model_pauses_within_a_milliradian_of_its_pat
     seen += rig.run(1.0, lambda: rig.plant.position)
     assert (rig.phase, rig.fault) == ("holding", None)
     assert paths.furthest(np.array(seen), np.linspace(start, goal, 1000)) < 1e-3
+
+
+def bang_bang():
+    """Return a link, and 2 rad at its acceleration limit throughout, which takes 2 s."""
+    robot = link(level=True, max_acceleration=2.0, max_velocity=10.0)
+    rig = Rig(robot, np.array([-1.0]))
+    plan = Trajectory(robot.joints, [0, 1, 2], [[-1.0], [0.0], [1.0]], [[0.0], [2.0], [0.0]])
+    rig.controller.follow(plan)
+    return rig
+
+
+@pytest.mark.parametrize("time", [0.1, 0.3, 0.4, 0.5, 0.6])
+def test_a_plan_that_accelerates_at_its_limit_pauses_soon_and_resumes_soon(time):
+    rig = bang_bang()
+    rig.run(time)
+    rig.controller.pause()
+    rig.run(1.5)
+    q, v, _ = rig.commands[-1].reference
+    assert not v.any()
+    assert q[0] + 1 - time**2 < 2.5 * time**2  # the hardest stop there is would take time**2
+    rig.controller.resume()
+    rig.run(2.6)
+    assert rig.phase == "holding"
+    assert np.abs(rig.references[2]).max() <= 2 * (1 + 1e-4)
+
+
+def test_a_stop_right_after_a_resume_holds(rig):
+    rig.move_to(END, 1.0)
+    rig.run(0.4)
+    rig.controller.pause()
+    rig.run(0.5)
+    rig.controller.resume()
+    rig.step()
+    rig.controller.stop()
+    rig.run(0.01)
+    assert rig.phase == "holding"
+
+
+def test_a_pause_counts_though_a_stamped_trajectory_comes_before_the_next_state(rig):
+    rig.move_to(END, 2.0)
+    rig.run(0.5)
+    rig.controller.pause()
+    rig.move_to(START, 1.0, rig.time + 1.0)
+    rig.run(2.0)
+    assert np.ptp(rig.references[0, 800:], axis=0).max() == 0
+
+
+def test_a_change_that_is_still_due_is_replaced_and_not_queued(rig):
+    rig.move_to(END, 1.0)
+    rig.run(0.3)
+    now = rig.controller.filter.state.time
+    plan = rig.controller.reference.at_rate(now + 0.08, 0.5).at_rate(now + 0.05, 0.0)
+    q = plan.future(now).sample(np.linspace(0, 1, 1000)).position
+    assert np.abs(np.diff(q, axis=0)).max() < 3e-3

@@ -316,3 +316,86 @@ def test_every_guarded_message_of_a_hostile_stream_ends_in_a_stop_within_the_lim
         assert not Point(*tail.curve().sample(tail.times[-1])).velocity.round(9).any()
         verdict = check(robot, tail, limits=["position", "velocity", "acceleration", "peak_effort"])
         assert max(x.usage for x in verdict.margins) < 1.05, verdict.summary
+
+
+def test_a_gripper_in_messages_of_its_own_does_not_cut_the_arms_chunks(rig):
+    first, second = rig.robot.joints
+    began, times = rig.time, np.linspace(0, 1, 21)
+    for _ in range(10):
+        now = rig.time - began
+        arm = START[0] + 0.2 * (now + times)[:, None]
+        rig.controller.stream(Trajectory([first], times, arm))
+        rig.run(0.05)
+        rig.controller.stream(Trajectory([second], [0.0], [[-0.5]]))
+        rig.run(0.05)
+    assert_allclose(rig.plant.position, [START[0] + 0.2, -0.5], atol=3e-3)
+    assert rig.references[1, :, 0].max() < 0.3
+
+
+@pytest.mark.parametrize("rows", [[0], [2], [5], [3, 4, 5], range(6)])
+def test_wild_points_in_one_chunk_are_skipped(rig, rows):
+    warnings = set()
+    for count in range(6):
+        points = np.tile(START, (6, 1))
+        points[list(rows)] += 2.0 * (count == 2)
+        rig.controller.stream(Trajectory(rig.robot.joints, 0.1 * np.arange(6), points))
+        rig.run(0.1)
+        warnings.add(rig.controller.streams.warning[:7])
+    assert np.abs(rig.references[0] - START).max() < 1e-3
+    assert warnings == {"", "Skipped"}
+
+
+def test_long_chunks_of_a_continuous_joint_gain_no_turn():
+    rig = vendor_arms.rig("gen3", vendor_arms.identified("gen3") | COARSE)
+    home, times = np.array(vendor_arms.ARMS["gen3"].home), np.linspace(0, 4, 41)
+    for now in np.arange(0, 1.2, 0.2):
+        points = home + np.outer(now + times, np.eye(7)[0])
+        rig.controller.stream(Trajectory(rig.robot.joints, times, points))
+        rig.run(0.2)
+    assert rig.plant.position[0] == pytest.approx(1.2, abs=0.01)
+
+
+def test_one_stamp_far_ahead_does_not_shut_out_the_next(rig):
+    began = rig.time
+    for count in range(100):
+        streams.target(rig, WAVE(rig.time - began)[0], stamp=rig.time + 5.0 * (count == 20))
+        rig.run(0.02)
+    assert_allclose(rig.plant.position, WAVE(2.0 - 0.06)[0], atol=0.01)
+
+
+@pytest.mark.parametrize(("every", "copies"), [(3, 1), (5, 2)], ids=["bursts", "duplicates"])
+def test_messages_that_come_together_count_as_one(rig, every, copies):
+    began, times, positions = rig.time, [], []
+    for _ in range(200 // every):
+        now = rig.time - began
+        for age in [0.0] * copies if copies > 1 else 0.02 * np.arange(every)[::-1]:
+            streams.target(rig, WAVE(now - age)[0])
+            rig.step()
+        rig.run(now + 0.02 * every - (rig.time - began))
+        times.append(rig.time - began)
+        positions.append(rig.commands[-1].reference.position)
+    assert streams.lag_and_error(WAVE, np.array(times), np.array(positions))[1] < 2e-3
+    assert np.abs(rig.references[2, 750:]).max() < 3.0
+
+
+def test_a_pause_also_stops_the_settling_on_a_last_target(rig):
+    streams.send(rig, WAVE, 10, 1.6 - 1e-6)
+    while rig.controller.reference.live:
+        rig.step()
+    rig.run(0.1)
+    rig.controller.pause()
+    rig.run(0.1)
+    assert rig.phase == "holding"
+    assert np.abs(rig.references[0, -1] - WAVE(1.5)[0]).max() > 0.02
+
+
+def test_a_far_target_that_moves_is_approached_no_faster(rig):
+    streams.send(rig, streams.wave(START + 1.5), 50, 1.0)
+    assert np.abs(rig.references[1]).max() < 0.51
+
+
+def test_a_joint_that_starts_past_its_limit_comes_back_for_good():
+    rig = Rig(own_robot("two_link", **COARSE).with_limits(upper=[0.25, 2.0]), START)
+    keep_sending(rig, START, 1.0)
+    assert 0.249 < rig.references[0, -1, 0] < 0.251
+    assert rig.references[0, :, 0].max() <= START[0] + 1e-9

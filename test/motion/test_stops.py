@@ -106,22 +106,24 @@ def test_a_curve_that_has_become_too_hard_is_stopped_at_once():
     heavy = robot.with_payload(Payload(mass=2.0))
     assert usage(robot, curve) < 1 < 1.2 < usage(heavy, curve)
     search = PaceChange(heavy, curve, Pace.steady(1.0, 2.5), 0.0)
-    assert search.finish().duration < 1.5
-    assert search.delay == 0
+    delay, ramp = search.finish()
+    assert (delay, ramp.duration < 1.5) == (0, True)
 
 
 def test_the_controller_spreads_a_long_search_over_cycles_and_runs_its_result():
     robot, curve = fastest("acceleration")
     for time in np.arange(0.3, curve.end - 2, 0.1):
         search = PaceChange(robot, curve, Pace.steady(1.0, time), 0.0)
-        if search.after(0.2).target:
+        if search.after(0.2).target == 1:
             break
     rig = Rig(robot, curve.sample(0.0).position)
     rig.controller.follow(Trajectory(robot.joints, curve.breaks, *curve.sample(curve.breaks)))
     rig.run(time)
     rig.controller.stop()
-    rig.run(0.1)
+    rig.step()
     assert rig.controller.reference.end == np.inf
+    rig.run(0.1)
+    assert rig.phase == "braking"
     rig.run(2.5)
     assert (rig.phase, rig.fault) == ("holding", None)
     q, v, a = rig.references

@@ -27,6 +27,7 @@ from dynamics_node.parameters.joint_units import scaled
 
 FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
 
+_SEARCH_CYCLES, _LONGEST_SEARCH = 8, 0.02  # for a ramp in speed; [s]
 _LOST = 0.1  # [rad] off the stop of a fault, at which that stop is planned anew
 
 
@@ -56,7 +57,7 @@ class TrajectoryFollower(ABC):
         self.reference = Reference(robot)
         self.motion, self.started = 0, self.reference.source
         self.interruption: Interruption | None = None
-        self.reserved_until = -math.inf
+        self.reserved_until = self._ramp_due = -math.inf
         self._monitor = Monitor(robot, robot.parameters.safety, np.zeros(len(robot.joints)))
 
     @property
@@ -172,8 +173,7 @@ class TrajectoryFollower(ABC):
         """
         self.supervisor.fire(Event.PAUSE)
         reference = self.reference
-        open_ended = reference.latest.end == math.inf and not reference.resting
-        other = open_ended and not isinstance(reference.latest, TrajectorySource)
+        other = not (reference.resting or isinstance(reference.latest, TrajectorySource))
         if self.supervisor.in_charge and (other or not reference.source.planned):
             self.stop("Paused.")
 
@@ -236,9 +236,8 @@ class TrajectoryFollower(ABC):
 
     def _advance(self, state: State, limited: Mask | None = None) -> Point:
         """Return the reference, having checked the motion and the ``limited`` joints against it."""
-        if self.reference.rate != (rate := self.rate):
-            self._change(partial(self.reference.at_rate, rate=rate))
-            self.reference.rate = rate
+        if self.reference.rate != self.rate:
+            self._change_rate()
         supervisor, reference = self.supervisor, self.reference
         point = reference.advance(state)
         if reference.resting:
@@ -270,6 +269,21 @@ class TrajectoryFollower(ABC):
             reference.stop_from(state)
         self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
         self._resume(fade)
+
+    def _change_rate(self) -> None:
+        """Have the trajectories follow the operator: a pause at once, and a slider in turns.
+
+        A slider's ramp begins beyond a guarded message's horizon, so that its search can be spread
+        over the cycles before that.
+        """
+        now, parameters, delay = self._now(), self.robot.parameters, 0.0
+        if not self.supervisor.paused:
+            if now < self._ramp_due and self.reference.waiting is None:
+                return
+            horizon = parameters.downstream.horizon * parameters.downstream.guarded
+            delay = horizon + min(_SEARCH_CYCLES * self.filter.period, _LONGEST_SEARCH)
+        self._change(partial(self.reference.at_rate, rate=self.rate, delay=delay))
+        self.reference.rate, self._ramp_due = self.rate, now + delay + 2 * self._REACTION_TIME
 
     def _change(self, plan_from: Callable[[float], Reference | None]) -> None:
         """Change the reference as soon as that can take effect: a late change would jolt."""

@@ -25,7 +25,7 @@ class Reference:
         waiting: A curve that starts with the next state.
         after_rest: A source that takes over once the one in force has come to rest.
         latest: The source of the latest motion, which may be due or over.
-        rate: How fast the time of trajectories is to run.
+        rate: What all its trajectories were last changed to; ``waiting`` starts at it.
         generation: Changes whenever the future does, which outdates plans that were made on it.
     """
 
@@ -111,8 +111,11 @@ class Reference:
         stop = source.stopping(self._robot, time) if source.end > time else source
         return self.then(time, None if stop is source else stop)
 
-    def at_rate(self, time: float, rate: float) -> "Reference | None":
-        """Return a plan whose trajectories change to ``rate`` at ``time``; None if it has none."""
+    def at_rate(self, time: float, rate: float, delay: float = 0.0) -> "Reference | None":
+        """Return a plan whose trajectories change to ``rate`` at ``time``; None if it has none.
+
+        A ramp waits for ``delay`` [s], in which it can be searched for.
+        """
         chain: list[TrajectorySource] = []
         for source in reversed((self.source, *self._due)):
             # One that was joined onto a paused trajectory starts from rest, and has replaced it.
@@ -120,13 +123,14 @@ class Reference:
                 break
             if source.end > time:
                 chain.insert(0, source)
-            if source.start <= time:
+            if source.start <= time or source.continues:
                 break
         if not chain:
             return None
         time = max(time, chain[0].start)
-        plan = self.then(time, changed := chain[0].at_rate(self._robot, time, rate, chain[1:]))
-        plan.latest, plan.rate = changed, rate
+        changed = chain[0].at_rate(self._robot, time, rate, delay, chain[1:])
+        plan = self.then(time, changed)
+        plan.latest = changed
         return plan
 
     def future(self, now: float) -> Curve:

@@ -31,6 +31,8 @@ class _PacedSource(CurveSource):
         """Return the curve's point at its pace."""
         if self._as_planned:
             return self._next_point(state.time - self.start)
+        if self._search:
+            self._search.step()  # ahead of need, so that no cycle has to do much of it
         pace = self._pace(state.time)
         point = self._next_point(pace.time) if state.time < self.end else None
         return None if point is None else _at_pace(point, pace)
@@ -51,7 +53,7 @@ class _PacedSource(CurveSource):
 
     def _pace(self, time: float) -> Pace:
         pace = self._timing.after(max(time - self.start, 0.0))
-        if self._search and self._search.result is not None:
+        if self._search and self._search.done:
             self._search, self.end = None, self.start + self._duration()
         return pace
 
@@ -73,17 +75,29 @@ class TrajectorySource(_PacedSource):
         super().__init__(curve, start, timing)
         self.rate, self._origin = timing.target, origin
 
+    @property
+    def continues(self) -> bool:
+        """Whether it takes up a curve in its course, rather than from its beginning."""
+        timing = self._timing
+        return (timing if isinstance(timing, Pace) else timing.stages[0][1]).time > 0
+
     def start_at(self, time: float, rate: float) -> None:
         """Move the start of one that has yet to run, from rest."""
         self.rate = rate
         self._set(time, Pace.steady(rate))
 
     def at_rate(
-        self, robot: Robot, time: float, rate: float, due: Sequence["TrajectorySource"] = ()
+        self,
+        robot: Robot,
+        time: float,
+        rate: float,
+        delay: float,
+        due: Sequence["TrajectorySource"],
     ) -> "TrajectorySource":
         """Return the source that goes on from ``time`` at another rate, and through those ``due``.
 
         Those were joined onto this one's path, so they keep their place on it, not their time.
+        The first ramp waits for ``delay`` [s].
         """
         curve, offset, last = self.curve, 0.0, self
         for following in due:
@@ -92,7 +106,7 @@ class TrajectorySource(_PacedSource):
         pace, origin = self._pace(time), offset + last._origin
         if not pace.time and np.abs(curve.sample(0.0).velocity).max() < _STILL:
             return TrajectorySource(curve, time, Pace.steady(rate), origin)
-        return TrajectorySource(curve, time, PaceChange(robot, curve, pace, rate), origin)
+        return TrajectorySource(curve, time, PaceChange(robot, curve, pace, rate, delay), origin)
 
     def stopping(self, robot: Robot, time: float) -> ReferenceSource:
         """Return a stop that stays on the curve's path."""
@@ -103,11 +117,9 @@ class TrajectorySource(_PacedSource):
         return self._own_time(time) - self._origin
 
     def steady_from(self, time: float) -> tuple[float, float]:
-        """Return the end of the ramp, if there is one, and the rate after it."""
-        if isinstance(timing := self._timing, Pace):
-            return time, timing.target
-        ramp = timing.finish()
-        return max(time, self.start + timing.delay + ramp.duration), ramp.target
+        """Return the end of the ramp in force, if any, and the rate after it."""
+        pace = self._pace(time)
+        return time + pace.duration, pace.target
 
     def _own_time(self, time: float) -> float:
         pace = self._pace(time)
@@ -139,12 +151,12 @@ class _PathStop(_PacedSource):
     def _duration(self) -> float:
         search = self._timing
         assert isinstance(search, PaceChange)
-        ramp = search.finish()
+        delay, ramp = search.finish()
         if ramp.target:  # the curve's own ending is the quickest stop
             return super()._duration()
         if curve := paced_curve(self.curve, ramp):
-            self._ramp = CurveSource(curve, self.start + search.delay)
-        return min(super()._duration(), search.delay + ramp.duration)
+            self._ramp = CurveSource(curve, self.start + delay)
+        return min(super()._duration(), delay + ramp.duration)
 
 
 def _at_pace(point: Point, pace: Pace) -> Point:

@@ -64,12 +64,14 @@ class StreamBounds:
             )
             self.top_speed = np.where(strong, speeds, speeds[0]).max(axis=0)
         self._reserve = _RESERVE * self._peak
-        self._settings: object = None
+        # These stay for the whole stream: lower ones might not stop it before a position limit.
+        settings, slides = robot.parameters.stream, robot.prismatic
+        self._hardest = _known(envelope.acceleration, in_joint_units(settings.acceleration, slides))
+        self._jerk = np.minimum(envelope.jerk, in_joint_units(settings.max_jerk, slides))
 
     def at(self, q: Array, v: Array, target: Array) -> Bounds:
         """Return the bounds for a reference in this state that heads for ``target``."""
         robot, body = self._robot, self._robot.body
-        self._read_settings()
         gravity, mass = body.gravity(q), np.abs(body.mass_matrix(q))
         left = self._spare(gravity)
         spare = np.maximum(left, _LEAST_SPARE * self._peak)
@@ -120,16 +122,6 @@ class StreamBounds:
         drives = self._robot.drives
         held = np.abs(gravity + drives.effort_offset)
         return self._peak - held - drives.reversal_step(gravity) / 2
-
-    def _read_settings(self) -> None:
-        robot, envelope = self._robot, self._envelope
-        if (settings := robot.parameters.stream) is not self._settings:
-            self._settings = settings
-            usual = in_joint_units(settings.acceleration, robot.prismatic)
-            self._hardest = _known(envelope.acceleration, usual)
-            self._jerk = np.minimum(
-                envelope.jerk, in_joint_units(settings.max_jerk, robot.prismatic)
-            )
 
 
 def _known(values: Array, otherwise: Array) -> Array:

@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
         arrival: When it came, on the controller's clock [s].
         start: Its stamp on that clock; None if it has none.
         times: Of its points, from that start [s].
-        columns: The robot's index of each of its joints; None for all, in the robot's order.
+        columns: The robot's index of each of its joints, rising.
         positions: Shape (points, joints).
         velocities: The same shape, or None.
         ignored: The joints that it names and the robot lacks.
@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
     arrival: float
     start: float | None
     times: list[float]
-    columns: Indices | None
+    columns: tuple[int, ...]
     positions: Array
     velocities: Array | None
     ignored: tuple[str, ...] = ()
@@ -52,17 +52,23 @@ class Chunk(NamedTuple):
             _check_stamp(start + times[-1] - now, robot.parameters.stream.timeout)
         names, q, v = points.joint_names, points.positions, points.velocities
         if names == robot.joints:
-            return cls(now, start, times, None, q, v)
+            return cls(now, start, times, tuple(range(len(names))), q, v)
         # A leader arm may have joints of its own. If one of ours is missing, it is a misspelling.
         strangers = tuple(name for name in names if name not in robot.description.joints)
-        keep = [index for index, name in enumerate(names) if name in robot.joints]
+        columns = tuple(index for index, name in enumerate(robot.joints) if name in names)
+        keep = [names.index(robot.joints[index]) for index in columns]
         if not keep or (strangers and len(keep) < len(robot.joints)):
             points.commanded(robot).columns_in(robot)
             raise TrajectoryError(f"The stream names none of {', '.join(robot.joints)}.")
-        columns = robot.indices([names[index] for index in keep], complete=False)
         ignored = tuple(name for name in names if name not in robot.joints)
         v = None if v is None else v[:, keep]
         return cls(now, start, times, columns, q[:, keep], v, ignored)
+
+    def only(self, rows: Indices) -> "Chunk":
+        """Return some of its points."""
+        v = None if self.velocities is None else self.velocities[rows]
+        times = [self.times[row] for row in rows]
+        return self._replace(times=times, positions=self.positions[rows], velocities=v)
 
 
 def _check_stamp(ahead: float, timeout: float) -> None:

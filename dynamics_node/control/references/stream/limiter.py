@@ -18,7 +18,8 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.references.stream.bounds import Bounds
-from dynamics_node.control.references.stream.playout import Playout, Row
+from dynamics_node.control.references.stream.playout import Playout
+from dynamics_node.control.references.stream.timeline import Row
 from dynamics_node.motion.curve import Curve, Point
 
 _GAIN = 40.0  # [1/s], the most for k
@@ -35,7 +36,7 @@ class Limiter:
         bounds: Those in force.
     """
 
-    def __init__(self, rest: Array, lower: Row, upper: Row) -> None:
+    def __init__(self, rest: Array, lower: Array, upper: Array) -> None:
         self._lower, self._upper = lower, upper
         self._states = [(q, 0.0, 0.0) for q in rest.tolist()]
         self.point = Point.at_rest(rest)
@@ -51,8 +52,11 @@ class Limiter:
         columns = [braking, 4 * braking / gain, gain, velocity, acceleration, jerk]
         self._joints = np.array([*columns, self._lower, self._upper]).T.tolist()
 
-    def advance(self, signal: Playout, dt: float, approach: Row) -> Point:
-        """Move on by ``dt`` [s]; an error is made up at no more than the speeds ``approach``."""
+    def advance(self, signal: Playout, dt: float, approach: Row, heed: float) -> Point:
+        """Move on by ``dt`` [s]; an error is made up at no more than the speeds ``approach``.
+
+        ``heed`` is the share of the signal's own motion that is added to that.
+        """
         errors, pull = [], inf  # [1/s]: the same for all joints, which makes the line straight
         for target, (q, v, a), joint, most in zip(
             signal.position, self._states, self._joints, approach, strict=True
@@ -69,7 +73,7 @@ class Limiter:
             braking, knee, gain, fastest, hardest, jerk, lower, upper = joint
             speed = v + a * dt
             push = hardest if push > hardest else -hardest if push < -hardest else push
-            wanted = push + gain * (lead + pull * error - speed)
+            wanted = heed * push + gain * (heed * lead + pull * error - speed)
             above = sqrt(knee * knee + 2 * braking * (upper - q)) if q < upper else knee
             below = sqrt(knee * knee + 2 * braking * (q - lower)) if q > lower else knee
             most = gain * (above - knee - speed) - braking * speed / above

@@ -5,6 +5,7 @@ from collections import deque
 from statistics import median_low
 
 _GAPS = 15  # that give the usual one
+_BURST = 0.25  # of the mean gap, within which messages count as having come together
 _MEMORY = 40  # messages over which the beat is fitted
 _FORGETTING = 0.1  # of the roughness, with each message
 
@@ -35,22 +36,30 @@ class SenderClock:
         self.period, self._count = 0.0, 0
         self._arrival = self._beat = self._time = -math.inf
         self._gaps: deque[float] = deque(maxlen=_GAPS)
+        self._arrivals: deque[float] = deque(maxlen=_GAPS)  # also those within bursts
         self._position: list[float] = []
         self._by_arrival, self._by_beat = _Roughness(), _Roughness()
 
     def time_of(self, arrival: float, position: list[float]) -> float:
         """Take a message with this first ``position``, and return the time that it is for [s]."""
-        gap, before = arrival - self._arrival, self._beat
+        gap, before, came = arrival - self._arrival, self._beat, arrival
         if gap == math.inf:
             self._beat = self._time = arrival
-        elif gap > 0:  # of several in one control cycle, the last stands for all
+        elif self._in_burst(arrival):  # its last message stands for all
+            arrival = self._arrival
+        else:
             self._fit(arrival, gap)
             distance = math.dist(position, self._position)
             self._by_arrival.add(distance, gap)
             self._by_beat.add(distance, self._beat - before)
             self._time = self._beat if self._by_beat.value < self._by_arrival.value else arrival
         self._arrival, self._position = arrival, position
+        self._arrivals.append(came)
         return self._time
+
+    def _in_burst(self, arrival: float) -> bool:
+        arrivals = self._arrivals
+        return arrival - arrivals[-1] <= _BURST * (arrival - arrivals[0]) / len(arrivals)
 
     def _fit(self, arrival: float, gap: float) -> None:
         """Move a least-squares line on by one arrival, or start anew if the rate has changed."""

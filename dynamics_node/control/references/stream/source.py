@@ -19,6 +19,7 @@ _LONGEST_STEP = 0.02  # [s]; after a dropout the reference does not make up for 
 _BOUNDS_PERIOD = 0.01  # [s] for which bounds stay in force
 _APPROACH_RAMP = 0.25  # [s] to reach stream.approach_speed
 _ARRIVED = 0.01  # [rad] from the stream, at which the approach is over
+_NEAR = 0.15  # [rad]; from twice as far, the stream's own motion adds nothing to the approach
 _SETTLING = 0.05  # [rad] to the last target that are still made up after the stream has ended
 _FAR = 1e12  # stands for no position limit
 _BEHIND = 0.1  # [rad] that are worth a warning
@@ -45,21 +46,20 @@ class JointStream(ReferenceSource):
         self._newest = chunk
         if self._playout:
             self._playout.add(chunk)
-            if self._playout.problem or not self._playout.position:  # it has jumped
+            if self._playout.problem or self._playout.distant:
                 self._review_due = self._time
 
     def begin(self, time: float, position: Array) -> None:
-        """Start from rest with the newest message. A joint past its limit may only come back."""
+        """Start from rest with the newest message. A joint that is past a limit comes back."""
         assert self._newest is not None
         robot = self._robot
         self._began = self._time = time
-        self._lower = np.minimum(robot.limits.lower + ROUNDING, position)
-        self._upper = np.maximum(robot.limits.upper - ROUNDING, position)
-        lower, upper = np.clip([self._lower, self._upper], -_FAR, _FAR).tolist()
-        self._bounds, self._limiter = StreamBounds(robot), Limiter(position, lower, upper)
+        inside = [robot.limits.lower + ROUNDING, robot.limits.upper - ROUNDING]
+        self._range = np.clip(inside, -_FAR, _FAR)
+        lower, upper = self._range.tolist()
+        self._bounds, self._limiter = StreamBounds(robot), Limiter(position, *self._range)
         self._playout = Playout(robot, position, lower, upper, self._bounds.top_speed)
         self._playout.add(self._newest)
-        self._playout.advance(time, 0.0)
         self._one = scaled(1.0, robot.prismatic)
         self._review(_LONGEST_STEP)
 
@@ -81,7 +81,7 @@ class JointStream(ReferenceSource):
         playout.advance(time, dt)
         if time >= self._review_due:
             self._review(dt)
-        return self._limiter.advance(playout, dt, self._approach)
+        return self._limiter.advance(playout, dt, self._approach, self._heed)
 
     def stop(self, robot: Robot, time: float) -> Curve:
         """Return the quickest stop within the stream's bounds."""
@@ -95,18 +95,19 @@ class JointStream(ReferenceSource):
         (q, v, _), target = limiter.point, np.array(playout.position)
         limiter.set_bounds(bounds := self._bounds.at(q, v, target), max(dt, 1e-6))
         behind = np.abs(target - q) / self._one
-        speeds = bounds.velocity
+        speeds, self._heed = bounds.velocity, 1.0
         playout.distant = playout.distant and behind.max() > _ARRIVED
         if playout.distant:
             ramp = min((self._time - self._began) / _APPROACH_RAMP, 1.0)
             speeds = np.minimum(speeds, ramp * self._gentle_speed())
+            self._heed = min(max(2 - float(behind.max()) / _NEAR, 0.0), 1.0)
         self._approach = speeds.tolist()
         self.warning = playout.problem or self._complaint(bounds.overloaded, behind)
 
     def _complaint(self, overloaded: str, behind: Array) -> str:
         assert self._playout is not None
         assert self._newest is not None
-        joints, limits, last = self._robot.joints, self._robot.limits, self._playout.last
+        joints, limits, last = self._robot.joints, self._robot.limits, self._playout.last()[0]
         if overloaded:
             return f"The stream leads to poses that {overloaded} can hardly hold, so the arm waits."
         if (past := (limits.lower > last) | (limits.upper < last)).any():
@@ -120,10 +121,11 @@ class JointStream(ReferenceSource):
     def _end(self, playout: Playout, time: float) -> None:
         """Brake. Settle on the last target if it is near, as after a gap that was bridged."""
         stop = self._limiter.stop(self._limiter.point)
-        rest, last = stop.sample(stop.end).position, np.clip(playout.last, self._lower, self._upper)
+        rest, (last, overrun) = stop.sample(stop.end).position, playout.last()
+        last = np.clip(last, np.minimum(self._range[0], rest), np.maximum(self._range[1], rest))
         way, bounds = np.abs(last - rest), self._limiter.bounds
         self.warning = ""
-        if (way > _SETTLING * self._one + playout.overrun).any() or not bounds.velocity.all():
+        if (way > _SETTLING * self._one + overrun).any() or not bounds.velocity.all():
             self.warning = (
                 f"The stream fell silent {way.max():.3g} rad or m from its last target, so the arm "
                 "holds. Keep sending, or raise stream.timeout."
