@@ -37,7 +37,7 @@ def test_bytes_and_objects_say_the_same(seed):
             1.8e9 + 0.25,
             names,
             np.array([0.0, 0.5, 1.999999999]),
-            rng.normal(size=(3, 4, count)),
+            rng.normal(size=(3, rng.integers(3, 5), count)),
         )
         assert_same(cdr.encode_trajectory(*points), Transport.trajectory_message(*points))
         for _ in range(20):  # the same names again, with any of the arrays empty

@@ -35,14 +35,15 @@ def encode_joint_state(state: JointStateData) -> bytes:
 
 
 def encode_trajectory(stamp: float, names: tuple[str, ...], times: Array, points: Array) -> bytes:
-    """Return a ``JointTrajectory``; ``points`` has shape (points, 4, n)."""
+    """Return a ``JointTrajectory``; ``points`` has shape (points, 4, n), or 3 without efforts."""
     data = bytearray(_HEADER + _STAMP.pack(*split_seconds(stamp)) + _frame_and_names(names))
     data += _COUNT.pack(len(times))
     count = _COUNT.pack(len(names))
+    no_efforts = _COUNT.pack(0) * (points.shape[1] == 3)
     for time, point in zip(times.tolist(), points, strict=True):
         for values in point:
             data += count + bytes(-len(data) % 8) + values.tobytes()
-        data += _STAMP.pack(*split_seconds(time))
+        data += no_efforts + _STAMP.pack(*split_seconds(time))
     return bytes(data)
 
 

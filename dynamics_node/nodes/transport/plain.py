@@ -72,6 +72,8 @@ class Transport:
     def trajectory_message(
         stamp: float, names: tuple[str, ...], times: Array, points: Array
     ) -> Any:
-        """Return what publishes as a ``JointTrajectory``; ``points`` has shape (points, 4, n)."""
-        q, v, a, effort = points.swapaxes(0, 1)
-        return messages.trajectory_message(Trajectory(names, times, q, v, a, effort), stamp)
+        """Return what publishes as a ``JointTrajectory``.
+
+        ``points`` has shape (points, 4, n), or (points, 3, n) without efforts.
+        """
+        return messages.trajectory_message(Trajectory(names, times, *points.swapaxes(0, 1)), stamp)
