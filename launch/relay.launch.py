@@ -1,6 +1,7 @@
-"""Checked trajectories, with their efforts, for a joint_trajectory_controller to run.
+"""Checked trajectories for a joint_trajectory_controller to run, with efforts if it takes any.
 
-Choose it to keep Python out of the loop, where joint PD on top of the model's effort is enough.
+Choose it for an arm that takes only positions, or to keep Python out of the loop where joint PD on
+top of the model's effort is enough.
 """
 
 from launch import LaunchDescription

@@ -19,6 +19,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from dynamics_node.control.ros2_control import downstream
 from dynamics_node.errors import InputError, ParameterError
+from dynamics_node.model.description.markup import parse_xml, xml_text
 from dynamics_node.model.robot import Robot
 from dynamics_node.nodes.dynamics_simulator.node import NAMED_TOPIC
 from dynamics_node.parameters import Parameters, load_parameters
@@ -43,12 +44,18 @@ _MANAGER_ARGUMENTS = {
     "controllers": ("", "A file from `dynamics controllers`; default: generate one"),
     "rate": (str(downstream.DEFAULT_RATE), "The manager's update_rate [Hz], for a generated file"),
 }
+_RELAY_ARGUMENTS = {
+    "controller": ("", "A joint_trajectory_controller that your bring-up loads; none is spawned"),
+    "interface": ("effort", "Or position: the command interface in a generated file"),
+}
 _FLAGS = ("true", "false", "True", "False")
+_CHOICES = (_FLAGS, downstream.INTERFACES)
 
 
 def launch_description(*, way: str = "", simulate: bool = False) -> Any:
     """Return a launch file's description; ``way`` is one of ``downstream.WAYS``, or none."""
     table = _ARGUMENTS | (_MANAGER_ARGUMENTS if way else {})
+    table |= _RELAY_ARGUMENTS if way == "relay" else {}
 
     def start(context: Any) -> list[Any]:
         given = context.launch_configurations
@@ -60,7 +67,7 @@ def launch_description(*, way: str = "", simulate: bool = False) -> Any:
             name,
             default_value=default,
             description=description,
-            choices=_FLAGS if default in _FLAGS else None,
+            choices=next((kind for kind in _CHOICES if default in kind), None),
         )
         for name, (default, description) in table.items()
     ]
@@ -81,6 +88,9 @@ class _Bringup:
             self._params = str(config_directory() / "demo_arm.yaml")
         self._follower = downstream.node_for(way)
         self._parameters = self._read(self._follower)
+        if named := arguments.get("controller"):
+            self._parameters = self._parameters.updated({"downstream.controller": named})
+        self._interface = arguments.get("interface", "effort")
         self._controller = self._parameters.downstream.controller
         if way and not self._controller:
             self._controller = downstream.controller_for(way, self._parameters)
@@ -107,6 +117,10 @@ class _Bringup:
 
     def _simulation(self) -> list[Any]:
         plant = self._robot("dynamics_simulator", "to simulate the robot")
+        if self._interface == "position":  # dynamics_simulator takes only efforts
+            if self._sim_time:
+                raise InputError("Mock hardware publishes no /clock. Leave use_sim_time false.")
+            return [self._describe(_with_mock_hardware(plant))]
         clock = {"simulation.publish_clock": True} if self._sim_time else {}
         states = _PLANT_STATES if self._way else self._arguments["joint_states"]
         actions = [self._own_node("dynamics_simulator", clock, states)]
@@ -114,9 +128,12 @@ class _Bringup:
             xml = plant.description.xml
             if self._way:
                 xml = with_topic_hardware(plant, NAMED_TOPIC, _PLANT_STATES)
-            description = {"robot_description": ParameterValue(xml, value_type=str)}
-            actions.append(self._stock_node(_PUBLISHER, _PUBLISHER, description))
+            actions.append(self._describe(xml))
         return actions
+
+    def _describe(self, xml: str) -> Any:
+        description = {"robot_description": ParameterValue(xml, value_type=str)}
+        return self._stock_node(_PUBLISHER, _PUBLISHER, description)
 
     def _ros2_control(self) -> list[Any]:
         """Load the downstream controller, unless the user's own bring-up has it."""
@@ -149,7 +166,8 @@ class _Bringup:
             raise InputError(f"rate:={rate} is no whole number. Give the manager's update_rate.")
         purpose = "for the controller's joints and gains, unless you give controllers:=FILE"
         robot = self._robot(self._follower, purpose)
-        text = downstream.controllers_file(robot, self._way, int(rate))
+        robot.retune(self._parameters)  # with the controller's name
+        text = downstream.controllers_file(robot, self._way, int(rate), self._interface)
         path = Path(tempfile.mkdtemp(prefix="dynamics_node_"), "controllers.yaml")
         path.write_text(text, encoding="utf-8")
         remove = OnShutdown(on_shutdown=lambda *_: shutil.rmtree(path.parent, ignore_errors=True))
@@ -212,6 +230,20 @@ class _Bringup:
         if not (urdf := self._urdf or parameters.urdf):
             raise ParameterError(f"The URDF is needed {purpose}. Give urdf:=FILE.")
         return Robot.from_file(urdf, parameters)
+
+
+def _with_mock_hardware(robot: Robot) -> str:
+    """Return the robot's URDF with stock hardware that is wherever it is told, without efforts."""
+    root = parse_xml(with_topic_hardware(robot, "", ""), "The robot description")
+    (hardware,) = root.findall("ros2_control/hardware")
+    plugin, setting, *others = hardware
+    plugin.text, setting.text = "mock_components/GenericSystem", "true"
+    setting.set("name", "calculate_dynamics")  # velocities from positions
+    for other in others:
+        hardware.remove(other)
+    for interface in root.findall("ros2_control/joint/command_interface"):
+        interface.set("name", "position")
+    return xml_text(root)
 
 
 def _resolved(name: str, namespace: str) -> str:

@@ -27,6 +27,13 @@ class SafetyParameters:
         choices=("refuse", "slow_down"),
         live=True,
     )
+    when_payload_differs: str = parameter(
+        "warn",
+        "For the relay on an arm that takes no efforts: what to do if it holds, at rest, with "
+        "other efforts than the model and its payload need.",
+        choices=("warn", "refuse", "ignore"),
+        live=True,
+    )
     check_holding_effort: bool = parameter(
         True, "Refuse `~/enable` if measured and modelled holding effort differ.", live=True
     )

@@ -9,6 +9,7 @@ from dynamics_node.cli.output import Output
 from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.control.ros2_control.downstream import (
     DEFAULT_RATE,
+    INTERFACES,
     WAYS,
     controllers_file,
     node_for,
@@ -22,8 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--way",
         choices=WAYS,
-        default="guarded",
-        help="how efforts reach the hardware (default: %(default)s)",
+        help="how commands reach the hardware (default: guarded, or relay for positions)",
+    )
+    parser.add_argument(
+        "--interface",
+        choices=INTERFACES,
+        default="effort",
+        help="the command interface that the hardware takes (default: %(default)s)",
     )
     parser.add_argument(
         "--rate",
@@ -39,10 +45,12 @@ def run(arguments: argparse.Namespace) -> int:
     """Print or write the file."""
     output = Output(arguments)
     output.protect()
-    robot = inputs.load_robot(arguments, arguments.node or node_for(arguments.way))
-    text = controllers_file(robot, arguments.way, arguments.rate)
+    efforts = arguments.interface == "effort"
+    way = arguments.way or ("guarded" if efforts else "relay")
+    robot = inputs.load_robot(arguments, arguments.node or node_for(way))
+    text = controllers_file(robot, way, arguments.rate, arguments.interface)
     output.warn(*robot.warnings)
-    if arguments.way != "direct" and robot.parameters.downstream.drive_stiffness is None:
+    if efforts and way != "direct" and robot.parameters.downstream.drive_stiffness is None:
         design = GainDesign(robot)
         output.warn(design.warning(robot.parameters, 1 / arguments.rate, in_pd_mode=True))
     if arguments.output:

@@ -1,10 +1,11 @@
 """Telling a collision from the observer's estimate."""
 
 import math
+from typing import Protocol
 
 import numpy as np
 
-from dynamics_node.control.contact.observer import MomentumObserver
+from dynamics_node.arrays import Array
 from dynamics_node.control.contact.wrench import wrench_at_tool
 from dynamics_node.control.laws.gains import effort_threshold
 from dynamics_node.control.safety.faults import Cause, Fault
@@ -12,17 +13,25 @@ from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
 _SHORTEST_LEVER = 0.15  # [m]; over a shorter one, a small model error would read as a large force
+_CURE = "If nothing was touched, check the payload, friction and command_delay."
+
+
+class ExternalEffort(Protocol):
+    """An estimate of the external effort, and how much of it may be none; shape (n,)."""
+
+    estimate: Array | None
+    uncertainty: Array
 
 
 class CollisionDetector:
     """Compares the external effort with a threshold at each joint, and its force at the tool."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._robot, observer = robot, robot.parameters.observer
+    def __init__(self, robot: Robot, cure: str = _CURE) -> None:
+        self._robot, self._cure, observer = robot, cure, robot.parameters.observer
         self.thresholds = effort_threshold(robot, observer.collision_effort, 0.1, 5.0)
         self._force = observer.collision_force
 
-    def check(self, observer: MomentumObserver, state: State) -> Fault | None:
+    def check(self, observer: ExternalEffort, state: State) -> Fault | None:
         """Return a fault if either is passed. What may be static friction does not count."""
         if observer.estimate is None:
             return None
@@ -31,7 +40,7 @@ class CollisionDetector:
         usage, estimate = size / self.thresholds, np.copysign(size, observer.estimate)
         worst = int(usage.argmax())
         if usage[worst] > 1:
-            return _collision(
+            return self._collision(
                 f"{robot.joints[worst]} feels an external effort of {estimate[worst]:.3g}; "
                 f"observer.collision_effort allows {self.thresholds[worst]:.3g}"
             )
@@ -39,12 +48,11 @@ class CollisionDetector:
             return None  # too little for that force in any pose, which saves looking at this one
         force = math.hypot(*wrench_at_tool(robot, state.position, estimate, _SHORTEST_LEVER)[:3])
         if force > most:
-            return _collision(
-                f"The tool feels {force:.3g} N; observer.collision_force allows {most:g}"
+            return self._collision(
+                f"The tool feels {force:.3g} N, most of all at {robot.joints[worst]}; "
+                f"observer.collision_force allows {most:g}"
             )
         return None
 
-
-def _collision(found: str) -> Fault:
-    cure = "If nothing was touched, check the payload, friction and command_delay."
-    return Fault.of(Cause.COLLISION, f"{found}. {cure}")
+    def _collision(self, found: str) -> Fault:
+        return Fault.of(Cause.COLLISION, f"{found}. {self._cure}")

@@ -23,11 +23,13 @@ class MomentumObserver:
     Attributes:
         estimate: Shape (n,) [N m or N]; None while the drives' effort is unknown.
         uncertainty: Shape (n,): how much of it may be the friction of joints that stick.
+        modelled: Shape (n,): the unfiltered effort that the model gave for the last period.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, *, measured: bool = False) -> None:
+        """With ``measured``, it reads the states' efforts whatever ``observer.effort`` says."""
         self._robot = robot
-        self._measured = robot.parameters.observer.effort == "measured"
+        self._measured = measured or robot.parameters.observer.effort == "measured"
         self._after_gears = robot.parameters.effort_source == "joint_sensor"
         self._sticking = robot.drives.sticking_velocity
         self._sent: deque[tuple[float, Array]] = deque()
@@ -37,6 +39,7 @@ class MomentumObserver:
         """Forget the past."""
         self.estimate: Array | None = None
         self.uncertainty: Array = np.zeros(len(self._sticking))
+        self.modelled = self.uncertainty
         self._last: State | None = None
         self._sent.clear()
 
@@ -65,17 +68,18 @@ class MomentumObserver:
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:
-                residual = robot.drives.load(robot.body.effort(q, v, a), a) - applied
+                self.modelled = robot.drives.load(robot.body.effort(q, v, a), a)
                 uncertainty[:] = 0.0
             else:
-                residual = robot.effort(q, v, a) - applied
+                self.modelled = robot.effort(q, v, a)
         elif commanded is not None:
-            residual = robot.effort(q, v, a) - commanded
+            self.modelled, applied = robot.effort(q, v, a), commanded
         else:
             self.estimate = None
             return
         if self.estimate is None:
             self._halfway = self._filtered = np.array([0 * uncertainty, uncertainty])
+        residual = self.modelled - applied
         share = 1 - 1 / (1 + 2 * robot.parameters.observer.bandwidth * dt)
         self._halfway = self._halfway + share * (np.array([residual, uncertainty]) - self._halfway)
         self._filtered = self._filtered + share * (self._halfway - self._filtered)

@@ -45,16 +45,8 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
                     f"its <safety_controller> lets {name} have {at_rest:.4g} N m or N at rest",
                     "Remove that tag (on a UR, launch the driver with safety_limits:=false)",
                 )
-        for what, theirs, ours, key in (
-            ("effort", effort, peak, "peak_effort"),
-            ("velocity", speed, limits.velocity[index], "max_velocity"),
-        ):
-            if theirs * _ROUNDING < ours:
-                lower = f"Set actuators.{name}.{key} to that, or raise" if theirs else "Raise"
-                _refuse(
-                    f"it limits the {what} of {name} to {theirs:.4g}, below our {ours:.4g}",
-                    f"{lower} the limit in its URDF",
-                )
+        _require_within("effort", name, effort, peak, "peak_effort")
+        _require_within("velocity", name, speed, limits.velocity[index], "max_velocity")
         if joint.lower > limits.lower[index] + 1e-3 or joint.upper < limits.upper[index] - 1e-3:
             narrower.append(name)
     found = {
@@ -69,6 +61,26 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
     ]
 
 
+def check_enforced_speeds(robot: Robot, description: Description) -> None:
+    """Raise :class:`ParameterError` if it would hold a position command back from its path."""
+    root = parse_xml(description.xml, "The manager's robot description")
+    exempt = root.xpath("ros2_control/joint[.//limits/@enable='false']/@name")
+    for joint in root.findall("joint"):
+        if (name := joint.get("name", "")) in robot.joints and name not in exempt:
+            theirs = _size(joint.find("limit"), "velocity", name)
+            ours = robot.limits.velocity[robot.joints.index(name)]
+            _require_within("velocity", name, theirs, ours, "max_velocity")
+
+
+def _require_within(what: str, name: str, theirs: float, ours: float, key: str) -> None:
+    if theirs * _ROUNDING < ours:
+        lower = f"Set actuators.{name}.{key} to that, or raise" if theirs else "Raise"
+        _refuse(
+            f"it limits the {what} of {name} to {theirs:.4g}, below our {ours:.4g}",
+            f"{lower} the limit in its URDF",
+        )
+
+
 def _size(element: Element | None, key: str, joint: str) -> float:
     if element is None or element.get(key) is None:
         return math.inf
@@ -77,6 +89,6 @@ def _size(element: Element | None, key: str, joint: str) -> float:
 
 def _refuse(finding: str, cure: str) -> None:
     raise ParameterError(
-        f"The manager has enforce_command_limits, and {finding}, so it would cut efforts that we "
-        f"count on. {cure}, or turn enforce_command_limits off."
+        f"The manager has enforce_command_limits, and {finding}, so it would cut commands that "
+        f"we count on. {cure}, or turn enforce_command_limits off."
     )

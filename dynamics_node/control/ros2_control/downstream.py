@@ -14,6 +14,7 @@ from dynamics_node.parameters.file import dump_sections
 from dynamics_node.parameters.root import per_joint
 
 WAYS = ("direct", "guarded", "relay")
+INTERFACES = ("effort", "position")
 DEFAULT_RATE = 500  # [Hz] of the manager; gains for it also suit a faster one
 BROADCASTER = "joint_state_broadcaster"
 
@@ -23,9 +24,11 @@ BROADCASTER = "joint_state_broadcaster"
 BLENDING = "allow_trajectory_replacement"
 OLD_COMMAND = "set_last_command_interface_value_as_state_on_activation"
 
+PARTIAL_GOALS = "allow_partial_joints_goal"
+
 _GAINS = ("p", "d", "i", "ff_velocity_scale")
 _CLAMPS = {"u_clamp_min": -np.inf, "u_clamp_max": np.inf}
-_SCALINGS = ("speed_scaling.state_interface", "speed_scaling_interface_name")  # stock, and UR's
+SCALINGS = ("speed_scaling.state_interface", "speed_scaling_interface_name")  # stock, and UR's
 # The second came with 4.22, as did efforts in trajectories. No parameter tells the version itself.
 _BEFORE_EFFORTS, _WITH_EFFORTS = "open_loop_control", "interpolate_from_desired_state"
 _CURE = "`dynamics controllers` writes parameters that fit."
@@ -50,14 +53,22 @@ def controller_for(way: str, parameters: Parameters) -> str:
     return parameters.downstream.controller.rpartition("/")[2] or f"{way}_controller"
 
 
-def controllers_file(robot: Robot, way: str, rate: int = DEFAULT_RATE) -> str:
+def controllers_file(
+    robot: Robot, way: str, rate: int = DEFAULT_RATE, interface: str = "effort"
+) -> str:
     """Return a parameter file for a controller_manager that runs at ``rate`` [Hz].
 
     It suits any namespace. A joint_trajectory_controller's gains are the PD modes' ``stiffness``
-    and ``damping``, in the units of the command.
+    and ``damping``, in the units of the command. The relay alone can do with the position
+    ``interface``.
     """
     if not 0 < rate <= 100_000:
         raise ParameterError(f"The rate is {rate}. Give the manager's update_rate, in Hz.")
+    if interface != "effort" and way != "relay":
+        raise ParameterError(
+            f"The {way} way sends efforts, which a {interface} interface does not take. Use the "
+            "relay way."
+        )
     own: dict[str, Any] = {"joints": list(robot.joints)}
     if way == "direct":
         _refuse_position_loop(robot)
@@ -66,12 +77,14 @@ def controllers_file(robot: Robot, way: str, rate: int = DEFAULT_RATE) -> str:
     else:
         kind = "joint_trajectory_controller/JointTrajectoryController"
         own |= {
-            "command_interfaces": ["effort"],
+            "command_interfaces": [interface],
             "state_interfaces": ["position", "velocity"],
             "cmd_timeout": 0.0,  # a timeout would drop the effort that carries the arm
             BLENDING: False,
         }
-        if robot.parameters.downstream.drive_stiffness is None:
+        if interface == "position":
+            own[OLD_COMMAND] = False
+        elif robot.parameters.downstream.drive_stiffness is None:
             own["gains"] = _gains(robot, 1 / rate)
         else:
             own |= {"command_interfaces": ["position", "effort"], OLD_COMMAND: False}
@@ -86,7 +99,8 @@ def controllers_file(robot: Robot, way: str, rate: int = DEFAULT_RATE) -> str:
         # A spawner looks for the type here, when it adds the controller to a running manager.
         f"/**/{name}": {"type": kind, **own},
     }
-    heading = f"# From `dynamics controllers --way {way} --rate {rate}`.\n"
+    option = f" --interface {interface}" * (interface != "effort")
+    heading = f"# From `dynamics controllers --way {way}{option} --rate {rate}`.\n"
     return heading + dump_sections(sections)
 
 
@@ -96,7 +110,8 @@ def parameter_names(robot: Robot, *, trajectories: bool) -> list[str]:
         return ["joints", "interface_name", "command_interfaces"]
     gains = [f"gains.{joint}.{gain}" for joint in robot.joints for gain in (*_GAINS, *_CLAMPS)]
     general = ["joints", "command_joints", "command_interfaces", "interpolation_method"]
-    return [*general, _BEFORE_EFFORTS, _WITH_EFFORTS, *_SCALINGS, *_give_ups(robot), *gains]
+    general.append(PARTIAL_GOALS)
+    return [*general, _BEFORE_EFFORTS, _WITH_EFFORTS, *SCALINGS, *_give_ups(robot), *gains]
 
 
 def check_forward_controller(robot: Robot, values: Mapping[str, Any]) -> None:
@@ -177,6 +192,8 @@ def _interface_problem(robot: Robot, interfaces: list[str], *, guarded: bool) ->
     if interfaces == ["effort", "position"]:
         lacks = "has position among its command_interfaces, so downstream.drive_stiffness is needed"
         return lacks if guarded and not position_loop else ""
+    if guarded and "effort" not in interfaces:
+        return f"has the command_interfaces {interfaces}, which only the relay way can serve"
     if position_loop:
         return f"has the command_interfaces {interfaces}, but downstream.drive_stiffness is set"
     if interfaces != ["effort"]:
@@ -197,7 +214,7 @@ def _routing_problem(robot: Robot, values: Mapping[str, Any]) -> str:
 def _timing_problem(robot: Robot, values: Mapping[str, Any]) -> str:
     if key := next(filter(values.get, _give_ups(robot)), None):
         return f"sets {key}, past which it would drop the effort that carries the arm"
-    if key := next(filter(values.get, _SCALINGS), None):
+    if key := next(filter(values.get, SCALINGS), None):
         return f"sets {key}, which would slow a motion and keep the efforts of its full speed"
     if values["interpolation_method"] == "none":
         return "does not interpolate, so it would jump from point to point"

@@ -35,9 +35,9 @@ from dynamics_node.parameters.joint_units import in_joint_units
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
-_TRANSIT = 0.02  # [s] for a message to reach the controller
+TRANSIT = 0.02  # [s] for a message to reach the controller
 _TRANSIT_PER_POINT = 1e-4  # [s]
-_LINGER = 60.0  # [s]
+LINGER = 60.0  # [s]
 
 
 class Relay(TrajectoryFollower):
@@ -96,11 +96,7 @@ class Relay(TrajectoryFollower):
                 states.stamp, clock, states.position, states.velocity, states.effort, now
             )
         ):
-            # Once activated, that controller holds by feedback alone, and the arm would sag.
-            self._commanding |= not self.downstream_active
-            self._supervise(state)
-            self._note(state, self._advance(state))
-            self._judge_payload()
+            self._take(state)
 
     def watch(self) -> None:
         """Take the states that have come in, and brake if a joint's have stopped."""
@@ -114,9 +110,13 @@ class Relay(TrajectoryFollower):
 
     def stand_by(self) -> None:
         """Send an inactive controller the present pose, so that it has one as soon as it runs."""
-        fresh = self._steady_clock() - self.filter.seen < _TRANSIT
+        fresh = self._steady_clock() - self.filter.seen < TRANSIT
         if fresh and self.supervisor.control is Control.STANDBY:
             self._deliver(self.reference, math.inf)
+
+    def warnings(self) -> list[str]:
+        """Return what is amiss beside ``abort``, a sentence each; some may be empty."""
+        return [self.windings.warning()]
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory."""
@@ -164,6 +164,13 @@ class Relay(TrajectoryFollower):
         efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
         self._pass_on(Trajectory(self.robot.joints, times, *motion, efforts), now)
 
+    def _take(self, state: State) -> None:
+        # Once activated, that controller holds by feedback alone, and the arm would sag.
+        self._commanding |= not self.downstream_active
+        self._supervise(state)
+        self._note(state, self._advance(state))
+        self._judge_payload()
+
     def _note(self, state: State, reference: Point) -> None:
         """Work out the feedforward and the heat; that controller's feedback is not known here."""
         robot, added = self.robot, None
@@ -208,7 +215,7 @@ class Relay(TrajectoryFollower):
             trajectory = Trajectory(robot.joints, np.zeros(1), *pose, _to_command(robot, pose))
         else:
             trajectory = with_efforts(robot, plan.future(now))
-        if self._now() + _TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times) > deadline:
+        if self._now() + TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times) > deadline:
             return False
         self._pass_on(trajectory, now)
         return True
@@ -217,7 +224,7 @@ class Relay(TrajectoryFollower):
         """Send it with its last point held for long, or a late stop would be rejected as over."""
         tables: dict[str, Any] = {name: getattr(trajectory, name) for name in FIELDS}
         tables = {name: np.vstack([table, table[-1]]) for name, table in tables.items()}
-        times = np.append(trajectory.times, trajectory.times[-1] + _LINGER)
+        times = np.append(trajectory.times, trajectory.times[-1] + LINGER)
         self._send(replace(trajectory, times=times, **tables), now + self.filter.epoch)
         self._commanding = True
 

@@ -1,4 +1,4 @@
-"""The node that checks trajectories, fills in their efforts and passes them on."""
+"""The node that checks trajectories and passes them on, with efforts if the arm takes any."""
 
 import time
 from typing import Any
@@ -8,17 +8,21 @@ from rclpy.duration import Duration
 from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.control.execution.dispatch import Dispatcher
+from dynamics_node.control.ros2_control.position_controller import scales_speed, takes_no_efforts
+from dynamics_node.control.ros2_control.position_relay import PositionRelay
 from dynamics_node.control.ros2_control.relay import Relay
 from dynamics_node.control.safety.supervisor import Process
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.errors import ParameterError
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
-from dynamics_node.nodes.common.downstream import check_downstream
+from dynamics_node.nodes.common.downstream import check_for_relay
 from dynamics_node.nodes.common.follower_node import FollowerNode
 from dynamics_node.nodes.common.steady_clock import SteadyClock
 from dynamics_node.nodes.common.trajectory_inputs import TrajectoryInputs
+from dynamics_node.nodes.feedforward_relay.setpoints import subscribe_to_setpoints
 from dynamics_node.nodes.transport.fast import open_transport
 
 _PERIOD = 0.01  # [s] between polls of the joint states
@@ -28,6 +32,10 @@ _ENDING_TIME = 4.0  # [s] to brake and hand over; launch sends SIGTERM after fiv
 _LEARNS_NOTHING = (
     "The relay learns nothing, as it does not know the effort that acts. Learn in the guarded way, "
     "start the relay with the saved file, and turn adaptation.enabled off."
+)
+_WATCHES_NOTHING = (
+    "observer.collision_reaction and safety.when_payload_differs do nothing here: the relay "
+    "watches efforts only on an arm that takes none. The guarded way sees collisions."
 )
 
 
@@ -51,14 +59,13 @@ class FeedforwardRelay(FollowerNode):
     def run(self) -> None:
         """Relay until a signal comes, and then brake what is still running."""
         robot = self.wait_for_robot()
-        check_downstream(self, robot, relay=True)
+        theirs = check_for_relay(self, robot)
         topic = f"{self.parameters.downstream.controller}/joint_trajectory"
         self._publisher = self.create_publisher(JointTrajectory, topic, 1)
         # Or discovery would look like an activation, which is answered with a hold.
         self.wait_until(self._publisher.get_subscription_count, f"a subscriber to {topic}")
-        self._per_effort = 1 / robot.effort_per_command()
         self._transport = open_transport(self, fast=self.parameters.realtime.fast_path)
-        self.follower = relay = Relay(robot, self._send, self._steady.now, self._transport.drain)
+        self.follower = relay = self._relay_for(robot, theirs)
         self._transport.subscribe_to_states(self._on_state, _STATE_QUEUE)
         inputs = TrajectoryInputs(self, Dispatcher(robot, relay), self._report)
         self.start_serving()
@@ -67,6 +74,21 @@ class FeedforwardRelay(FollowerNode):
             self._serve(inputs)
         finally:
             self._black_box.close()
+
+    def _relay_for(self, robot: Robot, theirs: dict[str, Any]) -> Relay:
+        """Return the relay that suits a controller with these parameters."""
+        wiring = self._send, self._steady.now, self._transport.drain
+        name, parameters = self.parameters.downstream.controller, self.parameters
+        if not takes_no_efforts(theirs):
+            self._per_effort = 1 / robot.effort_per_command()
+            watches = parameters.observer.collision_reaction != "none"
+            if watches or parameters.safety.when_payload_differs == "refuse":
+                self.get_logger().warning(_WATCHES_NOTHING)
+            return Relay(robot, *wiring)
+        self.get_logger().info(f"'{name}' takes no efforts, so trajectories go on without.")
+        relay = PositionRelay(robot, *wiring, speed_scaling=scales_speed(theirs))
+        subscribe_to_setpoints(self, self._transport, relay, needed=scales_speed(theirs))
+        return relay
 
     def _serve(self, inputs: TrajectoryInputs) -> None:
         relay = self.follower
@@ -108,22 +130,27 @@ class FeedforwardRelay(FollowerNode):
         stopped = relay.interruption
         reason = stopped.message if stopped and stopped.in_motion else ""
         warnings = [relay.obstacle(), self._refusal, reason, self.manager.warning]
-        warnings += [relay.windings.warning(), self._black_box.warning, self._steady.warning]
+        warnings += [*relay.warnings(), self._black_box.warning, self._steady.warning]
         if relay.abort and not reason:
             warnings.append(relay.abort.message)
         if self.parameters.adaptation.enabled:
             warnings.append(_LEARNS_NOTHING)
-        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
+        if relay.supervisor.paused:
+            warnings.append("Paused. Call ~/resume to go on.")
+        scale = self.parameters.speed_scale
+        summary = state.capitalize() + (f", with a speed_scale of {scale:g}." if scale < 1 else ".")
+        self.diagnostics.update(summary, "", warnings, {"state": state, "speed_scale": scale})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:
-        assert trajectory.efforts is not None
         fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
-        points = np.stack([*fields, trajectory.efforts * self._per_effort], axis=1)
+        if trajectory.efforts is not None:
+            fields.append(trajectory.efforts * self._per_effort)
         message = self._transport.trajectory_message(
-            stamp, trajectory.joint_names, trajectory.times, points
+            stamp, trajectory.joint_names, trajectory.times, np.stack(fields, axis=1)
         )
         self._publisher.publish(message)
-        self._repeats = [message] * _REPEATS
+        # A position relay makes its own, as under speed scaling a message fits one moment only.
+        self._repeats = [message] * _REPEATS * (trajectory.efforts is not None)
 
     def _report(self, refusal: str) -> None:
         self._refusal = refusal

@@ -1,0 +1,142 @@
+"""Watching the measured efforts of an arm that we do not give efforts to."""
+
+import math
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.contact.collision import CollisionDetector
+from dynamics_node.control.contact.effort_bounds import EffortBounds
+from dynamics_node.control.contact.effort_change import EffortChange
+from dynamics_node.control.contact.weighing import Finding, Weighing, weigh
+from dynamics_node.control.safety.faults import Cause, Fault
+from dynamics_node.control.state.filter import State
+from dynamics_node.errors import ParameterError
+from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.joint_units import scaled
+from dynamics_node.parameters.root import Parameters, per_joint
+
+_WEIGHING_TIME = 0.2  # [s] at rest
+_SAME_POSE = 0.002  # [rad]; velocities are too noisy to tell rest
+_SILENCE = 0.1  # [s] without usable efforts, after which nothing counts as watched
+_AGAINST = 0.5  # of the tool's speed: an obstacle's push has this much of it against the motion
+_CURE = "If nothing was touched, identify the model or raise that threshold."
+
+
+class EffortWatch:
+    """Finds a collision or a part gained or lost as it happens, and weighs the payload at rest.
+
+    Attributes:
+        blind: Why nothing is watched; empty while efforts come.
+        weighing: The latest, while the robot stands where it was made; else None.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        """Watch by ``robot``, whose payload and ``live`` parameters the caller may change."""
+        self._robot, self._bounds = robot, EffortBounds.of(robot)
+        robot.effort_from_measurement(np.ones(len(robot.joints)))  # refuses unknown constants
+        self.check(robot.parameters)
+        self._change = EffortChange(robot, self._bounds)
+        self._same_pose = scaled(_SAME_POSE, robot.prismatic)
+        self._still: list[State] = []
+        self._seen = -math.inf
+        self.blind = ""
+        self.weighing: Weighing | None = None
+        self.configure()
+
+    def check(self, parameters: Parameters) -> None:
+        """Raise :class:`ParameterError` for what cannot be had on such an arm."""
+        observer = parameters.observer
+        if observer.collision_reaction == "compliant":
+            raise ParameterError(
+                "observer.collision_reaction is compliant, but an arm that takes only positions "
+                "cannot give way. Set it to stop."
+            )
+        if observer.collision_effort is not None:
+            per_joint("observer.collision_effort", observer.collision_effort, self._robot.joints)
+
+    def configure(self) -> None:
+        """Take the robot's present thresholds."""
+        self._collisions = CollisionDetector(self._robot, _CURE)
+
+    def reset(self) -> None:
+        """Start again, as the model has changed."""
+        self._change.reset()
+        self._still, self.weighing = [], None
+
+    def tare(self) -> None:
+        """Take whatever acts on the robot now as usual, such as what it has run into."""
+        self._change.tare()
+
+    def update(self, state: State, period: float) -> Fault | None:
+        """Take a state, of those that come every ``period`` [s]; return what has just happened."""
+        if problem := self._unusable(state.effort):
+            if state.time - self._seen > _SILENCE:
+                self.blind = f"joint_states has {problem}, so no collision or payload is watched."
+                self.reset()
+            return None
+        self._seen, self.blind = state.time, ""
+        self._weigh(state)
+        self._change.update(state, period)
+        collision = self._collisions.check(self._change, state)
+        return collision and (self._lost_or_gained(state) or collision)
+
+    def mismatch(self) -> str:
+        """Return a sentence if the latest weighing does not fit the model."""
+        weighing, robot = self.weighing, self._robot
+        if weighing is None or weighing.finding is Finding.NOTHING:
+            return ""
+        if weighing.finding is Finding.OTHER:
+            return (
+                f"{robot.joints[weighing.joint]} holds with an effort that neither the model nor a "
+                "payload explains. Unless the arm leans on something or its brakes hold it, check "
+                "effort_source, torque_constant, measurement_sign and gravity."
+            )
+        stated = robot.payload.mass
+        found = max(stated + weighing.extra, 0.0)
+        cause = "A part is extra" if weighing.extra > 0 else "The part is missing"
+        return (
+            f"The arm carries about {found:.2g} kg, give or take {weighing.resolution:.2g}, but "
+            f"the payload is {stated:g} kg. {cause} or wrongly declared: call ~/set_payload."
+        )
+
+    def _unusable(self, effort: Array | None) -> str:
+        if effort is None or not (known := np.isfinite(effort)).any():
+            return "no efforts"
+        if not known.all():
+            return f"no effort of {self._robot.joints[int(known.argmin())]}"
+        return "" if effort.any() else "only zeros for efforts"
+
+    def _weigh(self, state: State) -> None:
+        still, robot = self._still, self._robot
+        if still and (np.abs(state.position - still[0].position) > self._same_pose).any():
+            still.clear()
+            self.weighing = None
+        still.append(state)
+        if state.time - still[0].time < _WEIGHING_TIME:
+            return
+        efforts = np.array([item.effort for item in still])
+        measured = robot.effort_from_measurement(np.median(efforts, axis=0))
+        rest = np.zeros_like(measured)
+        modelled = robot.measurable_effort(state.position, rest, rest)
+        tolerance = self._bounds.at_rest(modelled)
+        self.weighing = weigh(robot, state.position, measured - modelled, tolerance)
+        del still[:-1]
+
+    def _lost_or_gained(self, state: State) -> Fault | None:
+        """Return a payload's fault if the change is a weight that no obstacle would give."""
+        robot, change = self._robot, self._change
+        assert change.estimate is not None
+        weighing = weigh(robot, state.position, -change.estimate, change.uncertainty)
+        frame = robot.payload.frame or robot.tool_frame
+        velocity = robot.body.frame_jacobian(state.position, frame)[:3] @ state.velocity
+        force = weighing.extra * np.array(robot.parameters.gravity)
+        against = -force.dot(velocity) >= _AGAINST * math.hypot(*force) * math.hypot(*velocity)
+        if weighing.finding is not Finding.WEIGHT or against or state.at_rest:
+            return None
+        return Fault.of(
+            Cause.WRONG_PAYLOAD,
+            f"The arm has {'gained' if weighing.extra > 0 else 'lost'} {abs(weighing.extra):.2g} "
+            f"kg or more, as {robot.joints[weighing.joint]} feels most. Check the part, and call "
+            "~/set_payload as it is gripped or released.",
+        )

@@ -1,0 +1,339 @@
+"""The relay for an arm that takes only positions or velocities: no efforts, and an effort watch.
+
+Such an arm follows its setpoint stiffly and tens of milliseconds late, so a step in the setpoint
+is a blow. Starts and stops therefore go on from the setpoint, and not from the measured state.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from dynamics_node.arrays import Array
+from dynamics_node.control.contact.effort_watch import EffortWatch
+from dynamics_node.control.execution.rendezvous import Progress, Rendezvous
+from dynamics_node.control.references.reference import Reference
+from dynamics_node.control.references.source import ReferenceSource
+from dynamics_node.control.references.trajectory import TrajectorySource
+from dynamics_node.control.ros2_control.relay import LINGER, TRANSIT, Relay
+from dynamics_node.control.ros2_control.setpoints import Running, SetpointTracker
+from dynamics_node.control.safety.faults import Cause, Fault
+from dynamics_node.control.safety.monitor import Monitor
+from dynamics_node.control.safety.supervisor import Event
+from dynamics_node.control.state.filter import State
+from dynamics_node.errors import NotReadyError
+from dynamics_node.model.loads import Payload
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.stopping import stop_from
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.parameters.joint_units import scaled
+from dynamics_node.parameters.root import Parameters
+
+_RAMP = 5e-5  # [s] to each side of a step in acceleration, which a quintic cannot make
+_PAST = 0.1  # [s] that a message starts early; before its stamp, the arm's lag would be a step
+_ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the next cycle
+_REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
+_LOST = 0.1  # [s] after which a message that does not run never will
+_STANDING, _FULL_SPEED = 0.02, 0.05  # how near to 0 and to 1 the controller's rate counts as that
+_SETTLING = 0.3  # [s] for an arm to catch up with a setpoint at rest
+_MOVED, _SETPOINT_MOVED = 0.002, 1e-5  # [rad] that show another's command
+_QUIET = 0.1  # [s] without that, after which the arm is free
+_PRESSING, _EASING_SPEED = 0.01, 0.5  # [rad] left after a fault, and the mean [rad/s] of its return
+_NOT_OURS = (
+    "The downstream controller has left our trajectory. Either somebody else commands it, or it "
+    "gave up at one of its constraints."
+)
+
+
+class PositionRelay(Relay):
+    """A relay whose reference runs on the downstream controller's trajectory time.
+
+    Attributes:
+        efforts: The watch on the measured efforts.
+        setpoints: What is known of that controller.
+        alarm: What the watch found in the latest motion or since, if that stopped nothing.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        send: Callable[[Trajectory, float], None],
+        steady_clock: Callable[[], float],
+        fetch_states: Callable[[], None] = lambda: None,
+        *,
+        speed_scaling: bool = False,
+    ) -> None:
+        """With ``speed_scaling``, nothing starts unless :meth:`add_setpoint` is being called."""
+        self.setpoints = SetpointTracker()
+        super().__init__(robot, send, steady_clock, fetch_states)
+        self.efforts = EffortWatch(self.robot)
+        self.alarm: Fault | None = None
+        self._speed_scaling = speed_scaling
+        self._timed: State | None = None  # the latest state, in trajectory time
+        self._turns = np.zeros(len(robot.joints))  # [rad] from our continuous joints to its
+        self._repeats, self._sent_at = 0, -math.inf  # on the steady clock, as are the next two
+        self._ours_moved = self._other_moved = -math.inf
+        self._ease_due = False
+
+    @property
+    def settled(self) -> bool:
+        """Whether the reference has come to rest, and no message is still to be repeated."""
+        return super().settled and not self._repeats
+
+    def add_setpoint(self, stamp: float, position: Array) -> None:
+        """Take where the controller wanted the joints at the ROS time ``stamp``; shape (n,)."""
+        state = self.filter.state
+        if state is None or not (self.supervisor.in_charge and np.isfinite(position).all()):
+            return
+        if not self._commanding:
+            self._count_turns(position)
+        running = self.setpoints.add(stamp - self.filter.epoch, position - self._turns)
+        if not self._commanding:
+            self._stay_with(position - self._turns, _SETPOINT_MOVED)
+        elif running is Running.OTHER:
+            if not self.reference.resting:
+                self.supervisor.fire(Event.STOP)
+                self._interrupt(Cause.STOP, _NOT_OURS)
+            self._release()
+            self._other_moved = self._steady_clock()
+        elif running is Running.EARLIER and self._steady_clock() - self._sent_at > _LOST:
+            self._stop_earlier()
+
+    def watch(self) -> None:
+        """Take what has come in, brake if states have stopped, and repeat the last message."""
+        super().watch()
+        if self._repeats and self._steady_clock() - self._sent_at > _REPEAT_PERIOD:
+            self._repeats -= 1
+            self._transmit()
+
+    def stand_by(self) -> None:
+        """Send nothing: once activated, that controller holds the arm by itself."""
+
+    def warnings(self) -> list[str]:
+        """Return what is amiss, a sentence each; some may be empty."""
+        rate, scaling = self.setpoints.present_rate(), ""
+        if not self.reference.resting and abs(rate - 1) > _FULL_SPEED:
+            # In coarse steps, as each new sentence is logged.
+            scaling = f"The downstream controller runs at about {round(rate, 1):.0%} speed."
+        alarm = ""
+        if self.alarm:
+            alarm = f"{self.alarm.kind}: {self.alarm.message} Nothing was stopped."
+            if self.robot.parameters.observer.collision_reaction == "none":
+                alarm += " To brake a motion, set observer.collision_reaction to stop."
+        checked = self.robot.parameters.safety.when_payload_differs != "ignore"
+        mismatch = self.efforts.mismatch() * checked
+        return [*super().warnings(), self.efforts.blind, mismatch, alarm, scaling]
+
+    def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
+        """Offer a start for a trajectory, unless the arm is not ours to move."""
+        self.watch()
+        self.supervisor.require_ready()
+        if problem := self._refusal():
+            raise NotReadyError(problem)
+        lag = self._clock() - self._now()
+        return super().rendezvous(stamp and stamp - lag, lead)
+
+    def progress(self) -> Progress:
+        """Tell how the latest motion is getting on."""
+        progress = super().progress()
+        return replace(progress, stamp=super()._state().time + self.filter.epoch)
+
+    def set_parameters(self, parameters: Parameters) -> None:
+        """Take other ``live`` parameters."""
+        self.efforts.check(parameters)
+        super().set_parameters(parameters)
+        self.efforts.configure()
+
+    def set_payload(self, payload: Payload) -> None:
+        """Replace the payload for checks and the watch.
+
+        Raises:
+            InputError: If the robot cannot be carrying it.
+        """
+        if self._is_news(payload):
+            self.robot.set_payload(payload)
+            self.reference.generation += 1
+            self.efforts.reset()
+            self.alarm = None
+
+    def _refusal(self) -> str:
+        parameters, efforts = self.robot.parameters, self.efforts
+        if self._speed_scaling and not self.setpoints.fresh(self._clock()):
+            return (
+                "The downstream controller scales its speed, and its controller_state does not "
+                "come to tell by how much. Check that it is active."
+            )
+        if not self._commanding and self._steady_clock() - self._other_moved < _QUIET:
+            return "Something else is moving the arm. Send the trajectory once it stands still."
+        strict = parameters.safety.when_payload_differs == "refuse"
+        if efforts.blind and (strict or parameters.observer.collision_reaction == "stop"):
+            return (
+                f"{efforts.blind} To move regardless, set observer.collision_reaction to none and "
+                "safety.when_payload_differs to warn."
+            )
+        # What the arm has run into weighs on it too, and it must be able to back off.
+        touching = self.abort is not None and self.abort.kind == Cause.COLLISION.value
+        return efforts.mismatch() if strict and not touching else ""
+
+    def _take(self, state: State) -> None:
+        before = self._timed.time if self._timed else -math.inf
+        time = max(self.setpoints.reached(state.time), before)
+        dt = time - before if self._timed else state.dt
+        self._timed = timed = replace(state, time=time, dt=dt)
+        self._supervise(timed)
+        if not self.supervisor.connected:
+            self._release()
+        elif not self.setpoints.fresh(state.time):
+            self._watch_for_others(state)
+        if fault := self.efforts.update(state, self.filter.period):
+            self._react(fault)
+        (position, velocity, acceleration), rate = self._advance(timed), self.setpoints.rate
+        self._note(state, Point(position, rate * velocity, rate**2 * acceleration))
+        if not self.reference.resting:
+            self._ours_moved = self._steady_clock()
+        elif self._ease_due and self._steady_clock() - self._ours_moved > _SETTLING:
+            self._ease()
+
+    def _react(self, fault: Fault) -> None:
+        if self.robot.parameters.observer.collision_reaction == "stop" and self._raise(fault):
+            return
+        if not (self.alarm or self.abort):
+            self.alarm = fault
+
+    def _watch_for_others(self, state: State) -> None:
+        """Without setpoints, only an arm that leaves our held pose shows another's command."""
+        if not self._commanding:
+            self._count_turns(self.states.position)
+            self._stay_with(state.position, _MOVED)
+        elif not self._ease_due and self._steady_clock() - self._ours_moved > _SETTLING:
+            away = self._distances() > scaled(_MOVED, self.robot.prismatic)
+            if self.reference.resting and away.any():
+                self._release()
+                self._other_moved = self._steady_clock()
+
+    def _stay_with(self, position: Array, tolerance: float) -> None:
+        """Keep the reference where another has the arm, and note when that changes."""
+        held = self.reference.at(self._state().time).position
+        if (np.abs(position - held) > scaled(tolerance, self.robot.prismatic)).any():
+            self.reference.hold(position)
+            self._other_moved = self._steady_clock()
+
+    def _count_turns(self, theirs: Array) -> None:
+        turns = np.round((theirs - self._state().position) / math.tau)
+        self._turns = np.where(self.robot.continuous, math.tau * turns, 0.0)
+
+    def _release(self) -> None:
+        """Leave the arm to whoever has it, and send nothing until the next trajectory."""
+        self._commanding, self._ease_due, self._repeats = False, False, 0
+        self.setpoints.release()
+        known = self.setpoints.position if self.setpoints.fresh(self._clock()) else None
+        self.reference.hold(self._state().position if known is None else known)
+
+    def _stop_earlier(self) -> None:
+        """Brake what the controller does run, as the latest message has not reached it."""
+        self.supervisor.fire(Event.STOP)
+        self._interrupt(Cause.STOP, "A message did not reach the downstream controller.")
+        time, curves = self._now(), self.setpoints.curves
+        curves.pop()
+        self._run(stop_from(self.robot, curves[-1].sample(time)), time)
+
+    def _ease(self) -> None:
+        """Take the setpoint back to an arm that has stayed behind, or it would push on."""
+        self._ease_due, time = False, self._now()
+        distance = (self._distances() / scaled(1.0, self.robot.prismatic)).max()
+        if self._commanding and distance > _PRESSING:
+            here = Point.at_rest(self._state().position)
+            duration = max(distance / _EASING_SPEED, _SETTLING)
+            back = Curve.between(self.reference.at(time), here, duration)
+            time += self._REACTION_TIME
+            self._adopt(self.reference.then(time, TrajectorySource(back, time)), math.inf)
+
+    def _run(self, curve: Curve, time: float) -> None:
+        self.reference.follow(TrajectorySource(curve, time))
+        self._deliver(self.reference, math.inf)
+
+    def _raise(self, fault: Fault) -> bool:
+        if taken := super()._raise(fault):
+            self._ease_due = True
+        return taken
+
+    def _start_over(self, fade: float) -> None:
+        state = self._state()
+        self._monitor = Monitor(self.robot, self.robot.parameters.safety, state.position)
+        astray = self.interruption is not None and self.interruption.cause is Cause.TRACKING_ERROR
+        if not self._commanding or self.reference.resting:
+            self._release()
+        elif astray and not self.setpoints.fresh(self._clock()):
+            super()._start_over(fade)  # it may have given up long ago, and hold where the arm is
+        else:
+            self._brake()
+
+    def _brake(self) -> None:
+        position = self.setpoints.position
+        if position is None or self.setpoints.present_rate() > _STANDING:
+            super()._brake()
+        else:  # a stop along the path would run only once the arm is let go again
+            self.reference.hold(position)
+            self.setpoints.release()
+            self._deliver(self.reference, math.inf)
+
+    def _begin(self, source: ReferenceSource) -> int:
+        if self.abort or self.alarm:
+            self.efforts.tare()
+        self.alarm, self._ease_due = None, False
+        return super()._begin(source)
+
+    def _runs_ours(self) -> bool:
+        return True  # the reference stays with the arm while it does not
+
+    def _state(self) -> State:
+        return self._timed or super()._state()
+
+    def _clock(self) -> float:
+        """Return the present time on the states' clock [s]."""
+        return super()._state().time + self._steady_clock() - self.filter.seen
+
+    def _now(self) -> float:
+        return max(self.setpoints.expected(self._clock()), self._state().time)
+
+    def _deliver(self, plan: Reference, deadline: float) -> bool:
+        now = self._now()
+        curve = plan.future(now).shifted(now)
+        if self.setpoints.expected(self._clock() + TRANSIT) > deadline:
+            return False
+        self.setpoints.add_curve(curve)
+        self._commanding, self._repeats = True, _REPEATS
+        self._transmit()
+        return True
+
+    def _transmit(self) -> None:
+        """Send the latest curve so that the controller goes on from the time that it has reached.
+
+        When the message will arrive is known only roughly. With a stamp, an error in that shifts
+        the trajectory by (1 - rate) times as much, and with none by rate times as much.
+        """
+        tracker = self.setpoints
+        arrival = self._clock() + _ARRIVAL + self.filter.period / 2
+        start, stamp = tracker.expected(arrival), 0.0
+        if tracker.present_rate() > 0.5:
+            start, stamp = start - _PAST, max(arrival + self.filter.epoch - _PAST, 1e-9)
+        times = _knots(tracker.curves[-1], start)
+        position, velocity, acceleration = tracker.curves[-1].sample(start + times)
+        joints, position = self.robot.joints, position + self._turns
+        self._send(Trajectory(joints, times, position, velocity, acceleration), stamp)
+        self._sent_at = self._steady_clock()
+
+
+def _knots(curve: Curve, start: float) -> Array:
+    """Return the times after ``start`` [s] of points whose quintics are the curve, and its hold."""
+    breaks = curve.breaks
+    before, after = (curve.derivatives(breaks, 3, before=side)[2] for side in (True, False))
+    stepping = np.abs(after - before).max(axis=1) > 1e-4
+    stepping[-1] = True
+    steps = breaks[stepping]
+    times = np.sort(np.concatenate([breaks[~stepping], steps - _RAMP, steps + _RAMP])) - start
+    times = np.append(0.0, times[times > _RAMP])
+    times = times[np.diff(times, prepend=-1.0) > _RAMP / 2]
+    return np.append(times, times[-1] + LINGER).round(9)
