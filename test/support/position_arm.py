@@ -82,6 +82,7 @@ class PositionRig:
     Attributes:
         setpoints: The controller's, one for each cycle.
         report: Turns the measured efforts into those of the joint state.
+        each_cycle: Called before the plant moves on.
         transit: [s] that a message takes; None loses it.
     """
 
@@ -92,6 +93,7 @@ class PositionRig:
         self.dispatcher = Dispatcher(model, self.relay)
         self.reads_setpoints, self.report = reads_setpoints, lambda effort: effort
         self.sent, self.setpoints, self._in_transit, self._cycles = [], [], deque(), 0
+        self.each_cycle = lambda: None
         self.run(0.25)
 
     def step(self):
@@ -110,6 +112,7 @@ class PositionRig:
             if self.reads_setpoints:
                 relay.add_setpoint(self.time, self.theirs.setpoint)
             relay.watch()
+        self.each_cycle()
         self.servo.step(self.theirs.setpoint)
 
     def run(self, duration, until=lambda: False):

@@ -14,13 +14,12 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.contact.effort_watch import EffortWatch
 from dynamics_node.control.execution.rendezvous import Progress, Rendezvous
 from dynamics_node.control.references.reference import Reference
-from dynamics_node.control.references.source import ReferenceSource
-from dynamics_node.control.references.trajectory import TrajectorySource
-from dynamics_node.control.ros2_control.relay import LINGER, TRANSIT, Relay
+from dynamics_node.control.references.source import CurveSource, ReferenceSource
+from dynamics_node.control.ros2_control.relay import LINGER, Relay, transit_time
 from dynamics_node.control.ros2_control.setpoints import Running, SetpointTracker
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.monitor import Monitor
-from dynamics_node.control.safety.supervisor import Event
+from dynamics_node.control.safety.supervisor import Control, Event
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
@@ -35,6 +34,7 @@ _RAMP = 5e-5  # [s] to each side of a step in acceleration, which a quintic cann
 _PAST = 0.1  # [s] that a message starts early; before its stamp, the arm's lag would be a step
 _ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the next cycle
 _REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
+_SETPOINT_PERIOD = 0.005  # [s] between the setpoints that are worth reading
 _LOST = 0.1  # [s] after which a message that does not run never will
 _STANDING, _FULL_SPEED = 0.02, 0.05  # how near to 0 and to 1 the controller's rate counts as that
 _SETTLING = 0.3  # [s] for an arm to catch up with a setpoint at rest
@@ -75,6 +75,7 @@ class PositionRelay(Relay):
         self._turns = np.zeros(len(robot.joints))  # [rad] from our continuous joints to its
         self._repeats, self._sent_at = 0, -math.inf  # on the steady clock, as are the next two
         self._ours_moved = self._other_moved = -math.inf
+        self._last_stamp = -math.inf
         self._ease_due = False
 
     @property
@@ -87,9 +88,14 @@ class PositionRelay(Relay):
         state = self.filter.state
         if state is None or not (self.supervisor.in_charge and np.isfinite(position).all()):
             return
+        if abs(stamp - self._last_stamp) < _SETPOINT_PERIOD:
+            return
+        self._last_stamp = stamp
         if not self._commanding:
             self._count_turns(position)
-        running = self.setpoints.add(stamp - self.filter.epoch, position - self._turns)
+        in_transit = self._steady_clock() - self._sent_at < _LOST
+        time = stamp - self.filter.epoch
+        running = self.setpoints.add(time, position - self._turns, may_go_back=in_transit)
         if not self._commanding:
             self._stay_with(position - self._turns, _SETPOINT_MOVED)
         elif running is Running.OTHER:
@@ -98,7 +104,7 @@ class PositionRelay(Relay):
                 self._interrupt(Cause.STOP, _NOT_OURS)
             self._release()
             self._other_moved = self._steady_clock()
-        elif running is Running.EARLIER and self._steady_clock() - self._sent_at > _LOST:
+        elif running is Running.EARLIER and not in_transit:
             self._stop_earlier()
 
     def watch(self) -> None:
@@ -235,9 +241,10 @@ class PositionRelay(Relay):
         """Brake what the controller does run, as the latest message has not reached it."""
         self.supervisor.fire(Event.STOP)
         self._interrupt(Cause.STOP, "A message did not reach the downstream controller.")
-        time, curves = self._now(), self.setpoints.curves
-        curves.pop()
-        self._run(stop_from(self.robot, curves[-1].sample(time)), time)
+        time = self._now()
+        present = self.setpoints.drop_unheard().sample(time)
+        self.reference.follow(CurveSource(stop_from(self.robot, present), time))
+        self._deliver(self.reference, math.inf)
 
     def _ease(self) -> None:
         """Take the setpoint back to an arm that has stayed behind, or it would push on."""
@@ -248,11 +255,7 @@ class PositionRelay(Relay):
             duration = max(distance / _EASING_SPEED, _SETTLING)
             back = Curve.between(self.reference.at(time), here, duration)
             time += self._REACTION_TIME
-            self._adopt(self.reference.then(time, TrajectorySource(back, time)), math.inf)
-
-    def _run(self, curve: Curve, time: float) -> None:
-        self.reference.follow(TrajectorySource(curve, time))
-        self._deliver(self.reference, math.inf)
+            self._adopt(self.reference.then(time, CurveSource(back, time)), math.inf)
 
     def _raise(self, fault: Fault) -> bool:
         if taken := super()._raise(fault):
@@ -268,12 +271,12 @@ class PositionRelay(Relay):
         elif astray and not self.setpoints.fresh(self._clock()):
             super()._start_over(fade)  # it may have given up long ago, and hold where the arm is
         else:
-            self._brake()
+            self._change(self.reference.stopping)
 
-    def _brake(self) -> None:
-        position = self.setpoints.position
-        if position is None or self.setpoints.present_rate() > _STANDING:
-            super()._brake()
+    def _change(self, plan_from: Callable[[float], Reference | None]) -> None:
+        position, stands = self.setpoints.position, self.setpoints.present_rate() < _STANDING
+        if position is None or not (stands and self.supervisor.control is Control.BRAKING):
+            super()._change(plan_from)
         else:  # a stop along the path would run only once the arm is let go again
             self.reference.hold(position)
             self.setpoints.release()
@@ -301,7 +304,7 @@ class PositionRelay(Relay):
     def _deliver(self, plan: Reference, deadline: float) -> bool:
         now = self._now()
         curve = plan.future(now).shifted(now)
-        if self.setpoints.expected(self._clock() + TRANSIT) > deadline:
+        if self.setpoints.expected(self._clock() + transit_time(len(curve.breaks))) > deadline:
             return False
         self.setpoints.add_curve(curve)
         self._commanding, self._repeats = True, _REPEATS

@@ -35,7 +35,7 @@ from dynamics_node.parameters.joint_units import in_joint_units
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
-TRANSIT = 0.02  # [s] for a message to reach the controller
+_TRANSIT = 0.02  # [s] for a message to reach the controller
 _TRANSIT_PER_POINT = 1e-4  # [s]
 LINGER = 60.0  # [s]
 
@@ -110,7 +110,7 @@ class Relay(TrajectoryFollower):
 
     def stand_by(self) -> None:
         """Send an inactive controller the present pose, so that it has one as soon as it runs."""
-        fresh = self._steady_clock() - self.filter.seen < TRANSIT
+        fresh = self._steady_clock() - self.filter.seen < _TRANSIT
         if fresh and self.supervisor.control is Control.STANDBY:
             self._deliver(self.reference, math.inf)
 
@@ -215,7 +215,7 @@ class Relay(TrajectoryFollower):
             trajectory = Trajectory(robot.joints, np.zeros(1), *pose, _to_command(robot, pose))
         else:
             trajectory = with_efforts(robot, plan.future(now))
-        if self._now() + TRANSIT + _TRANSIT_PER_POINT * len(trajectory.times) > deadline:
+        if self._now() + transit_time(len(trajectory.times)) > deadline:
             return False
         self._pass_on(trajectory, now)
         return True
@@ -247,6 +247,11 @@ class Relay(TrajectoryFollower):
     def _conditions(self) -> Conditions:
         self.robot.set_measured_positions(self.states.measured_position)
         return Conditions.of(self.robot, self.windings.temperature)
+
+
+def transit_time(points: int) -> float:
+    """Return how long a message of so many points may take to reach the controller [s]."""
+    return _TRANSIT + _TRANSIT_PER_POINT * points
 
 
 def _to_command(robot: Robot, motion: Point) -> Array:

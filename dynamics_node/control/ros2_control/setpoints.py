@@ -20,6 +20,7 @@ _MOVING = 1e-3  # [rad/s or m/s]; a slower curve does not tell the time
 _SLACK = 0.05  # [s] by which a message's transit may move its time
 _HISTORY = 1.0  # [s] of the past that each curve keeps
 _FRESH = 0.1  # [s] for which the last setpoint stands for the present
+_GRID = 128
 _RATES = 5  # of which the median counts, as a message's arrival upsets one
 
 
@@ -47,6 +48,7 @@ class SetpointTracker:
         self._rates: deque[float] = deque(maxlen=_RATES)
         self._at, self._lost = -math.inf, 0.0  # the last setpoint's time, and the lag then [s]
         self._seen = False  # whether that setpoint told the time
+        self._unheard = 0  # curves that were sent after the one that it lay on
 
     def fresh(self, time: float) -> bool:
         """Tell whether a setpoint has come shortly before ``time`` on the states' clock."""
@@ -81,15 +83,26 @@ class SetpointTracker:
         self.curves.clear()
         self._seen = False
 
-    def add(self, time: float, position: Array) -> Running:
-        """Take the setpoint of a ``time`` on the states' clock."""
+    def drop_unheard(self) -> Curve:
+        """Forget what was sent after the curve that runs, and return that one."""
+        for _ in range(self._unheard):
+            self.curves.pop()
+        self._unheard = 0
+        return self.curves[-1]
+
+    def add(self, time: float, position: Array, *, may_go_back: bool) -> Running:
+        """Take the setpoint of a ``time`` on the states' clock.
+
+        Only a message's arrival ``may_go_back`` on the path. Otherwise that is a hold at the
+        measured position, with which the controller gives up.
+        """
         dt = time - self._at if math.isfinite(self._at) else 0.0
         last, was_seen = time - dt - self._lost, self._seen
         self._at, self.position, self._seen = time, position, False
         for age, curve in enumerate(reversed(self.curves)):
-            if (found := _time_on(curve, position, last, max(dt, 0.0))) is None:
+            if (found := _time_on(curve, position, last, max(dt, 0.0), may_go_back)) is None:
                 continue
-            self._lost = time - found
+            self._lost, self._unheard = time - found, age
             self._seen = bool(np.abs(curve.sample(found).velocity).max() > _MOVING)
             # Held back where a wait ends, it is slow although the curve hardly moves yet.
             self._seen |= found < last + dt - 1e-4
@@ -100,25 +113,23 @@ class SetpointTracker:
         return Running.OTHER
 
 
-def _time_on(curve: Curve, position: Array, last: float, dt: float) -> float | None:
+def _time_on(curve: Curve, position: Array, last: float, dt: float, back: bool) -> float | None:
     """Return when the curve passes ``position``, ``dt`` [s] after it was at the time ``last``."""
     if np.abs(curve.sample(last + dt).position - position).max() < _ON_TIME:
         return last + dt
     # A curve that turns round passes twice. So look ahead first, and further only if need be.
-    for start, end in ((last, last + dt), (last, last + 2 * dt + _SLACK), (last - _SLACK, last)):
+    for start, end in ((last, last + 1.5 * dt), (last - _SLACK * back, last + 2 * dt + _SLACK)):
         time = _nearest(curve, position, start, end)
-        distance = np.abs(curve.sample(time).position - position).max()
-        if distance < _ON_TIME:
-            return time
-    time = _nearest(curve, position, last - _SLACK, last + 2 * dt + _SLACK)
-    return time if np.abs(curve.sample(time).position - position).max() < _ON_PATH else None
+        if (distance := np.abs(curve.sample(time).position - position).max()) < _ON_TIME:
+            break
+    return time if distance < _ON_PATH else None
 
 
 def _nearest(curve: Curve, position: Array, start: float, end: float) -> float:
     """Return the time in a span at which the curve is nearest, by ever finer grids."""
     while True:
-        times = np.linspace(start, end, 33)
+        times = np.linspace(start, end, _GRID + 1)
         best = int(np.square(curve.sample(times).position - position).sum(axis=1).argmin())
-        start, end = times[max(best - 1, 0)], times[min(best + 1, 32)]
+        start, end = times[max(best - 1, 0)], times[min(best + 1, _GRID)]
         if end - start < 1e-7:
             return float(times[best])
