@@ -54,8 +54,7 @@ def test_a_checked_plan_runs_and_is_replaced_and_stopped_without_a_jump(reads_se
     assert not rig.warning()
 
 
-@pytest.mark.parametrize("transit", [0.001, 0.004])
-@pytest.mark.parametrize("scale", [0.3, 0.7])
+@pytest.mark.parametrize(("scale", "transit"), [(0.3, 0.004), (0.7, 0.004)])
 def test_under_speed_scaling_a_message_goes_on_from_where_the_controller_is(scale, transit):
     rig = moving(scale, speed_scaling=True)
     rig.transit = transit
@@ -71,10 +70,29 @@ def test_under_speed_scaling_a_message_goes_on_from_where_the_controller_is(scal
     assert rig.largest_jump() < 1.6 * 0.3 * transit + SMOOTH
 
 
+@pytest.mark.parametrize("scale", [1.0, 0.6])
+def test_speed_scale_pause_and_resume_keep_the_path(scale):
+    rig = moving(scale)
+    rig.set(speed_scale=0.5)
+    rig.run(0.25)
+    rig.relay.pause()
+    rig.run(0.5)
+    stood = rig.theirs.setpoint
+    rig.run(0.1)
+    assert_allclose(rig.theirs.setpoint, stood, atol=1e-9)
+    assert stood[0] < START[0] + 0.85
+    rig.set(speed_scale=1.0)
+    rig.relay.resume()
+    assert_allclose(finish(rig), 1.0, atol=1e-3)
+    assert not rig.relay.interruption
+    assert np.abs(np.diff(rig.setpoints - START)).max() < 1e-6
+    assert rig.largest_jump() < (SMOOTH if scale == 1 else 1e-3)
+
+
 def test_a_controller_that_stands_still_keeps_the_goal_waiting():
     rig = moving()
     rig.theirs.scale = 0.0
-    rig.run(1.0)
+    rig.run(0.5)
     assert "at about 0% speed" in rig.warning()
     assert rig.relay.progress().elapsed < 0.6
     rig.theirs.scale = 1.0

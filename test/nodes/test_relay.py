@@ -102,6 +102,29 @@ def test_the_relay_fills_in_efforts_in_the_units_of_the_command(ros, fast):
     assert_allclose(3.0 * np.array([point.effort for point in received[0].points]), needed)
 
 
+def test_a_position_controller_gets_no_efforts_and_the_operator_is_told_all(ros):
+    theirs = {"command_interfaces": ["position"], "joints": ["elbow", "shoulder"]}
+    diagnostics = ros.listen("/diagnostics", DiagnosticArray)
+    settings = {"joints": list(ROBOT.joints), "speed_scale": 0.5}
+    _, received = start(ros, "relay", theirs | {"constraints.goal_time": 0.5}, **settings)
+    publisher = ros.publisher("feedforward_relay/joint_trajectory", JointTrajectory)
+
+    def await_status(words):
+        ros.spin_until(lambda: diagnostics and words in diagnostics[-1].status[0].message)
+
+    await_status("no efforts, so no collision or payload is watched")
+    await_status("speed_scale of 0.5")
+    assert not received
+    publisher.publish(trajectory_message(ROBOT.joints, [30.0], [START + 1.0]))
+    points = ros.spin_until(lambda: received)[0].points
+    assert not any(len(point.effort) for point in points)
+    assert_allclose([points[0].positions, points[-1].positions], [START, START + 1.0])
+    assert points[-2].time_from_start.sec >= 60
+    assert ros.call("feedforward_relay/pause", Trigger).success
+    await_status("Paused")
+    ros.spin_until(lambda: received[-1].points[-1].positions[0] < START[0] + 0.5)
+
+
 @pytest.mark.parametrize("cause", ["stop", signal.SIGTERM])
 def test_the_relay_sends_a_stop_that_ends_in_the_holding_effort(ros, cause):
     process, received, send, _ = start_relay(ros)

@@ -97,8 +97,8 @@ def replay(robot, recording, external=lambda _time, _position: 0.0):
         time, position = times[row], recording.positions[row]
         velocity = np.full(len(position), np.nan) if velocities is None else velocities[row]
         effort = recording.efforts[row] - external(time, position)
-        if state := states.accept(100 + time, 100 + time, position, velocity, effort):
-            faults += [time] * bool(watch.update(state, states.period))
+        if states.accept(100 + time, 100 + time, position, velocity, effort):
+            faults += [time] * bool(watch.update(states))
             fits = watch.weighing is None or watch.weighing.finding is Finding.NOTHING
             mismatches += [time] * (not fits)
     return np.array(faults), np.array(mismatches)

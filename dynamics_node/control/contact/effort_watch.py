@@ -10,7 +10,7 @@ from dynamics_node.control.contact.effort_bounds import EffortBounds
 from dynamics_node.control.contact.effort_change import EffortChange
 from dynamics_node.control.contact.weighing import Finding, Weighing, weigh
 from dynamics_node.control.safety.faults import Cause, Fault
-from dynamics_node.control.state.filter import State
+from dynamics_node.control.state.filter import State, StateFilter
 from dynamics_node.errors import ParameterError
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.joint_units import scaled
@@ -19,7 +19,10 @@ from dynamics_node.parameters.root import Parameters, per_joint
 _WEIGHING_TIME = 0.2  # [s] at rest
 _SAME_POSE = 0.002  # [rad]; velocities are too noisy to tell rest
 _SILENCE = 0.1  # [s] without usable efforts, after which nothing counts as watched
-_AGAINST = 0.5  # of the tool's speed: an obstacle's push has this much of it against the motion
+_JITTER = 0.025  # [s] for which a late stamp upsets velocities that are estimated from positions
+_UPRIGHT = 0.9  # the cosine between gravity and a force that may be a weight
+_AGAINST = 0.3  # the cosine between an obstacle's push and the way that the tool came
+_SINGULAR = 0.01  # the share of the best lever below which no force is read along a direction
 _CURE = "If nothing was touched, identify the model or raise that threshold."
 
 
@@ -28,6 +31,7 @@ class EffortWatch:
 
     Attributes:
         blind: Why nothing is watched; empty while efforts come.
+        misread: Whether the last efforts at rest made no sense, as in another unit.
         weighing: The latest, while the robot stands where it was made; else None.
     """
 
@@ -39,8 +43,8 @@ class EffortWatch:
         self._change = EffortChange(robot, self._bounds)
         self._same_pose = scaled(_SAME_POSE, robot.prismatic)
         self._still: list[State] = []
-        self._seen = -math.inf
-        self.blind = ""
+        self._seen = self._calm = -math.inf  # the last time with efforts, and without a change
+        self.blind, self.misread = "", False
         self.weighing: Weighing | None = None
         self.configure()
 
@@ -68,8 +72,10 @@ class EffortWatch:
         """Take whatever acts on the robot now as usual, such as what it has run into."""
         self._change.tare()
 
-    def update(self, state: State, period: float) -> Fault | None:
-        """Take a state, of those that come every ``period`` [s]; return what has just happened."""
+    def update(self, states: StateFilter) -> Fault | None:
+        """Take the filter's new state, and return what has just happened to the robot."""
+        state = states.state
+        assert state is not None
         if problem := self._unusable(state.effort):
             if state.time - self._seen > _SILENCE:
                 self.blind = f"joint_states has {problem}, so no collision or payload is watched."
@@ -77,9 +83,13 @@ class EffortWatch:
             return None
         self._seen, self.blind = state.time, ""
         self._weigh(state)
-        self._change.update(state, period)
-        collision = self._collisions.check(self._change, state)
-        return collision and (self._lost_or_gained(state) or collision)
+        self._change.update(state, states.period)
+        if (collision := self._collisions.check(self._change, state)) is None:
+            self._calm = state.time
+            return None
+        if states.estimating and state.time - self._calm < _JITTER:
+            return None
+        return self._lost_or_gained(state) or collision
 
     def mismatch(self) -> str:
         """Return a sentence if the latest weighing does not fit the model."""
@@ -120,19 +130,30 @@ class EffortWatch:
         rest = np.zeros_like(measured)
         modelled = robot.measurable_effort(state.position, rest, rest)
         tolerance = self._bounds.at_rest(modelled)
-        self.weighing = weigh(robot, state.position, measured - modelled, tolerance)
+        old, new = self.weighing, weigh(robot, state.position, measured - modelled, tolerance)
+        # Noise must not make a new sentence of each weighing.
+        if (
+            not old
+            or old.finding is not new.finding
+            or abs(old.extra - new.extra) > new.resolution / 4
+        ):
+            self.weighing = new
+        self.misread = new.finding is Finding.OTHER
         del still[:-1]
 
     def _lost_or_gained(self, state: State) -> Fault | None:
         """Return a payload's fault if the change is a weight that no obstacle would give."""
         robot, change = self._robot, self._change
         assert change.estimate is not None
-        weighing = weigh(robot, state.position, -change.estimate, change.uncertainty)
-        frame = robot.payload.frame or robot.tool_frame
-        velocity = robot.body.frame_jacobian(state.position, frame)[:3] @ state.velocity
-        force = weighing.extra * np.array(robot.parameters.gravity)
-        against = -force.dot(velocity) >= _AGAINST * math.hypot(*force) * math.hypot(*velocity)
-        if weighing.finding is not Finding.WEIGHT or against or state.at_rest:
+        frame, tolerance = robot.payload.frame or robot.tool_frame, change.uncertainty
+        jacobian = robot.body.frame_jacobian(state.position, frame)[:3]
+        force = np.linalg.lstsq((jacobian / tolerance).T, change.estimate / tolerance, _SINGULAR)[0]
+        upright = abs(_cosine(force, np.array(robot.parameters.gravity))) > _UPRIGHT
+        against = not state.at_rest and _cosine(force, jacobian @ state.velocity) < -_AGAINST
+        if against or not upright:
+            return None
+        weighing = weigh(robot, state.position, -change.estimate, tolerance)
+        if weighing.finding is not Finding.WEIGHT:
             return None
         return Fault.of(
             Cause.WRONG_PAYLOAD,
@@ -140,3 +161,7 @@ class EffortWatch:
             f"kg or more, as {robot.joints[weighing.joint]} feels most. Check the part, and call "
             "~/set_payload as it is gripped or released.",
         )
+
+
+def _cosine(first: Array, second: Array) -> float:
+    return float(first.dot(second)) / (math.hypot(*first) * math.hypot(*second) or 1.0)

@@ -36,7 +36,8 @@ _ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the ne
 _REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
 _SETPOINT_PERIOD = 0.005  # [s] between the setpoints that are worth reading
 _LOST = 0.1  # [s] after which a message that does not run never will
-_STANDING, _FULL_SPEED = 0.02, 0.05  # how near to 0 and to 1 the controller's rate counts as that
+_STEADY = 0.25  # [s] for which the controller's speed must stay before it is worth a sentence
+_ALARM_TIME = 10.0  # [s] for which an alarm is shown
 _SETTLING = 0.3  # [s] for an arm to catch up with a setpoint at rest
 _MOVED, _SETPOINT_MOVED = 0.002, 1e-5  # [rad] that show another's command
 _QUIET = 0.1  # [s] without that, after which the arm is free
@@ -53,7 +54,7 @@ class PositionRelay(Relay):
     Attributes:
         efforts: The watch on the measured efforts.
         setpoints: What is known of that controller.
-        alarm: What the watch found in the latest motion or since, if that stopped nothing.
+        alarm: What the watch found lately, if that stopped nothing.
     """
 
     def __init__(
@@ -73,8 +74,9 @@ class PositionRelay(Relay):
         self._speed_scaling = speed_scaling
         self._timed: State | None = None  # the latest state, in trajectory time
         self._turns = np.zeros(len(robot.joints))  # [rad] from our continuous joints to its
-        self._repeats, self._sent_at = 0, -math.inf  # on the steady clock, as are the next two
-        self._ours_moved = self._other_moved = -math.inf
+        self._repeats, self._sent_at = 0, -math.inf  # on the steady clock, as are the next
+        self._ours_moved = self._other_moved = self._alarmed_at = self._speed_since = -math.inf
+        self._speed = 1.0
         self._last_stamp = -math.inf
         self._ease_due = False
 
@@ -113,24 +115,23 @@ class PositionRelay(Relay):
         if self._repeats and self._steady_clock() - self._sent_at > _REPEAT_PERIOD:
             self._repeats -= 1
             self._transmit()
+        if self._steady_clock() - self._alarmed_at > _ALARM_TIME:
+            self.alarm = None
+        self._note_speed()
 
     def stand_by(self) -> None:
         """Send nothing: once activated, that controller holds the arm by itself."""
 
     def warnings(self) -> list[str]:
         """Return what is amiss, a sentence each; some may be empty."""
-        rate, scaling = self.setpoints.present_rate(), ""
-        if not self.reference.resting and abs(rate - 1) > _FULL_SPEED:
-            # In coarse steps, as each new sentence is logged.
-            scaling = f"The downstream controller runs at about {round(rate, 1):.0%} speed."
-        alarm = ""
+        scaling = alarm = ""
+        if self._speed != 1 and self._steady_clock() - self._speed_since > _STEADY:
+            scaling = f"The downstream controller runs at about {self._speed:.0%} speed."
         if self.alarm:
             alarm = f"{self.alarm.kind}: {self.alarm.message} Nothing was stopped."
             if self.robot.parameters.observer.collision_reaction == "none":
                 alarm += " To brake a motion, set observer.collision_reaction to stop."
-        checked = self.robot.parameters.safety.when_payload_differs != "ignore"
-        mismatch = self.efforts.mismatch() * checked
-        return [*super().warnings(), self.efforts.blind, mismatch, alarm, scaling]
+        return [*super().warnings(), self.efforts.blind, self._mismatch(), alarm, scaling]
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory, unless the arm is not ours to move."""
@@ -140,6 +141,11 @@ class PositionRelay(Relay):
             raise NotReadyError(problem)
         lag = self._clock() - self._now()
         return super().rendezvous(stamp and stamp - lag, lead)
+
+    def accept(self, curve: Curve, rendezvous: Rendezvous) -> int | None:
+        """Run a checked curve, unless the arm or its controller has done otherwise meanwhile."""
+        self.watch()
+        return super().accept(curve, rendezvous)
 
     def progress(self) -> Progress:
         """Tell how the latest motion is getting on."""
@@ -179,9 +185,13 @@ class PositionRelay(Relay):
                 f"{efforts.blind} To move regardless, set observer.collision_reaction to none and "
                 "safety.when_payload_differs to warn."
             )
+        return self._mismatch() if strict else ""
+
+    def _mismatch(self) -> str:
         # What the arm has run into weighs on it too, and it must be able to back off.
         touching = self.abort is not None and self.abort.kind == Cause.COLLISION.value
-        return efforts.mismatch() if strict and not touching else ""
+        ignored = self.robot.parameters.safety.when_payload_differs == "ignore"
+        return "" if touching or ignored else self.efforts.mismatch()
 
     def _take(self, state: State) -> None:
         before = self._timed.time if self._timed else -math.inf
@@ -193,7 +203,7 @@ class PositionRelay(Relay):
             self._release()
         elif not self.setpoints.fresh(state.time):
             self._watch_for_others(state)
-        if fault := self.efforts.update(state, self.filter.period):
+        if fault := self.efforts.update(self.filter):
             self._react(fault)
         (position, velocity, acceleration), rate = self._advance(timed), self.setpoints.rate
         self._note(state, Point(position, rate * velocity, rate**2 * acceleration))
@@ -205,8 +215,14 @@ class PositionRelay(Relay):
     def _react(self, fault: Fault) -> None:
         if self.robot.parameters.observer.collision_reaction == "stop" and self._raise(fault):
             return
-        if not (self.alarm or self.abort):
-            self.alarm = fault
+        if not (self.alarm or self.abort or self.efforts.misread):
+            self.alarm, self._alarmed_at = fault, self._steady_clock()
+
+    def _note_speed(self) -> None:
+        """Keep the controller's speed in coarse steps, as each new sentence is logged."""
+        rate = self.setpoints.present_rate()
+        if abs(rate - self._speed) > 0.07:
+            self._speed, self._speed_since = round(rate, 1), self._steady_clock()
 
     def _watch_for_others(self, state: State) -> None:
         """Without setpoints, only an arm that leaves our held pose shows another's command."""
@@ -274,7 +290,7 @@ class PositionRelay(Relay):
             self._change(self.reference.stopping)
 
     def _change(self, plan_from: Callable[[float], Reference | None]) -> None:
-        position, stands = self.setpoints.position, self.setpoints.present_rate() < _STANDING
+        position, stands = self.setpoints.position, self.setpoints.stands()
         if position is None or not (stands and self.supervisor.control is Control.BRAKING):
             super()._change(plan_from)
         else:  # a stop along the path would run only once the arm is let go again

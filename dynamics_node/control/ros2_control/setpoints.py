@@ -20,6 +20,7 @@ _MOVING = 1e-3  # [rad/s or m/s]; a slower curve does not tell the time
 _SLACK = 0.05  # [s] by which a message's transit may move its time
 _HISTORY = 1.0  # [s] of the past that each curve keeps
 _FRESH = 0.1  # [s] for which the last setpoint stands for the present
+_STANDING = 0.02  # of full speed
 _GRID = 128
 _RATES = 5  # of which the median counts, as a message's arrival upsets one
 
@@ -57,6 +58,10 @@ class SetpointTracker:
     def present_rate(self) -> float:
         """Return ``rate``, or 1 while the curve stands: to cut a wait short moves nothing."""
         return self.rate if self._seen else 1.0
+
+    def stands(self) -> bool:
+        """Tell whether that time has stood still, up to the last setpoint."""
+        return self._seen and bool(self._rates) and max(self.rate, self._rates[-1]) < _STANDING
 
     def expected(self, time: float) -> float:
         """Return the trajectory time at a ``time`` on the states' clock."""

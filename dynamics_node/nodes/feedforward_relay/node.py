@@ -137,9 +137,9 @@ class FeedforwardRelay(FollowerNode):
             warnings.append(_LEARNS_NOTHING)
         if relay.supervisor.paused:
             warnings.append("Paused. Call ~/resume to go on.")
-        scale = self.parameters.speed_scale
-        summary = state.capitalize() + (f", with a speed_scale of {scale:g}." if scale < 1 else ".")
-        self.diagnostics.update(summary, "", warnings, {"state": state, "speed_scale": scale})
+        if (scale := self.parameters.speed_scale) < 1:
+            warnings.append(f"Trajectories run at a speed_scale of {scale:g}.")
+        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:
         fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
