@@ -55,7 +55,9 @@ def collisions(name: str, kind: str, count: int) -> dict:
         named += bool(rig.relay.abort and rig.relay.abort.kind == "collision")
     force, delay, travel, speed = np.median(hits, axis=0) if hits else [np.nan] * 4
     return {
-        "collisions named": f"{named} of {count}",
+        "walls": count,
+        "braked": len(hits),
+        "as a collision": named,
         "speed [m/s]": speed,
         "force [N]": force,
         "delay [ms]": 1e3 * delay,

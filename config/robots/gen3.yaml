@@ -1,8 +1,9 @@
 # Kinova Gen3 with seven joints. UNTRIED ON HARDWARE: checked against the source of ros2_kortex
 # 0.2.5 and Kinova's torque control example only.
 #
-# The stock driver takes no effort commands, so none of the three ways runs on it. With it, use this
-# file for dynamics_server and the command line: checking, retiming and identification.
+# The stock driver takes no effort commands, so only the relay runs on it, without efforts:
+#
+#   ros2 launch dynamics_node relay.launch.py params:=gen3.yaml controller:=joint_trajectory_controller
 #
 # Torque control needs a driver that puts the actuators in torque mode. In that mode the arm
 # adds no gravity: zero torque lets it fall.

@@ -3,6 +3,10 @@
 #
 #   ros2 launch dynamics_node guarded.launch.py params:=ur.yaml urdf:=YOUR_UR.urdf rate:=500
 #
+# Or keep the driver's own position controller, on any UR:
+#
+#   ros2 launch dynamics_node relay.launch.py params:=ur.yaml controller:=scaled_joint_trajectory_controller
+#
 # The driver takes efforts from PolyScope 5.23 or 10.10 on; its manual asks for 5.25.1 or 10.12.1.
 #
 # Where the manager enforces command limits, as it does by default from Kilted on, start the driver
@@ -21,7 +25,8 @@
       payload: false  # true only if you also tell the robot each payload, by its set_payload service
     safety:
       # joint_states has motor currents, in amperes. With each joint's torque_constant and
-      # `effort_source: current`, the comparison can be turned on. The first torque is still checked.
+      # `effort_source: current`, the comparison can be turned on, and the relay sees collisions
+      # and payloads. The first torque is still checked.
       check_holding_effort: false
     # To hand over on a fault, name the driver's own position controller:
     # downstream: {fallback_controller: joint_trajectory_controller}

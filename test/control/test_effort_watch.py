@@ -31,16 +31,16 @@ def test_a_bare_urdf_moves_freely_stops_at_a_wall_and_can_back_off():
     rig.move_to(first, 0.6)
     rig.run(0.95)
     assert not (rig.relay.abort or rig.warning())
-    hit = trials.hit_wall(rig, second, 2.0)
+    hit = trials.hit_wall(rig, first + (second - first) / 10, 0.8)
     interruption = rig.relay.progress().interruption
     assert interruption.cause is Cause.COLLISION
     assert " joint" in interruption.message
     assert hit.delay < 0.04
     assert hit.travel < 0.15 * hit.speed
-    rig.run(0.25)
+    rig.run(0.5)
     assert np.linalg.norm(rig.plant.wrenches[0].force) > 50
-    rig.move_to(first, 0.8)
-    rig.run(0.9)
+    rig.move_to(first, 0.3)
+    rig.run(0.4)
     assert not rig.relay.abort
     assert rig.largest_jump() < 2e-4
 

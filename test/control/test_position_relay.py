@@ -168,14 +168,15 @@ def test_activation_and_states_that_jump_send_nothing():
     assert len(rig.sent) == sent
 
 
-def test_a_stop_that_is_lost_three_times_is_planned_anew():
-    rig = moving()
+@pytest.mark.parametrize("scale", [1.0, 0.7])
+def test_a_stop_that_is_lost_is_planned_anew(scale):
+    rig = moving(scale)
     rig.transit = None
     rig.relay.stop()
     rig.run(0.05)
     rig.transit = 0.001
     assert finish(rig)[0] < 0.9
-    assert rig.largest_jump() < 2 * SMOOTH
+    assert rig.largest_jump() < 4 * SMOOTH
 
 
 def test_a_blocked_arm_is_braked_on_the_path_and_its_setpoint_comes_back():

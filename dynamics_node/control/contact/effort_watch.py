@@ -147,7 +147,9 @@ class EffortWatch:
         assert change.estimate is not None
         frame, tolerance = robot.payload.frame or robot.tool_frame, change.uncertainty
         jacobian = robot.body.frame_jacobian(state.position, frame)[:3]
-        force = np.linalg.lstsq((jacobian / tolerance).T, change.estimate / tolerance, _SINGULAR)[0]
+        force: Array = np.linalg.pinv((jacobian / tolerance).T, _SINGULAR) @ (
+            change.estimate / tolerance
+        )
         upright = abs(_cosine(force, np.array(robot.parameters.gravity))) > _UPRIGHT
         against = not state.at_rest and _cosine(force, jacobian @ state.velocity) < -_AGAINST
         if against or not upright:

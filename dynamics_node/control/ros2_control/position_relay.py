@@ -36,6 +36,7 @@ _ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the ne
 _REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
 _SETPOINT_PERIOD = 0.005  # [s] between the setpoints that are worth reading
 _LOST = 0.1  # [s] after which a message that does not run never will
+_FULL_SPEED = 0.05  # how near to 1 the controller's rate counts as that
 _STEADY = 0.25  # [s] for which the controller's speed must stay before it is worth a sentence
 _ALARM_TIME = 10.0  # [s] for which an alarm is shown
 _SETTLING = 0.3  # [s] for an arm to catch up with a setpoint at rest
@@ -114,7 +115,9 @@ class PositionRelay(Relay):
         super().watch()
         if self._repeats and self._steady_clock() - self._sent_at > _REPEAT_PERIOD:
             self._repeats -= 1
-            self._transmit()
+            # Under speed scaling each message is a small step, and the setpoints show a lost one.
+            if abs(self.setpoints.present_rate() - 1) < _FULL_SPEED:
+                self._transmit()
         if self._steady_clock() - self._alarmed_at > _ALARM_TIME:
             self.alarm = None
         self._note_speed()
