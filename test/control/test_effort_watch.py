@@ -30,7 +30,8 @@ def test_a_bare_urdf_moves_freely_stops_at_a_wall_and_can_back_off():
     first, second = vendor_arms.targets("xarm7", 2)
     rig.move_to(first, 0.6)
     rig.run(0.95)
-    assert not (rig.relay.abort or rig.warning())
+    assert not rig.relay.abort
+    assert not rig.warning()
     hit = trials.hit_wall(rig, first + (second - first) / 10, 0.8)
     interruption = rig.relay.progress().interruption
     assert interruption.cause is Cause.COLLISION
@@ -101,7 +102,8 @@ def test_efforts_in_another_convention_are_named_and_stop_nothing(true):
     assert "check effort_source" in rig.warning()
     rig.move_to(START + 0.5, 0.5)
     rig.run(0.6)
-    assert not (rig.relay.interruption or rig.relay.alarm)
+    assert not rig.relay.interruption
+    assert not rig.relay.alarm
 
 
 @pytest.mark.parametrize(

@@ -160,8 +160,8 @@ class EffortWatch:
         return Fault.of(
             Cause.WRONG_PAYLOAD,
             f"The arm has {'gained' if weighing.extra > 0 else 'lost'} {abs(weighing.extra):.2g} "
-            f"kg or more, as {robot.joints[weighing.joint]} feels most. Check the part, and call "
-            "~/set_payload as it is gripped or released.",
+            f"kg or more, as {robot.joints[weighing.joint]} feels most. Unless it touched "
+            "something, check the part, and call ~/set_payload as it is gripped or released.",
         )
 
 
