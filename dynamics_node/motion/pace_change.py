@@ -84,7 +84,7 @@ class PaceChange:
         return self.known == math.inf
 
     def step(self) -> None:
-        """Search on for a few tenths of a millisecond."""
+        """Search on for about half a millisecond."""
         next(self._steps, None)
 
     def after(self, elapsed: float) -> Pace:

@@ -93,6 +93,21 @@ def test_the_curve_of_a_change_is_the_motion_that_its_clock_gives(target):
         assert_allclose(motion.sample(motion.end).velocity, 0, atol=1e-8)
 
 
+def test_a_search_between_states_gives_the_same_motion():
+    robot, plan = fastest("acceleration")
+    rigs, steps = [Rig(robot, plan.positions[0]) for _ in range(2)], 0
+    for rig in rigs:
+        rig.controller.follow(plan)
+        rig.run(0.5)
+        rig.retune(speed_scale=0.3)
+    for _ in range(600):
+        for rig in rigs:
+            rig.step()
+        steps += len(list(rigs[0].controller.prepare()))
+    assert steps > 3
+    assert_allclose(rigs[0].references, rigs[1].references, atol=0)
+
+
 def test_half_the_speed_takes_twice_the_time(rig):
     rig.retune(speed_scale=0.5)
     rig.move_to(END, 1.0)

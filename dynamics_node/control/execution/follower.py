@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -27,7 +27,7 @@ from dynamics_node.parameters.joint_units import scaled
 
 FAULT_FADE = 0.05  # [s]; on a fault, the feedback of the moment may be what pushes the wrong way
 
-_SEARCH_CYCLES, _LONGEST_SEARCH = 8, 0.02  # for a ramp in speed; [s]
+_SEARCH_TIME = 0.02  # [s] for a ramp in speed
 _LOST = 0.1  # [rad] off the stop of a fault, at which that stop is planned anew
 
 
@@ -181,6 +181,11 @@ class TrajectoryFollower(ABC):
         """Let trajectories run at ``speed_scale`` again."""
         self.supervisor.fire(Event.RESUME)
 
+    def prepare(self) -> Iterator[None]:
+        """Work out the near future in small steps, between states. If not, a state's answer does."""
+        while self.filter.state and self.reference.source.prepare(self._now() + 2 * self._notice()):
+            yield
+
     def close(self) -> None:
         """Brake, and take no further trajectory: the process is about to end."""
         state = self.filter.state
@@ -271,19 +276,17 @@ class TrajectoryFollower(ABC):
         self._resume(fade)
 
     def _change_rate(self) -> None:
-        """Have the trajectories follow the operator: a pause at once, and a slider in turns.
-
-        A slider's ramp begins beyond a guarded message's horizon, so that its search can be spread
-        over the cycles before that.
-        """
-        now, parameters, delay = self._now(), self.robot.parameters, 0.0
-        if not self.supervisor.paused:
-            if now < self._ramp_due and self.reference.waiting is None:
-                return
-            horizon = parameters.downstream.horizon * parameters.downstream.guarded
-            delay = horizon + min(_SEARCH_CYCLES * self.filter.period, _LONGEST_SEARCH)
+        """Have the trajectories follow the operator: a pause at once, and a slider in turns."""
+        now, delay = self._now(), 0.0 if self.supervisor.paused else self._notice()
+        if delay and now < self._ramp_due and self.reference.waiting is None:
+            return
         self._change(partial(self.reference.at_rate, rate=self.rate, delay=delay))
         self.reference.rate, self._ramp_due = self.rate, now + delay + 2 * self._REACTION_TIME
+
+    def _notice(self) -> float:
+        """Return how far ahead [s] a ramp can be searched for before any command depends on it."""
+        downstream = self.robot.parameters.downstream
+        return _SEARCH_TIME + downstream.horizon * downstream.guarded
 
     def _change(self, plan_from: Callable[[float], Reference | None]) -> None:
         """Change the reference as soon as that can take effect: a late change would jolt."""

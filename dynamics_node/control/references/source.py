@@ -52,6 +52,10 @@ class ReferenceSource(ABC):
         """Move on to a new state and return the reference, or None once its end is to be held."""
         return self.at(state.time) if state.time < self.end else None
 
+    def prepare(self, time: float) -> bool:
+        """Do a little of the work that :meth:`at` will need by ``time``; tell if there was any."""
+        return False
+
     def stop(self, robot: Robot, time: float) -> Curve:
         """Return a stop within the limits that takes over at ``time``; it starts at zero."""
         return stop_from(robot, self.at(time))

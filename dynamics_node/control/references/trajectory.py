@@ -31,11 +31,15 @@ class _PacedSource(CurveSource):
         """Return the curve's point at its pace."""
         if self._as_planned:
             return self._next_point(state.time - self.start)
-        if self._search:
-            self._search.step()  # ahead of need, so that no cycle has to do much of it
         pace = self._pace(state.time)
         point = self._next_point(pace.time) if state.time < self.end else None
         return None if point is None else _at_pace(point, pace)
+
+    def prepare(self, time: float) -> bool:
+        """Take a step in the search for a ramp."""
+        if needed := self._search is not None and self._search.known <= time - self.start:
+            self._search.step()
+        return needed
 
     def remainder(self, time: float) -> Curve | None:
         """Return the motion until the curve ends or its clock halts."""
