@@ -182,7 +182,7 @@ class TrajectoryFollower(ABC):
         self.supervisor.fire(Event.RESUME)
 
     def prepare(self) -> Iterator[None]:
-        """Work out the near future in small steps, between states. If not, a state's answer does."""
+        """Work out the near future in small steps between states, to spare their answers that."""
         while self.filter.state and self.reference.source.prepare(self._now() + 2 * self._notice()):
             yield
 
