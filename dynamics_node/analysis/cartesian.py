@@ -52,4 +52,5 @@ def cartesian_trajectory(
         fastest = retime(robot, Trajectory.from_curve(robot.joints, curve), scale=scale)
         curve, notes = fastest.curve(), fastest.notes
     trajectory = with_efforts(robot, curve)
-    return replace(trajectory, notes=(*notes, *trajectory.notes)), check(robot, trajectory)
+    verdict = check(robot, trajectory.curve())  # the efforts belong to this curve and no other
+    return replace(trajectory, notes=(*notes, *trajectory.notes)), verdict

@@ -7,7 +7,9 @@ from functools import cache
 
 from numpy.typing import ArrayLike
 
-from dynamics_node.analysis.feasibility import Verdict, check, curve_of
+from dynamics_node.analysis.feasibility import Verdict, Violation
+from dynamics_node.analysis.feasibility.followed import check_and_choose
+from dynamics_node.analysis.feasibility.smoothing import Excess
 from dynamics_node.arrays import checked
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -71,29 +73,29 @@ def max_payload(
 
     if isinstance(motion, Trajectory) and len(motion.times) == 1:
         motion = motion.for_robot(robot).positions[0]
-    if isinstance(motion, Trajectory | Curve):
-        curve = curve_of(robot, motion)
-    else:
+    if not isinstance(motion, Trajectory | Curve):
         pose = Point.at_rest(checked("The pose", motion, len(robot.joints)))
-        curve, pause = Curve.between(pose, pose, 1.0), 0.0
+        motion, pause = Curve.between(pose, pose, 1.0), 0.0
     kinds = limits if isinstance(limits, str | None) else tuple(limits)
-    failing: dict[float, Verdict] = {}
+    failing: dict[float, Violation | Excess] = {}
     passing = [0.0]
 
     @cache
     def verdict_at(mass: float) -> Verdict:
         loaded = robot.with_payload(_scaled(robot.payload, mass))
-        verdict = check(loaded, curve, limits=kinds, pause=pause)
+        verdict, _, choice = check_and_choose(loaded, motion, kinds, pause=pause)
         if verdict.feasible:
             passing.append(mass)
         else:
-            failing[mass] = verdict
+            own = choice.excess  # the plain curve's overshoot would hide it
+            counts = own and (kinds is None or own.limit in kinds)
+            failing[mass] = own if own and counts else verdict.violations[0]
         return verdict
 
     def excess(mass: float) -> float:
         verdict = verdict_at(mass)
         if not verdict.feasible:
-            return verdict.violations[0].usage - 1
+            return failing[mass].usage - 1
         return min(max((item.usage for item in verdict.margins), default=0.0) - 1, -1e-9)
 
     empty = verdict_at(0.0)
@@ -104,7 +106,7 @@ def max_payload(
                 return PayloadLimit(True, math.inf, "", "", 0.0, empty.unchecked)
             low, high = high, 4 * high
         brentq(excess, low, high, xtol=_PRECISION, rtol=_PRECISION, disp=False)
-    first = failing[min(failing)].violations[0]
+    first = failing[min(failing)]
     mass = max(passing)
     return PayloadLimit(empty.feasible, mass, first.joint, first.limit, first.time, empty.unchecked)
 

@@ -10,9 +10,10 @@ from dynamics_node.motion.stopping import SHORTEST_STOP, stop_from, straight_sto
 from dynamics_node.motion.trajectory import Trajectory, smooth_spline
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
-_BLEND_TIME = 0.3  # [s] over which a small mismatch at the start fades
-_TRACKING_ERROR = 0.02  # [rad]
-_CREEP = 0.05  # [rad/s]; planners leave less than this at the last point
+BLEND_TIME = 0.3  # [s] over which a small mismatch at the start fades
+TRACKING_ERROR = 0.02  # [rad]
+CREEP = 0.05  # [rad/s]; planners leave less than this at the last point
+
 _OTHER_CLOCK = 3600.0  # [s]; a stamp further off than this is not merely early or late
 
 
@@ -71,7 +72,7 @@ def join(
     curve = _joined(unwound, own, age, tolerance, slides, exact=exact)
     last = curve.sample(curve.end)
     speeds = np.abs(last.velocity)
-    if (shares := speeds / scaled(_CREEP, slides)).max() > 1:
+    if (shares := speeds / scaled(CREEP, slides)).max() > 1:
         raise TrajectoryError(
             f"The trajectory ends with {trajectory.joint_names[shares.argmax()]} moving at "
             f"{speeds[shares.argmax()]:.3g} per second. End it at rest."
@@ -133,7 +134,7 @@ def _joined(
     distance = np.abs(due.position - present.position)
     near = bool((distance <= tolerance).all())
 
-    if lead >= _BLEND_TIME or (lead > 0 and (curve is None or not near)):
+    if lead >= BLEND_TIME or (lead > 0 and (curve is None or not near)):
         if trajectory.velocities is None:
             positions = np.vstack([present.position, trajectory.positions])
             return smooth_spline(np.concatenate([[0.0], times]), positions, present)
@@ -148,7 +149,7 @@ def _joined(
             "there."
         )
     if curve is None:
-        return Curve.between(present, first, _BLEND_TIME)
+        return Curve.between(present, first, BLEND_TIME)
     if lead > 0:
         due = due._replace(acceleration=np.zeros_like(distance))
         curve = Curve.between(due, first, lead).then(curve)
@@ -160,10 +161,10 @@ def _joined(
         present.velocity - due.velocity,
         (present.acceleration - due.acceleration) * (present.moving or lead < 0),
     )
-    most = scaled(_TRACKING_ERROR, slides), (creep := scaled(_CREEP, slides))
+    most = scaled(TRACKING_ERROR, slides), (creep := scaled(CREEP, slides))
     slight = (np.abs(mismatch[:2]) <= most).all()
     if not (mismatch.moving or mismatch.position.any()) or (slight and not exact):
         return curve
     if (np.abs(curve.sample(curve.end).velocity) > creep).any():
         return curve  # refused by the caller; a longer blend would hide its ending
-    return curve + Curve.between(mismatch, Point.at_rest(np.zeros_like(distance)), _BLEND_TIME)
+    return curve + Curve.between(mismatch, Point.at_rest(np.zeros_like(distance)), BLEND_TIME)

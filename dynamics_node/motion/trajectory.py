@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,15 +106,16 @@ class Trajectory:
         """Whether this is a path whose points all have the time zero."""
         return len(self.times) > 1 and not self.times.any()
 
-    def for_robot(self, robot: Robot) -> "Trajectory":
+    def for_robot(self, robot: Robot, pose: Array | None = None) -> "Trajectory":
         """Return it with the robot's joints in the robot's order.
 
-        Joints that it does not name stand still at zero or at their nearest limit, and columns of
-        joints that the robot has but does not command are left out. A note says so.
+        Joints that it does not name stand still as in ``pose``, shape (n,); by default at zero or
+        at their nearest limit. Columns of joints that the robot has but does not command are left
+        out. A note says so.
         """
         given = self.commanded(robot)
         columns = given.columns_in(robot)
-        rest = np.clip(0.0, robot.limits.lower, robot.limits.upper)
+        rest = np.clip(0.0, robot.limits.lower, robot.limits.upper) if pose is None else pose
         tables = {}
         for name in FIELDS:
             if (values := getattr(given, name)) is not None:
@@ -128,16 +130,18 @@ class Trajectory:
     def commanded(self, robot: Robot) -> "Trajectory":
         """Return it without the joints that the URDF has but the robot does not command."""
         passive = robot.description.joints.keys() - robot.joints
-        keep = [index for index, name in enumerate(self.joint_names) if name not in passive]
+        keep = [name for name in self.joint_names if name not in passive]
         if len(keep) in (0, len(self.joint_names)):
             return self
         left_out = ", ".join(name for name in self.joint_names if name in passive)
-        return replace(
-            self,
-            joint_names=tuple(self.joint_names[index] for index in keep),
-            notes=(*self.notes, f"Left out joints that are not commanded: {left_out}."),
-            **{name: table[:, keep] for name, table in self._tables().items()},
-        )
+        note = f"Left out joints that are not commanded: {left_out}."
+        return replace(self.of_joints(keep), notes=(*self.notes, note))
+
+    def of_joints(self, names: Sequence[str]) -> "Trajectory":
+        """Return it with only these of its joints, in this order."""
+        keep = [self.joint_names.index(name) for name in names]
+        tables: dict[str, Any] = {name: table[:, keep] for name, table in self._tables().items()}
+        return replace(self, joint_names=tuple(names), **tables)
 
     def columns_in(self, robot: Robot) -> Indices:
         """Return the robot's array index of each of its joints."""

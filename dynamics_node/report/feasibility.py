@@ -33,6 +33,7 @@ def describe(verdict: Verdict) -> str:
         for item in verdict.violations:
             groups.setdefault((item.joint, item.limit), []).append(item)
         parts = ["\n".join(["Infeasible:", *map(_worst_and_when, groups.values())])]
+    parts += verdict.notes
     if verdict.margins:
         parts.append(f"Share of each limit that is used:\n{usage_table(verdict)}")
     parts.append(str(joint_table(verdict)))
@@ -42,6 +43,7 @@ def describe(verdict: Verdict) -> str:
 
 def check_page(robot: Robot, curve: Curve, verdict: Verdict, remarks: Sequence[str]) -> Page:
     """Return the page of ``dynamics check``."""
+    remarks = [*verdict.notes, *remarks]
     page = Page("Feasibility check", verdict.summary, good=verdict.feasible, remarks=remarks)
     add_tables(page, verdict)
     add_plots(page, robot, curve, verdict)

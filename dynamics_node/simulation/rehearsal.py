@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.errors import InputError, NoSolutionError, ParameterError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording, Series
@@ -18,7 +19,7 @@ from dynamics_node.simulation.plant import Plant
 from dynamics_node.simulation.tracking import Tracking
 from dynamics_node.sizes import MAX_POINTS, check_size
 
-_LONGEST_STOP = 10.0  # [s] that joining and braking may add to a trajectory
+_LONGEST_STOP = 10.0  # [s] that braking may add to a trajectory
 _PHYSICAL = {"simulation", "command_type", *(field.name for field in fields(ModelParameters))}
 _SET_UP = {"urdf", "robot_description", "joints"} | {
     f"simulation.{name}"
@@ -41,6 +42,7 @@ class Rehearsal:
         saturated_time: How long each command was cut at the effort limit [s].
         rate_limited_time: How long it was cut at the effort rate limit [s].
         learned: The controller's model at the end, if adaptation has changed it.
+        note: A sentence if the trajectory was smoothed or slowed down.
     """
 
     outcome: str
@@ -52,6 +54,7 @@ class Rehearsal:
     saturated_time: Array | None = None
     rate_limited_time: Array | None = None
     learned: Robot | None = None
+    note: str = ""
 
     @property
     def completed(self) -> bool:
@@ -82,10 +85,7 @@ def rehearse(
     machine = Plant(plant or robot)
     loop = ClosedLoop(robot, machine, lockstep=True)
     controller = loop.controller
-    periods = (trajectory.times[-1] + settle) / machine.period
-    check_size(
-        "The rehearsal", periods, MAX_POINTS, "steps", "Shorten it or lower simulation.rate."
-    )
+    _check_length(trajectory.times[-1] + settle, machine)
     own_pose = machine.robot.parameters.simulation.initial_positions is not None
     if not (trajectory.times[0] > 0 and (own_pose or len(trajectory.times) == 1)):
         machine.reset(trajectory.positions[0])
@@ -93,13 +93,15 @@ def rehearse(
         raise ParameterError(
             f"The mode {robot.parameters.mode} follows no joint trajectory. Choose another 'mode'."
         )
+    dispatcher = Dispatcher(robot, controller)
     try:
         loop.step()
         if not controller.supervisor.fault:  # a user's law may fail at once
-            controller.follow(trajectory)
+            dispatcher.submit(trajectory)
     except NoSolutionError as error:
         return Rehearsal("refused", str(error), controller.laws.warning)
-    return _record(loop, robot, trajectory, settle)
+    _check_length(dispatcher.duration + settle, machine)
+    return _record(loop, dispatcher, robot, trajectory, settle)
 
 
 def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:
@@ -115,10 +117,17 @@ def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:
     }
 
 
-def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: float) -> Rehearsal:
+def _check_length(duration: float, plant: Plant) -> None:
+    cure = "Shorten it or lower simulation.rate."
+    check_size("The rehearsal", duration / plant.period, MAX_POINTS, "steps", cure)
+
+
+def _record(
+    loop: ClosedLoop, dispatcher: Dispatcher, robot: Robot, trajectory: Trajectory, settle: float
+) -> Rehearsal:
     """Go on until the reference has rested for ``settle`` [s]."""
     controller, plant, period = loop.controller, loop.plant, loop.plant.period
-    most = math.ceil((trajectory.times[-1] + settle + _LONGEST_STOP) / period)
+    most = math.ceil((dispatcher.duration + settle + _LONGEST_STOP) / period)
     log = np.empty((most, 9, len(robot.joints)))
     outcome, message, duration, moved = "completed", "", 0.0, 0.0
     faults: list[tuple[float, str]] = []
@@ -135,6 +144,8 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
             row[:5] = (*loop.measurement, position, plant.applied_effort)
             row[5:7] = command.effort, command.reference.position
             row[7:] = command.saturated, command.rate_limited
+        if dispatcher.outdated(controller.robot.stated_payload, controller.adaptation.revision):
+            dispatcher.poll()
         if not controller.reference.resting:
             moved = now + period
         if not faults and (fault := controller.supervisor.fault):
@@ -174,4 +185,5 @@ def _record(loop: ClosedLoop, robot: Robot, trajectory: Trajectory, settle: floa
         cut.sum(axis=0) * period,
         slewed.sum(axis=0) * period,
         controller.robot if controller.robot.learned else None,
+        dispatcher.note,
     )

@@ -3,7 +3,8 @@
 What is particular to one kind of limit belongs in :mod:`dynamics_node.motion.limits`.
 """
 
-from dynamics_node.analysis.feasibility.checker import LIMITS, SINGLE_PASS, check, curve_of
+from dynamics_node.analysis.feasibility.checker import LIMITS, SINGLE_PASS
+from dynamics_node.analysis.feasibility.followed import check, curve_of
 from dynamics_node.analysis.feasibility.verdict import JointSummary, Margin, Verdict, Violation
 
 __all__ = [

@@ -29,30 +29,15 @@ SINGLE_PASS = tuple(dict.fromkeys(limit.kind for limit in REGISTRY if limit.sing
 _SUMMARISED = (Position, Velocity, Acceleration, PeakEffort)  # tracked even if not checked
 
 
-def check(
+def check_curve(
     robot: Robot,
-    motion: Trajectory | Curve,
-    *,
+    curve: Curve,
     limits: Iterable[str] | None = None,
     temperature: Array | None = None,
     pause: float | None = None,
 ) -> Verdict:
-    """Check the whole curve of a motion against the robot's limits.
-
-    Efforts are the total at the drives, whatever part of it the hardware adds by itself.
-
-    Args:
-        robot: The model, with its payload.
-        motion: A trajectory, or a curve of the robot's joints in the robot's order.
-        limits: The kinds of limit to check; by default all of :data:`LIMITS`.
-        temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
-            default the motion repeats until they have settled. NaN where a drive has no model.
-        pause: The rest between repeats [s]; by default ``check.pause``.
-
-    Raises:
-        InputError: If an argument is malformed. An infeasible motion is a result.
-    """
-    curve, kinds = curve_of(robot, motion), _kinds(limits)
+    """Check exactly this curve; :func:`~.followed.check` describes the arguments."""
+    curve, kinds = plain_curve(robot, curve), kinds_of(limits)
     pause = _pause(robot, pause)
     start = None if temperature is None else _start_temperature(robot, temperature)
     available = LimitSet.of(robot)
@@ -101,8 +86,8 @@ def check(
     )
 
 
-def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:
-    """Return the curve that the robot's joints follow in a motion."""
+def plain_curve(robot: Robot, motion: Trajectory | Curve) -> Curve:
+    """Return the curve of the robot's joints through a motion's points."""
     if isinstance(motion, Trajectory):
         return (motion if motion.joint_names == robot.joints else motion.for_robot(robot)).curve()
     if motion.width != len(robot.joints):
@@ -115,7 +100,8 @@ def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:
     return motion
 
 
-def _kinds(limits: Iterable[str] | None) -> frozenset[str]:
+def kinds_of(limits: Iterable[str] | None) -> frozenset[str]:
+    """Return the kinds of limit with these names; None means all."""
     every = limit_kinds()
     kinds = frozenset([limits] if isinstance(limits, str) else every if limits is None else limits)
     if unknown := sorted(kinds.difference(every)):

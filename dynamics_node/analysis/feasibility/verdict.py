@@ -95,6 +95,7 @@ class Verdict:
         joints: In the robot's order.
         energy: Of all joints together.
         unknown_limits: The entries of ``unchecked`` as pairs of joint and kind.
+        notes: A sentence if the curve is a smoothed one, or on why smoothing does not help.
     """
 
     feasible: bool
@@ -105,6 +106,12 @@ class Verdict:
     joints: tuple[JointSummary, ...]
     energy: Energy
     unknown_limits: tuple[tuple[str, str], ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def explanation(self) -> str:
+        """The summary, and then the notes."""
+        return " ".join([self.summary, *self.notes])
 
     @property
     def summary(self) -> str:

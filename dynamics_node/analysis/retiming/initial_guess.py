@@ -1,8 +1,10 @@
 """A rough timing: it tells where the knots belong, and the optimiser starts from it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from dynamics_node.analysis.retiming.path import Section
+from dynamics_node.analysis.retiming.path import Path
 from dynamics_node.analysis.retiming.path_dynamics import PathDynamics
 from dynamics_node.analysis.retiming.polyline import subdivided
 from dynamics_node.analysis.retiming.profile import Grid
@@ -24,7 +26,7 @@ _PER_E_FOLD = 2.0
 _PER_E_FOLD_WITH_JERK = 4.0
 
 
-def dynamics_along(limits: LimitSet, section: Section) -> PathDynamics:
+def dynamics_along(limits: LimitSet, section: Path) -> PathDynamics:
     """Return the dynamics at places along a section that crowd towards its ends."""
     s = subdivided(section.breaks, max(16, 256 // len(section.breaks)))
     near = np.geomspace(1e-9 * section.length, section.length / 4, 80)
@@ -33,7 +35,7 @@ def dynamics_along(limits: LimitSet, section: Section) -> PathDynamics:
 
 
 def rough_timing(
-    sections: list[Section], dynamics: list[PathDynamics], duration: float | None
+    sections: Sequence[Path], dynamics: list[PathDynamics], duration: float | None
 ) -> tuple[Grid, Array]:
     """Return the grid and coefficients on it. With ``duration``, they take at least about that.
 
@@ -92,7 +94,7 @@ def _squared_speed(dynamics: PathDynamics, enough: float) -> Array:
     return x
 
 
-def _knots(section: Section, s: Array, clock: Array, even: float, crowding: float) -> Array:
+def _knots(section: Path, s: Array, clock: Array, even: float, crowding: float) -> Array:
     """Spread knots over time, over the path's pieces and towards the stops."""
     span = clock[-1]
     ramp = min(max(_RAMP_SHARE * span, _SHORTEST_RAMP), 0.1 * span)

@@ -90,7 +90,7 @@ def _retimed(
         first, last = map(Point.at_rest, path.positions[[0, -1]])
         return _standstill(robot, Curve.between(first, last, _STANDSTILL))
     tolerance = _tolerance_for(samples, tolerance)
-    timings = Timings(robot, shape, tolerance)
+    timings = Timings.of_shape(robot, shape, tolerance)
     if method == "fastest":
         return timings.fastest()
     if method == "least_energy":
@@ -108,7 +108,7 @@ def _retimed(
 
 def _standstill(robot: Robot, curve: Curve) -> Trajectory:
     result = uniform.written(robot, curve)
-    if not (verdict := check(robot, result)).feasible:
+    if not (verdict := check(robot, result.curve())).feasible:
         raise diagnosis.infeasible(verdict)
     return result
 

@@ -1,5 +1,7 @@
 """A smooth path q(s) over its arc length s, from one stop to the next."""
 
+from typing import Protocol
+
 import numpy as np
 
 from dynamics_node.analysis.retiming.polyline import along, arc_length, subdivided
@@ -10,6 +12,16 @@ _DEGREE = 5
 _FIT = 0.5  # the share of the tolerance that the fit may use
 _SITES = 8  # fitted points in each piece
 _GRADING = 2.5  # a piece is at most this much longer than its neighbour, which limits ringing
+
+
+class Path(Protocol):
+    """What a timing needs of a path q(s), with s from zero to ``length``."""
+
+    breaks: Array
+    length: float
+
+    def derivatives(self, s: Array, count: int) -> Array:
+        """Return q, dq/ds and so on, ``count`` in all; shape (count, samples, n)."""
 
 
 class Section:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dynamics_node.analysis.retiming.path import Section
+from dynamics_node.analysis.retiming.path import Path
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.motion.curve import Curve
 
@@ -28,7 +28,7 @@ class Grid:
         ramp: 1 for a ramp that leaves a stop, -1 for one that ends in a stop, else 0.
     """
 
-    def __init__(self, sections: Sequence[Section], knots: Sequence[Array]) -> None:
+    def __init__(self, sections: Sequence[Path], knots: Sequence[Array]) -> None:
         self.sections = sections
         self.start = np.concatenate([own[:-1] for own in knots])
         self.width = np.concatenate([np.diff(own) for own in knots])

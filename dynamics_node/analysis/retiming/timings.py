@@ -1,6 +1,7 @@
 """The timings of one path. The optimiser proposes, and the feasibility check has the last word."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from dynamics_node.analysis.feasibility import Verdict, Violation, check
 from dynamics_node.analysis.retiming import diagnosis, polyline, uniform
 from dynamics_node.analysis.retiming.initial_guess import dynamics_along, rough_timing
 from dynamics_node.analysis.retiming.optimiser import MARGIN, Goal, Optimiser
-from dynamics_node.analysis.retiming.path import Section
+from dynamics_node.analysis.retiming.path import Path, Section
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
@@ -29,17 +30,21 @@ _TIE_BREAK = 1e-3  # of the energy, for the squared effort of drives without mot
 class Timings:
     """A path that some timing may carry; creating it raises if plainly none does."""
 
-    def __init__(self, robot: Robot, shape: Curve, tolerance: float) -> None:
-        self._robot, self._limits = robot, LimitSet.of(robot)
+    def __init__(self, limits: LimitSet, sections: Sequence[Path]) -> None:
+        self._robot, self._limits, self._sections = limits.robot, limits, sections
+        self._dynamics = [dynamics_along(limits, section) for section in sections]
+        diagnosis.require_enough_effort(limits, self._dynamics)
+
+    @classmethod
+    def of_shape(cls, robot: Robot, shape: Curve, tolerance: float) -> "Timings":
+        """Return those of a curve's shape, within all of the robot's limits."""
         points = polyline.trace(shape, tolerance)
         diagnosis.require_in_range(robot, polyline.arc_length(points), points, tolerance / 10)
         points = points.clip(robot.limits.lower, robot.limits.upper)
         lines = polyline.split_at_corners(points, tolerance)
         cure = "If it is noisy, smooth it or raise the tolerance; else split it."
         check_size("The path", len(lines) - 1, MAX_STOPS, "corners to stop at", cure)
-        self._sections = [Section(line, robot.limits, tolerance) for line in lines]
-        self._dynamics = [dynamics_along(self._limits, section) for section in self._sections]
-        diagnosis.require_enough_effort(self._limits, self._dynamics)
+        return cls(LimitSet.of(robot), [Section(line, robot.limits, tolerance) for line in lines])
 
     def fastest(self) -> Trajectory:
         """Return the fastest timing."""
@@ -72,6 +77,7 @@ class Timings:
 
     def _optimised(self, duration: float | None, notes: list[str]) -> tuple[Trajectory, Verdict]:
         robot, limits = self._robot, self._limits
+        kinds = {limit.kind for limit in limits.members}
         grid, coefficients = rough_timing(self._sections, self._dynamics, duration)
         curve = grid.curve(coefficients)
         copper = _copper_weights(robot, curve, notes) if duration else np.zeros(curve.width)
@@ -83,13 +89,13 @@ class Timings:
             coefficients, reached = optimiser.improve(coefficients, goal)
             curve = grid.curve(coefficients)
             result = uniform.written(robot, curve)
-            verdict = check(robot, result)
+            verdict = check(robot, result.curve(), limits=kinds)
             if verdict.feasible or not reached:
                 break
             hot = [item for item in verdict.violations if limits[item.limit].thermal]
             local = _local(limits, verdict)
             if not hot and _worst(local) < _SLIGHT and curve.duration * _SLIGHT < allowed:
-                slowed = uniform.slowed_to_fit(robot, curve, 1.001)
+                slowed = uniform.slowed_to_fit(robot, curve, 1.001, kinds)
                 if slowed[1].feasible and slowed[1].duration < min(curve.duration * 1.01, allowed):
                     return slowed
             # A peak that outlasts the first cures hardly falls with speed, as with dry friction.
@@ -100,7 +106,7 @@ class Timings:
         worst = verdict.violations[0]
         if not reached and limits[worst.limit].thermal and not worst.slowing_helps:
             return result, verdict
-        return uniform.slowed_to_fit(robot, curve)
+        return uniform.slowed_to_fit(robot, curve, kinds=kinds)
 
 
 def _local(limits: LimitSet, verdict: Verdict) -> list[Violation]:

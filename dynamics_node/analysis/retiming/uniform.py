@@ -1,5 +1,6 @@
 """Slowing a whole motion by one factor, until the feasibility check passes."""
 
+from collections.abc import Collection
 from functools import cache
 
 import numpy as np
@@ -28,16 +29,18 @@ def written(robot: Robot, curve: Curve) -> Trajectory:
     return Trajectory(robot.joints, times, q, v, a)
 
 
-def slowed_to_fit(robot: Robot, curve: Curve, least: float = 1.0) -> tuple[Trajectory, Verdict]:
+def slowed_to_fit(
+    robot: Robot, curve: Curve, least: float = 1.0, kinds: Collection[str] | None = None
+) -> tuple[Trajectory, Verdict]:
     """Return the least slowed motion that passes the check; if none does, the nearest miss.
 
-    The search starts at the factor ``least``.
+    The search starts at the factor ``least``. Only ``kinds`` of limit count; by default all.
     """
 
     @cache
     def attempt(factor: float) -> tuple[Trajectory, Verdict]:
         trajectory = written(robot, curve.slowed(factor))
-        return trajectory, check(robot, trajectory)
+        return trajectory, check(robot, trajectory.curve(), limits=kinds)
 
     def excess(factor: float) -> float:
         return max((item.usage for item in attempt(factor)[1].violations), default=0.0)

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import LIMITS, check
+from dynamics_node.analysis.feasibility import LIMITS
+from dynamics_node.analysis.feasibility.followed import check_and_choose
 from dynamics_node.analysis.payload import max_payload
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output
@@ -42,16 +43,14 @@ def run(arguments: argparse.Namespace) -> int:
     output.protect(arguments.trajectory)
     robot = inputs.load_robot(arguments)
     trajectory = inputs.load_trajectory(arguments, robot)
-    curve = trajectory.curve()
     output.warn(*robot.warnings, *trajectory.notes)
-    output.warn(*_disagreement(trajectory), *_moving_ends(robot.joints, curve))
     kinds = [kind.strip() for kind in arguments.limits.split(",")] if arguments.limits else LIMITS
-    verdict = check(robot, curve, limits=kinds, pause=arguments.pause)
+    verdict, curve, choice = check_and_choose(robot, trajectory, kinds, pause=arguments.pause)
+    output.warn(*_disagreement(choice.smoothed or trajectory), *_moving_ends(robot.joints, curve))
     document = {"summary": verdict.summary, **asdict(verdict), "warnings": output.warnings}
     remarks = []
     if arguments.max_payload:
-        motion = curve if len(trajectory.times) > 1 else trajectory
-        heaviest = max_payload(robot, motion, limits=kinds, pause=arguments.pause)
+        heaviest = max_payload(robot, trajectory, limits=kinds, pause=arguments.pause)
         document["max_payload"] = heaviest
         remarks.append(heaviest.summary)
     if arguments.report:

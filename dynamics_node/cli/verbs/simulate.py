@@ -92,8 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
     for label, (_, model, plant) in setups.items():
         progress(f"Rehearsing {len(runs) + 1} of {len(setups)}: {label}")
         runs[label] = result = rehearse(model, trajectory, plant, settle=arguments.settle)
-        if result.warning:
-            output.warn(f"{label}: {result.warning}")
+        output.warn(*(f"{label}: {text}" for text in (result.warning, result.note) if text))
     differences = plant_differences(robot.parameters, truth.parameters.updated(overrides))
     about_plant = report.describe_plant(differences, swept=bool(arguments.sweep))
     if arguments.output and result.recording:
@@ -138,7 +137,7 @@ def _variations(arguments: argparse.Namespace) -> list[dict[str, Any]]:
 def _document(label: str, setup: _Setup, result: Rehearsal) -> dict[str, Any]:
     errors = ("overall_error", "rms_error", "max_error")
     tracked = ("duration", *errors, "peak_effort", "effort_ripple")
-    own = ("outcome", "message", "final_error", "saturated_time", "rate_limited_time")
+    own = ("outcome", "message", "note", "final_error", "saturated_time", "rate_limited_time")
     learned = {}
     if robot := result.learned:
         terms = {name: getattr(robot.drives, name) for name in DRIVE_TERMS}

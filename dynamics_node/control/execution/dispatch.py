@@ -5,15 +5,13 @@ import time
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
+from dynamics_node.analysis.admission import Admission, Start, check_once
 from dynamics_node.control.execution.rendezvous import Conditions, Follower, Progress
-from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
-from dynamics_node.motion.joining import check_stamp, join
+from dynamics_node.motion.joining import check_stamp
 from dynamics_node.motion.trajectory import Trajectory
 
 _FIRST_LEAD = 0.05  # [s]
@@ -34,11 +32,13 @@ class Dispatcher:
     Attributes:
         robot: A model of its own, kept in step with the follower's.
         duration: Of the latest motion [s].
+        note: A sentence if that motion runs on another curve than its trajectory's plain one.
+        slowed: Whether ``safety.when_infeasible`` has slowed it down; the note then says how far.
     """
 
     def __init__(self, robot: Robot, follower: Follower) -> None:
         self.robot = robot.copy()
-        self.duration = 0.0
+        self.duration, self.note, self.slowed = 0.0, "", False
         self._follower = follower
         self._motion = 0
         self._curves: list[_Accepted] = []  # the latest motion's, after those that run before it
@@ -64,24 +64,24 @@ class Dispatcher:
         trajectory = trajectory.timed()
         if self.busy:
             self.poll()  # forget the curves that are over
-        lead = _FIRST_LEAD
-        for _ in range(_ATTEMPTS):
+        admission, lead = Admission(self.robot, trajectory), _FIRST_LEAD
+        for attempt in range(_ATTEMPTS):
             began = time.monotonic()
             rendezvous = self._follower.rendezvous(stamp, lead)
-            if stamp:
+            if stamp and not attempt:
                 check_stamp(trajectory, rendezvous.age - rendezvous.wait)
             self._adopt(rendezvous.conditions)
-            joining = (self.robot, trajectory, rendezvous.present, rendezvous.age, lead)
-            if verdict := self._infeasible(join(*joining, exact=False), rendezvous.conditions):
-                raise NoSolutionError(verdict.summary)
-            curve = join(*joining)
+            joining = Start(rendezvous.present, rendezvous.age, lead)
+            curve, _, note, slowed = admission.admit(joining, rendezvous.conditions.temperature)
             if (motion := self._follower.accept(curve, rendezvous)) is not None:
                 self._motion, self.duration = motion, curve.end
+                self.note, self.slowed = note, slowed
                 start = -math.inf if rendezvous.time is None else rendezvous.time
                 self._curves = [item for item in self._curves if item.start < start]
                 self._curves.append(_Accepted(curve, start, rendezvous.conditions))
                 return motion
-            lead = 2 * max(lead, time.monotonic() - began)
+            searched = bool(note) and not attempt  # the next attempt reuses what this one found
+            lead = 2 * max(lead, 0.0 if searched else time.monotonic() - began)
         raise NotReadyError("The robot's motion kept changing while this one was checked. Retry.")
 
     def cancel(self, motion: int, reason: str) -> None:
@@ -102,7 +102,8 @@ class Dispatcher:
                 continue
             self._adopt(now)
             rest = curve.after(max(progress.elapsed, 0.0)) if index == len(curves) - 1 else curve
-            if verdict := self._infeasible(rest, now):
+            checking = now.safety.check_trajectories
+            if checking and not (verdict := check_once(self.robot, rest, now.temperature)).feasible:
                 what = "learned model" if then.payload == now.payload else "payload"
                 self.cancel(self._motion, f"The {what} changed. {verdict.summary}")
                 return self.poll()
@@ -114,15 +115,3 @@ class Dispatcher:
         self.robot.set_learned(conditions.learned)
         self.robot.set_measured_positions(conditions.measured_position)
         self.robot.retune(replace(self.robot.parameters, safety=conditions.safety))
-
-    def _infeasible(self, curve: Curve, conditions: Conditions) -> Verdict | None:
-        """Return the verdict if the curve breaks a limit."""
-        if not conditions.safety.check_trajectories:
-            return None
-        # A robot that stands past a limit must be able to come back.
-        limits, start = self.robot.limits, curve.sample(curve.start).position
-        robot = self.robot.with_limits(
-            lower=np.minimum(limits.lower, start), upper=np.maximum(limits.upper, start)
-        )
-        verdict = check(robot, curve, limits=SINGLE_PASS, temperature=conditions.temperature)
-        return None if verdict.feasible else verdict

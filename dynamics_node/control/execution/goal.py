@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 
 import numpy as np
@@ -90,7 +90,7 @@ class Goal:
         self._time_tolerance = time_tolerance
         self._canceled = False
         self._motion = dispatcher.submit(trajectory, stamp)
-        self._duration = dispatcher.duration
+        self._duration, self._note = dispatcher.duration, dispatcher.note
 
     def cancel(self) -> None:
         """Brake. The result comes once the reference is at rest."""
@@ -100,6 +100,10 @@ class Goal:
 
     def judge(self, progress: Progress) -> Result | None:
         """Return the result, or None while the goal is still running."""
+        result = self._outcome(progress)
+        return result and replace(result, message=f"{result.message} {self._note}".rstrip())
+
+    def _outcome(self, progress: Progress) -> Result | None:
         if self._canceled and (progress.resting or progress.motion != self._motion):
             return Result(Status.CANCELED, Code.SUCCESSFUL, "Canceled.")
         if self._canceled:

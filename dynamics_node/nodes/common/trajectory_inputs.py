@@ -16,6 +16,7 @@ from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.goal import Code, Goal, Result, Status, refusal
 from dynamics_node.control.execution.rendezvous import Progress
 from dynamics_node.errors import DynamicsError, TrajectoryError
+from dynamics_node.motion.sampled_plan import preload
 from dynamics_node.nodes.common import messages
 from dynamics_node.nodes.common.base import SpinningNode
 from dynamics_node.nodes.common.shared_payload import PAYLOAD_QOS, PAYLOAD_TOPIC
@@ -45,10 +46,12 @@ class TrajectoryInputs:
         report: Callable[[str], None],
         names: Sequence[str] = NAMES,
     ) -> None:
-        """``report`` is told why the latest trajectory was refused, or nothing if it was not."""
+        """``report`` is told why the latest trajectory was refused or slowed down, or nothing."""
+        preload()
         topic, action, payload_topic = names
         self._node, self._dispatcher, self._report = node, dispatcher, report
         self._goals: list[_OpenGoal] = []
+        self._slowed = False  # whether the report is about a slowed motion that is still running
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._timer = node.create_timer(_POLL_PERIOD, self._poll, clock=steady)
         if find_spec("control_msgs"):
@@ -80,7 +83,7 @@ class TrajectoryInputs:
             stamp = messages.seconds(message.header.stamp)
             self._dispatcher.submit(messages.trajectory_from(message), stamp)
         except DynamicsError as error:
-            self._report(f"Refused a trajectory: {error}")
+            self._refused(f"Refused a trajectory: {error}")
         else:
             self._started()
 
@@ -88,7 +91,7 @@ class TrajectoryInputs:
         try:
             item = _OpenGoal(handle, self._start(handle.request), Future())
         except DynamicsError as error:
-            self._report(f"Refused a goal: {error}")
+            self._refused(f"Refused a goal: {error}")
             result = refusal(error)
         except Exception as error:  # noqa: BLE001 - rclpy would abort with the code for success
             self._node.report_bug()
@@ -117,19 +120,33 @@ class TrajectoryInputs:
             messages.seconds(request.goal_time_tolerance),
         )
 
+    def _refused(self, reason: str) -> None:
+        self._slowed = False
+        self._report(reason)
+
     def _started(self) -> None:
-        self._report("")
+        self._slowed = self._dispatcher.slowed
+        self._report(self._dispatcher.note if self._slowed else "")
         self._timer.reset()
+
+    def _progress(self) -> Progress:
+        progress = self._dispatcher.poll()
+        if self._slowed and not self._dispatcher.busy:
+            self._slowed = False
+            if progress.interruption:  # its reason matters more
+                self._report("")
+        return progress
 
     def _poll(self) -> None:
         if not self._goals:  # each question costs the torque loop time
-            if not (self._dispatcher.busy and self._dispatcher.poll().conditions.learning):
+            busy = self._dispatcher.busy
+            if not (busy and (self._progress().conditions.learning or self._slowed)):
                 self._timer.cancel()
             return
         for item in self._goals:
             if item.handle.is_cancel_requested:
                 item.goal.cancel()
-        progress = self._dispatcher.poll()
+        progress = self._progress()
         for item in list(self._goals):
             if result := item.goal.judge(progress):
                 self._goals.remove(item)

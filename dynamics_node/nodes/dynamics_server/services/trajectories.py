@@ -12,13 +12,16 @@ from dynamics_node_interfaces.srv import (
 )
 
 from dynamics_node.analysis import payload
+from dynamics_node.analysis.admission import Admission, Start, admit_alone
 from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, check
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.analysis.retiming import retime
+from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import join
+from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.nodes.common.messages import fill, trajectory_from, trajectory_message
 from dynamics_node.nodes.dynamics_server.services.context import Context
 
@@ -26,10 +29,10 @@ from dynamics_node.nodes.dynamics_server.services.context import Context
 def check_feasibility(context: Context, request: Any, response: Any) -> None:
     """Answer ``~/check_feasibility``."""
     robot = context.robot_for(request)
-    curve, notes = _motion(context, robot, request)
-    verdict = check(robot, curve, **_options(request))
+    motion, notes = _motion(context, robot, request)
+    verdict = check(robot, motion, **_options(request))
     joints = [verdict.joints[robot.joints.index(name)] for name in _joint_order(robot, request)]
-    fill(response, verdict, joints=joints, message=" ".join([verdict.summary, *notes]))
+    fill(response, verdict, joints=joints, message=" ".join([verdict.explanation, *notes]))
 
 
 def max_payload(context: Context, request: Any, response: Any) -> None:
@@ -41,8 +44,6 @@ def max_payload(context: Context, request: Any, response: Any) -> None:
         motion = context.current_state().position
     else:
         motion, notes = _motion(context, robot, request)
-        if len(points) == 1 and not request.use_current_state:
-            motion = motion.sample(motion.end).position
     found = payload.max_payload(robot, motion, **_options(request))
     fill(response, found, message=" ".join([found.summary, *notes]))
 
@@ -50,12 +51,18 @@ def max_payload(context: Context, request: Any, response: Any) -> None:
 def add_feedforward(context: Context, request: Any, response: Any) -> None:
     """Answer ``~/add_feedforward``."""
     robot = context.robot_for(request)
-    curve, notes = _motion(context, robot, request)
-    cold = np.full(curve.width, robot.drives.ambient_temperature)
-    verdict = check(robot, curve, limits=SINGLE_PASS, temperature=cold)
-    if not verdict.feasible and robot.parameters.safety.check_trajectories:
-        raise NoSolutionError(f"{verdict.summary} Try ~/retime_trajectory.")
-    filled = with_efforts(robot, _motion(context, robot, request, exact=True)[0])
+    trajectory = trajectory_from(request.trajectory)
+    try:
+        if request.use_current_state:
+            trajectory, start = trajectory.commanded(robot), Start(context.current_state())
+            curve, verdict, note, _ = Admission(robot, trajectory).admit(start, _cold(robot))
+        else:
+            trajectory = trajectory.for_robot(robot)
+            curve, verdict, note, _ = admit_alone(robot, trajectory, _cold(robot))
+    except NoSolutionError as error:
+        raise NoSolutionError(f"{error} Try ~/retime_trajectory.") from error
+    verdict = verdict or check(robot, curve, limits=SINGLE_PASS, temperature=_cold(robot))
+    filled = with_efforts(robot, curve)
     assert filled.efforts is not None
     joints = _joint_order(robot, request)
     if not request.use_current_state:  # the pose of the other joints was only assumed
@@ -63,18 +70,15 @@ def add_feedforward(context: Context, request: Any, response: Any) -> None:
     filled = replace(filled, efforts=filled.efforts / robot.effort_per_command())
     response.trajectory = trajectory_message(filled, joints=joints)
     response.trajectory.header = request.trajectory.header
-    response.message = " ".join([verdict.summary, *notes])
+    response.message = " ".join(filter(None, [verdict.summary, note, *trajectory.notes]))
 
 
 def retime_trajectory(context: Context, request: Any, response: Any) -> None:
     """Answer ``~/retime_trajectory``."""
     robot = context.robot_for(request)
     path = named = trajectory_from(request.trajectory).commanded(robot)
-    columns = named.columns_in(robot)
     if request.use_current_state:
-        positions = np.tile(context.current_state().position, (len(named.times), 1))
-        positions[:, columns] = named.positions
-        path = replace(named.for_robot(robot), positions=positions, notes=named.notes)
+        path = replace(named.for_robot(robot, context.current_state().position), notes=named.notes)
     options = {"scale": request.scale, "tolerance": request.tolerance}
     result = retime(robot, path, request.method, request.duration or None, **options)
     verdict = check(robot, result)
@@ -84,15 +88,23 @@ def retime_trajectory(context: Context, request: Any, response: Any) -> None:
 
 
 def _motion(
-    context: Context, robot: Robot, request: Any, *, exact: bool = False
-) -> tuple[Curve, tuple[str, ...]]:
-    """Return the curve that a request asks about, and remarks on what was assumed."""
+    context: Context, robot: Robot, request: Any
+) -> tuple[Trajectory | Curve, tuple[str, ...]]:
+    """Return the motion that a request asks about, and remarks on what was assumed."""
     trajectory = trajectory_from(request.trajectory)
-    if request.use_current_state:
-        trajectory = trajectory.commanded(robot)
-        return join(robot, trajectory, context.current_state(), exact=exact), trajectory.notes
-    trajectory = trajectory.for_robot(robot)
-    return trajectory.curve(), trajectory.notes
+    if not request.use_current_state:
+        trajectory = trajectory.for_robot(robot)
+        return trajectory, trajectory.notes
+    trajectory, start = trajectory.commanded(robot), Start(context.current_state())
+    notes = trajectory.notes
+    if trajectory.accelerations is not None:  # only a planner's has more than one curve
+        trajectory, verdict = Admission(robot, trajectory).select(start, _cold(robot))
+        notes = (*verdict.notes, *notes)
+    return join(robot, trajectory, *start, exact=False), notes
+
+
+def _cold(robot: Robot) -> Array:
+    return np.full(len(robot.joints), robot.drives.ambient_temperature)
 
 
 def _options(request: Any) -> dict[str, Any]:

@@ -1,0 +1,261 @@
+"""Which curve a trajectory runs on from a given state: its own, a smoothed one or a slower one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
+from dynamics_node.analysis.feasibility.followed import check_and_choose
+from dynamics_node.analysis.feasibility.smoothing import FURTHEST, Choice, choose
+from dynamics_node.analysis.retiming import diagnosis
+from dynamics_node.analysis.retiming.slowing import least_factor, slowed_where_needed
+from dynamics_node.arrays import Array
+from dynamics_node.errors import NoSolutionError, ParameterError, TooLargeError, TrajectoryError
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.easing import eased
+from dynamics_node.motion.joining import BLEND_TIME, CREEP, TRACKING_ERROR, join
+from dynamics_node.motion.limits.position import Position
+from dynamics_node.motion.sampled_plan import KNOT_STEP, SampledPlan
+from dynamics_node.motion.stopping import stopping_time
+from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.parameters.joint_units import scaled
+
+_RINGING = 1.1  # of the points' largest acceleration; a curve that needs more does not follow them
+_EASINGS = (1.0, 2.5)  # of the time that a stop would take
+_CATCH_UP = 0.5  # [s] of a trajectory that the robot may pass while it is being slowed down
+
+_Judge = Callable[[Curve], Verdict]
+
+
+class Start(NamedTuple):
+    """Where a trajectory takes over; the fields are the arguments of :func:`join`."""
+
+    present: Point
+    age: float = 0.0
+    slack: float = 0.0
+
+
+class Admitted(NamedTuple):
+    """A curve that may run.
+
+    Attributes:
+        curve: Of all joints, from the start's state at time zero.
+        verdict: Its check; None if ``safety.check_trajectories`` is off.
+        note: A sentence if it is not the trajectory's plain curve.
+        slowed: Whether ``safety.when_infeasible`` has slowed it down.
+    """
+
+    curve: Curve
+    verdict: Verdict | None
+    note: str = ""
+    slowed: bool = False
+
+
+def check_once(robot: Robot, curve: Curve, temperature: Array) -> Verdict:
+    """Check one pass of a curve, from these winding temperatures [deg C]."""
+    start = curve.sample(curve.start).position
+    return check(_from(robot, start), curve, limits=SINGLE_PASS, temperature=temperature)
+
+
+class Admission:
+    """Finds the curve for one trajectory.
+
+    A start can lapse during the search. So this may be asked again with a later one, and then it
+    reuses what was slow to find. Every answer is checked with the robot as it is by then.
+    """
+
+    def __init__(self, robot: Robot, trajectory: Trajectory) -> None:
+        self._robot, self._trajectory = robot, trajectory.timed()
+        self._choice: Choice | None = None
+        self._from_rest: tuple[Array, Admitted] | None = None  # a slowed curve, and its first pose
+        self._factor = 1.0  # by which it was slowed for a moving start
+
+    def admit(self, start: Start, temperature: Array) -> Admitted:
+        """Return the first curve that passes :func:`check_once`.
+
+        Raises:
+            TrajectoryError: If the trajectory cannot be joined on.
+            NoSolutionError: If it is infeasible.
+        """
+        robot, safety = self._robot, self._robot.parameters.safety
+        if not safety.check_trajectories:
+            return Admitted(join(robot, self._trajectory, *start), None)
+        judge = partial(check_once, robot, temperature=temperature)
+        # Once slowed, a trajectory is off its schedule. So a later start changes only the state.
+        if self._from_rest and not start.present.moving:
+            pose, slowed = self._from_rest
+            if (pose == start.present.position).all() and judge(slowed.curve).feasible:
+                return slowed
+        if self._factor > 1 and self._trajectory.times[0] <= start.age:
+            start = start._replace(age=self._nearest_time(start))
+        trajectory, verdict = self.select(start, temperature)
+        if verdict.feasible:
+            return Admitted(join(robot, trajectory, *start), verdict, " ".join(verdict.notes))
+        if safety.when_infeasible != "slow_down":
+            raise NoSolutionError(verdict.explanation)
+        return self._slowed(start, judge, verdict)
+
+    def select(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict]:
+        """Return what to join on if nothing is slowed down, and its verdict with notes."""
+        robot, given = self._robot, self._trajectory
+        plain = join(robot, given, *start, exact=False)
+        if (verdict := check_once(robot, plain, temperature)).feasible:
+            return given, verdict
+        choice = self._choose(start.present, plain, verdict)
+        refused = given, replace(verdict, notes=() if choice.smoothed else choice.notes)
+        for other, notes in self._variants(start, choice):
+            with suppress(TrajectoryError):  # joined in progress, it may be too far behind
+                own = check_once(robot, join(robot, other, *start, exact=False), temperature)
+                if own.feasible:
+                    return other, replace(own, notes=notes)
+                if other is choice.smoothed:
+                    refused = other, replace(own, notes=notes)
+        return refused
+
+    def _choose(self, present: Point, plain: Curve, verdict: Verdict) -> Choice:
+        """Return the choice for the trajectory by itself, with the other joints where they are."""
+        if self._choice is None:
+            given, robot = self._trajectory, _from(self._robot, present.position)
+            whole = given.for_robot(robot, present.position)
+            same = np.array_equal(whole.curve().coefficients[:, 1:], plain.coefficients[:, 1:])
+            choice = choose(_from(robot, whole.positions[0]), whole, verdict if same else None)
+            smoothed = choice.smoothed and choice.smoothed.of_joints(given.joint_names)
+            self._choice = replace(choice, smoothed=smoothed)
+        return self._choice
+
+    def _variants(
+        self, start: Start, choice: Choice
+    ) -> Iterator[tuple[Trajectory, tuple[str, ...]]]:
+        """Yield what a planner may have meant, each with its notes."""
+        robot, given, present = self._robot, self._trajectory, start.present
+        if choice.smoothed:
+            yield choice.smoothed, choice.notes
+        if present.moving or start.age or choice.excess or given.times[0] >= BLEND_TIME:
+            return
+        first = given.for_robot(robot, present.position).positions[0]
+        gap = np.abs(robot.position_error(first, present.position))
+        slight = bool((gap <= scaled(TRACKING_ERROR, robot.prismatic)).all())
+        # Pilz's "already there" is the measured pose, 0.1 s ahead. And a plan that uses its limits
+        # in full has no room for blending out a wider gap.
+        if len(given.times) == 1:
+            needs_time = slight and given.accelerations is not None
+        else:
+            needs_time = not (slight or given.times[0]) and bool(SampledPlan.of(robot, given))
+        if needs_time:
+            motion = choice.smoothed or given
+            late = replace(motion, times=motion.times - motion.times[0] + BLEND_TIME)
+            yield late, (f"The move to the first point takes {BLEND_TIME:g} s.", *choice.notes)
+
+    def _nearest_time(self, start: Start) -> float:
+        """Return when the trajectory, around its start, is nearest to the present reference [s]."""
+        whole = self._trajectory.for_robot(self._robot, start.present.position)
+        times = np.linspace(whole.times[0], min(start.age + _CATCH_UP, whole.times[-1]), 1000)[:-1]
+        gaps = self._robot.position_error(whole.curve().sample(times)[0], start.present.position)
+        return float(times[np.linalg.norm(gaps, axis=1).argmin()])
+
+    def _slowed(self, start: Start, judge: _Judge, verdict: Verdict) -> Admitted:
+        robot, present = self._robot, start.present
+        shape = self._shape(verdict)
+        asked = join(robot, shape, *start)
+        if not present.moving:
+            found = self._slowed_from_rest(asked, judge)
+        else:
+            found = self._slowed_in_motion(shape, asked, start, judge)
+        if found is None:
+            raise NoSolutionError(f"{verdict.explanation} No slower timing was found that fits.")
+        duration = self._trajectory.times[-1] - start.age
+        excess = self._choice and self._choice.excess
+        worst = excess or verdict.violations[0]
+        note = (
+            f"Slowed down from {duration:.3f} s to {found[0].end:.3f} s, as {worst.joint} would "
+            f"use {worst.usage:.0%} of its {worst.limit} limit."
+        )
+        admitted = Admitted(*found, note, slowed=True)
+        self._from_rest = None if present.moving else (present.position, admitted)
+        return admitted
+
+    def _shape(self, verdict: Verdict) -> Trajectory:
+        """Return the trajectory to slow down. A timing would have to follow any ringing in it."""
+        given, robot = self._trajectory, self._robot
+        if self._choice and self._choice.smoothed:
+            return self._choice.smoothed
+        if plan := SampledPlan.of(robot, given):
+            peaks = np.array([item.peak_acceleration for item in verdict.joints])
+            stated = np.abs(np.asarray(given.accelerations)).max(axis=0)
+            rings = (peaks[given.columns_in(robot)] > _RINGING * stated + 1e-6).any()
+            smoothed = plan.smoothed(KNOT_STEP) if rings else None
+            if smoothed and plan.distance(smoothed) <= FURTHEST:
+                return smoothed
+        return given
+
+    def _slowed_from_rest(self, asked: Curve, judge: _Judge) -> tuple[Curve, Verdict] | None:
+        _require_in_range(judge(asked))
+        robot = _from(self._robot, asked.sample(0.0).position)
+        with suppress(TooLargeError, ParameterError):  # what the retimer cannot take
+            asked = slowed_where_needed(robot, asked)
+        found = least_factor(asked.slowed, judge)  # more than 1 only for heat, as a rule
+        return found and found[1:]
+
+    def _slowed_in_motion(
+        self, shape: Trajectory, asked: Curve, start: Start, judge: _Judge
+    ) -> tuple[Curve, Verdict] | None:
+        """Slow all of it by one factor: the robot moves on, and there is no time for more."""
+        robot, present = self._robot, start.present
+        stop = float(stopping_time(robot, present.position, present.velocity))
+
+        def stretched(factor: float) -> Curve:
+            v, a = shape.velocities, shape.accelerations
+            slower = Trajectory(
+                shape.joint_names,
+                (shape.times - start.age) * factor,
+                shape.positions,
+                None if v is None else v / factor,
+                None if a is None else a / factor**2,
+            )
+            return join(robot, slower, present, 0.0, start.slack)
+
+        ways: list[Callable[[float], Curve]] = []
+        if len(shape.times) > 1:
+            ways += [partial(eased, asked, duration=share * stop) for share in _EASINGS]
+        if shape.times[0] > start.age:  # the way to the first point is not the sender's
+            ways.append(stretched)
+        for way in ways:
+            with suppress(TrajectoryError):
+                if found := least_factor(way, judge, self._factor):
+                    self._factor = found[0]
+                    return found[1:]
+        return None
+
+
+def admit_alone(robot: Robot, trajectory: Trajectory, temperature: Array) -> Admitted:
+    """Admit a trajectory of all joints by itself: its curve runs from its first point to its last.
+
+    Raises:
+        NoSolutionError: If it is infeasible.
+    """
+    safety = robot.parameters.safety
+    if not safety.check_trajectories:
+        return Admitted(trajectory.curve(), None)
+    verdict, curve, _ = check_and_choose(robot, trajectory, SINGLE_PASS, temperature)
+    if verdict.feasible:
+        return Admitted(curve, verdict, " ".join(verdict.notes))
+    q, v, _ = curve.sample([curve.start, curve.end])
+    if safety.when_infeasible != "slow_down" or (np.abs(v) > scaled(CREEP, robot.prismatic)).any():
+        raise NoSolutionError(verdict.explanation)
+    return Admission(robot, trajectory).admit(Start(Point.at_rest(q[0])), temperature)
+
+
+def _from(robot: Robot, position: Array) -> Robot:
+    """Return the robot with a range that holds ``position``: it must be able to come back."""
+    lower, upper = robot.limits.lower, robot.limits.upper
+    return robot.with_limits(lower=np.minimum(lower, position), upper=np.maximum(upper, position))
+
+
+def _require_in_range(verdict: Verdict) -> None:
+    if outside := tuple(item for item in verdict.violations if item.limit == Position.kind):
+        raise diagnosis.infeasible(replace(verdict, violations=outside))

@@ -1,0 +1,68 @@
+"""The check of a motion, on the curve that a controller would follow."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dynamics_node.analysis.feasibility.checker import check_curve, kinds_of, plain_curve
+from dynamics_node.analysis.feasibility.smoothing import DECIDING, Choice, choose
+from dynamics_node.analysis.feasibility.verdict import Verdict
+from dynamics_node.arrays import Array
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.trajectory import Trajectory
+
+
+def check(
+    robot: Robot,
+    motion: Trajectory | Curve,
+    *,
+    limits: Iterable[str] | None = None,
+    temperature: Array | None = None,
+    pause: float | None = None,
+) -> Verdict:
+    """Check the whole curve of a motion against the robot's limits.
+
+    Efforts are the total at the drives, whatever part of it the hardware adds by itself. A
+    planner's trajectory is judged on the curve that the controller would run: where only the curve
+    between its points breaks a limit, that is a smoothed one, and ``notes`` says so.
+
+    Args:
+        robot: The model, with its payload.
+        motion: A trajectory, or a curve of the robot's joints in the robot's order.
+        limits: The kinds of limit to check; by default all of :data:`LIMITS`.
+        temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
+            default the motion repeats until they have settled. NaN where a drive has no model.
+        pause: The rest between repeats [s]; by default ``check.pause``.
+
+    Raises:
+        InputError: If an argument is malformed. An infeasible motion is a result.
+    """
+    return check_and_choose(robot, motion, limits, temperature, pause)[0]
+
+
+def check_and_choose(
+    robot: Robot,
+    motion: Trajectory | Curve,
+    limits: Iterable[str] | None = None,
+    temperature: Array | None = None,
+    pause: float | None = None,
+) -> tuple[Verdict, Curve, Choice]:
+    """Return the verdict of :func:`check`, the curve that it is about, and how that was chosen."""
+    curve, kinds = plain_curve(robot, motion), kinds_of(limits)
+    verdict = check_curve(robot, curve, kinds, temperature, pause)
+    if isinstance(motion, Curve):
+        return verdict, curve, Choice()
+    choice = choose(robot, motion, verdict if kinds >= DECIDING else None)
+    if choice.smoothed:
+        curve = choice.smoothed.curve()
+        verdict = check_curve(robot, curve, kinds, temperature, pause)
+    elif verdict.feasible:
+        return verdict, curve, Choice()
+    return replace(verdict, notes=choice.notes), curve, choice
+
+
+def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:
+    """Return the curve that the robot's joints follow in a motion."""
+    if isinstance(motion, Trajectory):
+        motion = choose(robot, motion).smoothed or motion
+    return plain_curve(robot, motion)
