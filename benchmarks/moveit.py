@@ -27,6 +27,7 @@ from dynamics_node.report.table import Table
 from support import planners, vendor_arms
 from support.robots import FR3_ARM, FR3_HOME, shared_robot
 from support.three_ways import WAYS
+from support.trajectory_controller import PERIOD
 
 Planner = Callable[[Robot, np.ndarray, float], planners.Plan]
 
@@ -86,8 +87,9 @@ def closed_loop(planner: Planner, count: int) -> Table:
     for name in ("ur10", "xarm7", "gen3"):
         home = np.array(vendor_arms.ARMS[name].home)
         true = vendor_arms.truth(name, loaded=False)
-        for way, model in (("direct", true), ("guarded", true), ("relay", true), ("direct", {})):
-            robot = vendor_arms.bare(name, **ACCELERATION, **model)
+        for way, model in (*((way, true) for way in WAYS), ("direct", {})):
+            rate = {} if way == "direct" else {"simulation.rate": 1 / PERIOD}
+            robot = vendor_arms.bare(name, **ACCELERATION, **model, **rate)
             ends = [
                 run_goal(WAYS[way](robot, home, plant=true), plan.trajectory)
                 for plan in plans(planner, robot, home, 1.0, count)

@@ -21,12 +21,13 @@ from dynamics_node.motion.easing import eased
 from dynamics_node.motion.joining import BLEND_TIME, CREEP, TRACKING_ERROR, join
 from dynamics_node.motion.limits.position import Position
 from dynamics_node.motion.sampled_plan import KNOT_STEP, SampledPlan
-from dynamics_node.motion.stopping import stopping_time
+from dynamics_node.motion.stopping import stop_from, stopping_time
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.joint_units import scaled
 
 _RINGING = 1.1  # of the points' largest acceleration; a curve that needs more does not follow them
-_EASINGS = (1.0, 2.5)  # of the time that a stop would take
+_EASINGS = (1.0, 0.5, 2.5)  # of the time that a stop would take
+_STOP_SHARE = 0.8  # of the limits, as a straight stop only estimates its efforts
 _CATCH_UP = 0.5  # [s] of a trajectory that the robot may pass while it is being slowed down
 
 _Judge = Callable[[Curve], Verdict]
@@ -73,7 +74,8 @@ class Admission:
         self._robot, self._trajectory = robot, trajectory.timed()
         self._choice: Choice | None = None
         self._from_rest: tuple[Array, Admitted] | None = None  # a slowed curve, and its first pose
-        self._factor = 1.0  # by which it was slowed for a moving start
+        self._age: float | None = None  # at which it was first slowed [s]
+        self._way, self._factor = 0, 1.0  # how it was slowed for a moving start
 
     def admit(self, start: Start, temperature: Array) -> Admitted:
         """Return the first curve that passes :func:`check_once`.
@@ -91,8 +93,9 @@ class Admission:
             pose, slowed = self._from_rest
             if (pose == start.present.position).all() and judge(slowed.curve).feasible:
                 return slowed
-        if self._factor > 1 and self._trajectory.times[0] <= start.age:
-            start = start._replace(age=self._nearest_time(start))
+        if self._age is not None:
+            due = self._trajectory.times[0] <= self._age
+            start = start._replace(age=self._nearest_time(start) if due else self._age)
         trajectory, verdict = self.select(start, temperature)
         if verdict.feasible:
             return Admitted(join(robot, trajectory, *start), verdict, " ".join(verdict.notes))
@@ -163,12 +166,15 @@ class Admission:
         shape = self._shape(verdict)
         asked = join(robot, shape, *start)
         if not present.moving:
+            _require_in_range(judge(asked))
             found = self._slowed_from_rest(asked, judge)
         else:
             found = self._slowed_in_motion(shape, asked, start, judge)
         if found is None:
-            raise NoSolutionError(f"{verdict.explanation} No slower timing was found that fits.")
-        duration = self._trajectory.times[-1] - start.age
+            cure = " Stop the robot, and plan from there." * present.moving
+            raise NoSolutionError(f"{verdict.explanation} No slower timing was found.{cure}")
+        self._age = start.age if self._age is None else self._age
+        duration = self._trajectory.times[-1] - self._age
         excess = self._choice and self._choice.excess
         worst = excess or verdict.violations[0]
         note = (
@@ -194,7 +200,6 @@ class Admission:
         return given
 
     def _slowed_from_rest(self, asked: Curve, judge: _Judge) -> tuple[Curve, Verdict] | None:
-        _require_in_range(judge(asked))
         robot = _from(self._robot, asked.sample(0.0).position)
         with suppress(TooLargeError, ParameterError):  # what the retimer cannot take
             asked = slowed_where_needed(robot, asked)
@@ -206,29 +211,28 @@ class Admission:
     ) -> tuple[Curve, Verdict] | None:
         """Slow all of it by one factor: the robot moves on, and there is no time for more."""
         robot, present = self._robot, start.present
-        stop = float(stopping_time(robot, present.position, present.velocity))
+        lead = float(shape.times[0]) - start.age
 
-        def stretched(factor: float) -> Curve:
-            v, a = shape.velocities, shape.accelerations
-            slower = Trajectory(
-                shape.joint_names,
-                (shape.times - start.age) * factor,
-                shape.positions,
-                None if v is None else v / factor,
-                None if a is None else a / factor**2,
-            )
-            return join(robot, slower, present, 0.0, start.slack)
+        def later(factor: float) -> Curve:
+            return join(robot, replace(shape, times=np.array([asked.end * factor])), present)
 
-        ways: list[Callable[[float], Curve]] = []
+        def after_a_stop(factor: float) -> Curve:
+            stop = stop_from(robot.derated(_STOP_SHARE), present)
+            rest = Point.at_rest(stop.sample(stop.end).position)
+            onward = Curve.between(rest, asked.sample(lead), lead)
+            onward = onward.then(asked.after(lead)) if len(shape.times) > 1 else onward
+            return stop.then(onward.slowed(factor))
+
+        ways: list[Callable[[float], Curve]] = [later]
         if len(shape.times) > 1:
-            ways += [partial(eased, asked, duration=share * stop) for share in _EASINGS]
-        if shape.times[0] > start.age:  # the way to the first point is not the sender's
-            ways.append(stretched)
-        for way in ways:
-            with suppress(TrajectoryError):
-                if found := least_factor(way, judge, self._factor):
-                    self._factor = found[0]
-                    return found[1:]
+            stopping = float(stopping_time(robot, present.position, present.velocity))
+            ways = [partial(eased, asked, duration=share * stopping) for share in _EASINGS]
+        if lead > 0:  # the way to the first point is not the sender's
+            ways.append(after_a_stop)
+        for index in range(min(self._way, len(ways) - 1), len(ways)):
+            if found := least_factor(ways[index], judge, self._factor):
+                self._way, self._factor = index, found[0]
+                return found[1:]
         return None
 
 

@@ -10,11 +10,10 @@ acceleration, as any mean does, and it keeps a straight path straight.
 import math
 from functools import cached_property
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.joining import CREEP
 from dynamics_node.motion.trajectory import Trajectory
@@ -131,7 +130,7 @@ class SampledPlan:
         return bool((np.abs(self.slopes - middle) <= half + reach).all())
 
     @cached_property
-    def _data(self) -> Any:
+    def _data(self) -> Indices:
         """The indices of the points to fit: the first in each knot step."""
         return np.unique(self.points.times // KNOT_STEP, return_index=True)[1]
 
@@ -141,7 +140,8 @@ class SampledPlan:
         start = times[0] - self._run_up(times - times[0], q - q[0])
         end = times[-1] + self._run_up(times[-1] - times, q - q[-1])
         count = max(math.ceil((end - start) / KNOT_STEP), 4)
-        return start + (end - start) / count * np.arange(-_FIXED, count + _FIXED + 1)
+        step = float(end - start) / count
+        return float(start) + step * np.arange(-_FIXED, count + _FIXED + 1)
 
     def _run_up(self, times: Array, travel: Array) -> float:
         """Return the time [s] to add at an end, for the travel within ``times`` of that end.

@@ -1,7 +1,7 @@
 """Timings that are nowhere faster than the motion that they replace.
 
-For the fastest of them, the path's parameter is the motion's own time. So "no faster" is a top speed
-of 1, and waits and careful stretches stay as they are.
+For the fastest of them, the path's parameter is the motion's own time. So "no faster" is a top
+speed of 1, and waits and careful stretches stay as they are.
 """
 
 from collections.abc import Callable
