@@ -10,12 +10,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-from dynamics_node import Robot, check
+from dynamics_node import Robot, Trajectory, check, retime
 from dynamics_node.analysis.admission import Admission, Start
 from dynamics_node.analysis.feasibility.smoothing import DECIDING
 from dynamics_node.control.execution.dispatch import Dispatcher
@@ -31,6 +32,7 @@ from support.trajectory_controller import PERIOD
 
 Planner = Callable[[Robot, np.ndarray, float], planners.Plan]
 
+VENDORS = ("ur10", "xarm7", "gen3")
 SCALINGS = (1.0, 0.9, 0.5, 0.1)
 ACCELERATION = {"actuators.all.max_acceleration": 5.0}  # [rad/s^2]
 FR3_ACCELERATION = (15.0, 7.5, 10.0, 12.5, 15.0, 20.0, 20.0)
@@ -40,7 +42,7 @@ def arms() -> Iterator[tuple[str, Robot, np.ndarray]]:
     """Yield each arm's name, model and first pose."""
     fr3 = shared_robot("fr3_hand", joints=FR3_ARM)
     yield "fr3", fr3.with_limits(acceleration=FR3_ACCELERATION, effort_rate=1000.0), FR3_HOME
-    for name in ("ur10", "xarm7", "gen3"):
+    for name in VENDORS:
         yield name, vendor_arms.bare(name, **ACCELERATION), np.array(vendor_arms.ARMS[name].home)
 
 
@@ -82,35 +84,61 @@ def offline(planner: Planner, count: int) -> Table:
 
 
 def closed_loop(planner: Planner, count: int) -> Table:
-    """Return how plans at full speed end, with the true model and with the URDF alone."""
+    """Return how plans at full speed end, with the true model, a learned one and the bare URDF."""
     rows = []
-    for name in ("ur10", "xarm7", "gen3"):
+    for name in VENDORS:
         home = np.array(vendor_arms.ARMS[name].home)
         true = vendor_arms.truth(name, loaded=False)
-        for way, model in (*((way, true) for way in WAYS), ("direct", {})):
+        models = {"true": true, "learned": {"adaptation.enabled": True}, "bare": {}}
+        for way, model in (*((x, "true") for x in WAYS), ("direct", "learned"), ("direct", "bare")):
             rate = {} if way == "direct" else {"simulation.rate": 1 / PERIOD}
-            robot = vendor_arms.bare(name, **ACCELERATION, **model, **rate)
-            ends = [
-                run_goal(WAYS[way](robot, home, plant=true), plan.trajectory)
-                for plan in plans(planner, robot, home, 1.0, count)
-            ]
-            left, error = np.transpose([x for x in ends if x] or [(np.nan, np.nan)])
-            figures = len(left), int((left > 0).sum()), 1e3 * left.min(), 1e3 * error.max()
-            rows.append([name, way, "true" if model else "bare", count, *figures])
-    header = ["arm", "way", "model", "plans", "accepted", "in time", "left [ms]", "error [mrad]"]
-    return Table(header, rows)
+            robot = vendor_arms.bare(name, **ACCELERATION, **models[model], **rate)
+            ends, rig = [], None
+            for trajectory, _ in plans(planner, robot, home, 1.0, count):
+                if model != "learned" or rig is None or rig.fault:
+                    rig = WAYS[way](robot, home, plant=true)
+                if model == "learned":
+                    for target in (*vendor_arms.targets(name, 0 if ends else 4), home):
+                        vendor_arms.move(rig, target)
+                ends.append(run_goal(rig, trajectory))
+            left, error = np.transpose(ends)
+            done = left > 0
+            worst = (1e3 * left[done].min(), 1e3 * error[done].max()) if done.any() else ("-", "-")
+            rows.append([name, way, model, count, int(done.sum()), *worst])
+    return Table(["arm", "way", "model", "plans", "in time", "left [ms]", "error [mrad]"], rows)
 
 
-def run_goal(rig: object, trajectory: object) -> tuple[float, float] | None:
-    """Return the time left [s] and the error at the result [rad]; None if it is refused."""
+def slowing(planner: Planner, count: int) -> Table:
+    """Return how plans for too high an acceleration end with slow_down; efforts bind too."""
+    rows = []
+    for name in VENDORS:
+        home, true = np.array(vendor_arms.ARMS[name].home), vendor_arms.truth(name, loaded=False)
+        settings = {"actuators.all.max_acceleration": 15.0, "safety.when_infeasible": "slow_down"}
+        robot, found = vendor_arms.bare(name, **settings, **true), []
+        for trajectory, path in plans(planner, robot.with_limits(acceleration=20), home, 1, count):
+            began = time.process_time()
+            curve = Admission(robot, trajectory).admit(Start(Point.at_rest(home)), 0 * home).curve
+            spent = time.process_time() - began
+            fastest = retime(robot, Trajectory.from_curve(robot.joints, curve)).times[-1]
+            off = planners.off_path(curve.sample(np.linspace(0, curve.end, 2000)).position, path)
+            left, error = run_goal(WAYS["direct"](robot, home, plant=true), trajectory)
+            found.append([left > -np.inf, curve.end / fastest, 1e3 * off, 1e3 * error, spent])
+        rows.append([name, count, int(np.sum(found, axis=0)[0]), *np.max(found, axis=0)[1:]])
+    header = ["arm", "plans", "reached", "duration/retime", "off path [mrad]", "error [mrad]"]
+    return Table([*header, "CPU [s]"], rows)
+
+
+def run_goal(rig: Any, trajectory: Trajectory) -> tuple[float, float]:
+    """Return the time left [s], minus infinity if the goal fails, and the last error [rad]."""
     rig.run(0.3)
     dispatcher = Dispatcher(rig.robot, rig.controller)
     tolerance = [(name, 0.01, 0.0) for name in rig.robot.joints]
     began, started = time.process_time(), rig.time
     try:
         goal = Goal(dispatcher, trajectory, goal_tolerance=tolerance)
-    except NoSolutionError:
-        return None
+    except NoSolutionError as error:
+        print(error, file=sys.stderr)
+        return -np.inf, np.inf
     spent = time.process_time() - began
     while not (result := goal.judge(dispatcher.poll())):
         rig.run(0.02)
@@ -127,7 +155,8 @@ def main() -> None:
     preload()
     print("Figures are the worst of each row.")
     print(offline(planners.time_optimal, 1 if quick else 20), end="\n\n")
-    print(closed_loop(planners.time_optimal, 1 if quick else 5))
+    print(closed_loop(planners.time_optimal, 1 if quick else 5), end="\n\n")
+    print(slowing(planners.time_optimal, 1 if quick else 5))
 
 
 if __name__ == "__main__":

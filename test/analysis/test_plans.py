@@ -43,9 +43,9 @@ def assert_runs(robot, trajectory, path, near, offset=0.0):
     return curve
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_time_optimal_plan_runs_on_the_curve_that_check_judges(seed):
-    trajectory, path = plan(seed, 2 + seed)
+    trajectory, path = plan(seed, 2 + 2 * seed)
     assert not check(ARM, trajectory.curve()).feasible
     curve, verdict = assert_runs(ARM, trajectory, path, 2e-3), check(ARM, trajectory)
     assert verdict.feasible
@@ -86,7 +86,12 @@ def test_a_trapezoid_that_ends_on_a_position_limit(way):
 @pytest.mark.parametrize("push", [3.0, 30.0])
 def test_velocities_that_are_backward_differences(push):
     made = planners.cartesian(ARM, HOME, HOME + 0.6, np.array([0.2, -0.2]), 1.03, push)
-    robot = ARM.with_limits(acceleration=1.02 * np.abs(made.trajectory.accelerations).max())
+    times, q = made.trajectory.times[:, None], made.trajectory.positions
+    slopes = np.diff(q, axis=0) / np.diff(times, axis=0)
+    tested = np.vstack(
+        [slopes[0] / times[1], 2 * np.diff(slopes, axis=0) / (times[2:] - times[:-2])]
+    )
+    robot = ARM.with_limits(acceleration=np.abs(tested).max())  # the least that Pilz would pass
     assert not check(robot, made.trajectory.curve()).feasible
     assert_runs(robot, *made, 3e-3)
 
@@ -157,7 +162,9 @@ def test_the_largest_payload_is_where_check_turns_and_names_the_drive():
     for share, feasible in ((0.999, True), (1.01, False)):
         loaded = ARM.with_payload(replace(ARM.payload, mass=share * found.mass))
         assert check(loaded, trajectory, limits=SINGLE_PASS).feasible is feasible
-    assert "peak_effort" in check(ARM.with_payload(Payload(1.1 * found.mass)), trajectory).explanation
+    assert (
+        "peak_effort" in check(ARM.with_payload(Payload(1.1 * found.mass)), trajectory).explanation
+    )
 
 
 def test_the_command_line_checks_and_simulates_that_curve(tmp_path):

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from dynamics_node import Trajectory
 from dynamics_node.analysis.feasibility import check
 from dynamics_node.analysis.payload import max_payload
+from support.planners import point_to_point
 from support.robots import own_robot
 from support.ros import Ros, params_file, trajectory_message
 
@@ -21,6 +22,7 @@ CHANGES = {
     "actuators.elbow.sign": -1.0,
     "actuators.all.torque_constant": 0.1,
     "actuators.all.continuous_effort": 25.0,
+    "actuators.all.max_acceleration": 6.0,
     "command_type": "current",
 }
 ROBOT = own_robot("two_link", **CHANGES)
@@ -104,6 +106,21 @@ def test_feedforward_is_in_the_drivers_sign_and_unit(ros):
     for point in filled.points:
         state = (x[::-1] for x in (point.positions, point.velocities, point.accelerations))
         assert_allclose(point.effort[::-1], ROBOT.inverse_dynamics(*state) / [3, -3])
+
+
+def test_a_planners_trajectory_is_checked_and_filled_in_on_one_smoothed_curve(ros):
+    plan = point_to_point(ROBOT.with_limits(acceleration=6), np.zeros(2), np.ones(2)).trajectory
+    fields = plan.times, plan.positions, plan.velocities, plan.accelerations
+    message = trajectory_message(ROBOT.joints, *fields)
+    checked, filled = (
+        ask(ros, name, trajectory=message) for name in ("check_feasibility", "add_feedforward")
+    )
+    assert checked.feasible
+    assert "smoothed" in checked.message
+    assert "smoothed" in filled.message
+    end = filled.trajectory.points[-1].time_from_start
+    assert end.sec + end.nanosec / 1e9 == pytest.approx(checked.duration)
+    assert np.abs([point.accelerations for point in filled.trajectory.points]).max() <= 6
 
 
 def test_from_the_measured_state(ros):

@@ -139,3 +139,10 @@ def test_the_relay_sends_a_stop_that_ends_in_the_holding_effort(ros, cause):
     last = received[-1].points[-1]
     assert not any(last.velocities)
     assert_allclose(last.effort, ROBOT.gravity_effort(last.positions))
+
+
+def test_the_relay_says_how_far_it_slowed_a_trajectory_down(ros):
+    _, received, send, diagnostics = start_relay(ros, **{"safety.when_infeasible": "slow_down"})
+    send(START + 0.2, 0.05)
+    ros.spin_until(lambda: "Slowed down from 0.050 s" in diagnostics[-1].status[0].message)
+    assert_allclose(ros.spin_until(lambda: received)[0].points[-1].positions, START + 0.2)

@@ -104,4 +104,7 @@ def _knots(section: Path, s: Array, clock: Array, even: float, crowding: float) 
     pieces = np.interp(places, section.breaks, np.arange(len(section.breaks)))
     count = even * times / span + _PER_PIECE * pieces + crowding * np.log(times / (span - times))
     marks = np.linspace(count[0], count[-1], int(count[-1] - count[0]) + 2)
-    return np.concatenate([[0.0], np.interp(marks, count, places), [section.length]])
+    knots = np.interp(marks, count, places)
+    kinks = section.kinks[(knots[0] < section.kinks) & (section.kinks < knots[-1])]
+    knots[np.rint(np.interp(kinks, knots, np.arange(len(knots)))).astype(np.intp)] = kinks
+    return np.concatenate([[0.0], knots, [section.length]])

@@ -15,9 +15,15 @@ _GRADING = 2.5  # a piece is at most this much longer than its neighbour, which 
 
 
 class Path(Protocol):
-    """What a timing needs of a path q(s), with s from zero to ``length``."""
+    """What a timing needs of a path q(s), with s from zero to ``length``.
+
+    Attributes:
+        breaks: Where its pieces meet, ends included.
+        kinks: Those at which its third derivative may step, so that a timing needs a point there.
+    """
 
     breaks: Array
+    kinks: Array
     length: float
 
     def derivatives(self, s: Array, count: int) -> Array:
@@ -42,6 +48,7 @@ class Section:
         self.length = float(s[-1])
         self._origin, offsets = points[0], points - points[0]
         self.breaks: Array = s[[0, -1]]
+        self.kinks: Array = np.empty(0)
         while True:
             sites = subdivided(self.breaks, _SITES)
             targets = along(offsets, s, sites)

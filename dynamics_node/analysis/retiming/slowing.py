@@ -5,11 +5,14 @@ speed of 1, and waits and careful stretches stay as they are.
 """
 
 from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
-from dynamics_node.analysis.feasibility import Verdict
+from dynamics_node.analysis.feasibility import Verdict, check
 from dynamics_node.analysis.feasibility.smoothing import DECIDING
+from dynamics_node.analysis.retiming import diagnosis
 from dynamics_node.analysis.retiming.methods import TOLERANCE
 from dynamics_node.analysis.retiming.timings import Timings
 from dynamics_node.analysis.retiming.uniform import without_steps
@@ -20,6 +23,7 @@ from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.base import Limit
 from dynamics_node.motion.limits.kinematic import Velocity
 
+_STILL = 1e-9  # [rad/s and rad/s^2]
 _PRECISION = 1.02  # of a factor
 _LARGEST_FACTOR = 1e4
 _STUCK = 0.97  # an excess that a slower run leaves this much of is not a matter of speed
@@ -31,6 +35,7 @@ class _TimedPath:
     def __init__(self, curve: Curve) -> None:
         self._curve = curve.shifted(-curve.start)
         self.breaks, self.length = self._curve.breaks, self._curve.end
+        self.kinks = self.breaks[1:-1]
 
     def derivatives(self, s: Array, count: int) -> Array:
         return self._curve.derivatives(s.clip(0.0, self.length), count)
@@ -58,7 +63,19 @@ def slowed_where_needed(robot: Robot, curve: Curve) -> Curve:
         NoSolutionError: If no timing helps.
     """
     limits = LimitSet(robot, [*LimitSet.of(robot).only(DECIDING).members, _AsAsked(robot)])
-    return Timings(limits, [_TimedPath(without_steps(curve, TOLERANCE))]).fastest().curve()
+    curve = without_steps(curve, TOLERANCE)
+    # Move by move, since a timing has nothing to hold on to while the robot waits.
+    still = np.abs(curve.derivatives(curve.breaks, 3)[1:]).max(axis=(0, 2)) < _STILL
+    still[[0, -1]] = True
+    moves = []
+    for first, last in pairwise(np.flatnonzero(still).tolist()):
+        move = Curve(curve.breaks[first : last + 1], curve.coefficients[first:last])
+        if not (verdict := check(robot, move, limits=DECIDING)).feasible:
+            if np.abs(move.coefficients[:, 1:]).max() < _STILL:
+                raise diagnosis.infeasible(verdict)
+            move = Timings(limits, [_TimedPath(move)]).fastest().curve()
+        moves.append(move)
+    return reduce(Curve.then, moves).shifted(-moves[0].start)
 
 
 def least_factor(
