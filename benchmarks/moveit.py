@@ -122,9 +122,11 @@ def slowing(planner: Planner, count: int) -> Table:
             fastest = retime(robot, Trajectory.from_curve(robot.joints, curve)).times[-1]
             off = planners.off_path(curve.sample(np.linspace(0, curve.end, 2000)).position, path)
             left, error = run_goal(WAYS["direct"](robot, home, plant=true), trajectory)
-            found.append([left > -np.inf, curve.end / fastest, 1e3 * off, 1e3 * error, spent])
+            found.append(
+                [left > -np.inf, 1e3 * (curve.end - fastest), 1e3 * off, 1e3 * error, spent]
+            )
         rows.append([name, count, int(np.sum(found, axis=0)[0]), *np.max(found, axis=0)[1:]])
-    header = ["arm", "plans", "reached", "duration/retime", "off path [mrad]", "error [mrad]"]
+    header = ["arm", "plans", "reached", "over retime [ms]", "off path [mrad]", "error [mrad]"]
     return Table([*header, "CPU [s]"], rows)
 
 

@@ -12,7 +12,7 @@ from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
 from dynamics_node.analysis.feasibility.followed import check_and_choose
 from dynamics_node.analysis.feasibility.smoothing import FURTHEST, Choice, choose
 from dynamics_node.analysis.retiming import diagnosis
-from dynamics_node.analysis.retiming.slowing import least_factor, slowed_where_needed
+from dynamics_node.analysis.retiming.slowing import least_factor, slowed_with_reserve
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError, ParameterError, TooLargeError, TrajectoryError
 from dynamics_node.model.robot import Robot
@@ -202,7 +202,7 @@ class Admission:
     def _slowed_from_rest(self, asked: Curve, judge: _Judge) -> tuple[Curve, Verdict] | None:
         robot = _from(self._robot, asked.sample(0.0).position)
         with suppress(TooLargeError, ParameterError):  # what the retimer cannot take
-            asked = slowed_where_needed(robot, asked)
+            asked = slowed_with_reserve(robot, asked)
         found = least_factor(asked.slowed, judge)  # more than 1 only for heat, as a rule
         return found and found[1:]
 

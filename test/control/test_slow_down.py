@@ -134,6 +134,15 @@ def test_it_starts_on_its_stamp_or_as_soon_as_it_can(wait, start):
     assert dispatcher.duration == admit_alone(SLOW_ARM, RUSHED, COLD).curve.end
 
 
+def test_it_leaves_effort_for_feedback_unless_gravity_needs_it():
+    robot = link(level=True, peak_effort=3, other=SLOWING | {"simulation.rate": 500})
+    plant = robot.with_parameters({"actuators.shoulder.armature": 0.007})
+    run = rehearse(robot, move(-1.5, 1.5, 0.3), plant, settle=0)
+    assert run.completed, run.message
+    assert run.tracking.peak_effort > 2.6
+    assert admit_alone(link(peak_effort=6.2, other=SLOWING), move(0, 0.2, 0.1), COLD[:1]).slowed
+
+
 def test_heat_slows_it_further():
     robot = link(level=True, max_acceleration=60, other=SLOWING, **WINDING)
     cold, hot = (admit_alone(robot, move(0, 1, 0.1), np.array([x])).curve for x in (20.0, 99.95))

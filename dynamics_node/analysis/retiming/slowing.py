@@ -14,15 +14,19 @@ from dynamics_node.analysis.feasibility import Verdict, check
 from dynamics_node.analysis.feasibility.smoothing import DECIDING
 from dynamics_node.analysis.retiming import diagnosis
 from dynamics_node.analysis.retiming.methods import TOLERANCE
+from dynamics_node.analysis.retiming.polyline import first_samples
 from dynamics_node.analysis.retiming.timings import Timings
 from dynamics_node.analysis.retiming.uniform import without_steps
 from dynamics_node.arrays import Array
+from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.base import Limit
 from dynamics_node.motion.limits.kinematic import Velocity
 
+_RESERVE = 0.1  # of the limits on effort
+_SHARE_OF_SPARE = 0.3  # the most of what gravity leaves that goes into the reserve
 _STILL = 1e-9  # [rad/s and rad/s^2]
 _PRECISION = 1.02  # of a factor
 _LARGEST_FACTOR = 1e4
@@ -52,6 +56,21 @@ class _AsAsked(Limit):
 
     def top_speed(self, _q: Array, _tangent: Array, speed: Array) -> Array:
         return np.minimum(speed, 1.0)
+
+
+def slowed_with_reserve(robot: Robot, curve: Curve) -> Curve:
+    """Return :func:`slowed_where_needed` with some effort left for feedback, where that can be.
+
+    A motion that rode an effort limit would end in a saturation fault.
+    """
+    limits, poses = robot.limits, curve.sample(first_samples(curve)).position
+    weight = float((np.abs(robot.body.gravity(poses)) / LimitSet.of(robot).envelope.effort).max())
+    reserve = float(np.clip((1 - weight) * _SHARE_OF_SPARE, 0.0, _RESERVE))
+    kept = {"velocity": limits.velocity, "acceleration": limits.acceleration}
+    try:
+        return slowed_where_needed(robot.derated(1 - reserve).with_limits(**kept), curve)
+    except NoSolutionError:
+        return slowed_where_needed(robot, curve)
 
 
 def slowed_where_needed(robot: Robot, curve: Curve) -> Curve:
