@@ -73,7 +73,7 @@ class Admission:
     def __init__(self, robot: Robot, trajectory: Trajectory) -> None:
         self._robot, self._trajectory = robot, trajectory.timed()
         self._choice: Choice | None = None
-        self._from_rest: tuple[Array, Admitted] | None = None  # a slowed curve, and its first pose
+        self._from_rest: tuple[Start, Curve, Admitted] | None = None  # and the curve to check
         self._age: float | None = None  # at which it was first slowed [s]
         self._way, self._factor = 0, 1.0  # how it was slowed for a moving start
 
@@ -88,20 +88,29 @@ class Admission:
         if not safety.check_trajectories:
             return Admitted(join(robot, self._trajectory, *start), None)
         judge = partial(check_once, robot, temperature=temperature)
-        # Once slowed, a trajectory is off its schedule. So a later start changes only the state.
         if self._from_rest and not start.present.moving:
-            pose, slowed = self._from_rest
-            if (pose == start.present.position).all() and judge(slowed.curve).feasible:
-                return slowed
+            before, checked, admitted = self._from_rest
+            same = (before.present.position == start.present.position).all()
+            if same and (admitted.slowed or before.age == start.age) and judge(checked).feasible:
+                return admitted
+        # Once slowed, a trajectory is off its schedule. So a later start changes only the state.
         if self._age is not None:
             due = self._trajectory.times[0] <= self._age
-            start = start._replace(age=self._nearest_time(start) if due else self._age)
+            age = self._nearest_time(start.present, self._age) if due else self._age
+            start = start._replace(age=age)
         trajectory, verdict = self.select(start, temperature)
         if verdict.feasible:
-            return Admitted(join(robot, trajectory, *start), verdict, " ".join(verdict.notes))
-        if safety.when_infeasible != "slow_down":
+            admitted = Admitted(join(robot, trajectory, *start), verdict, " ".join(verdict.notes))
+        elif safety.when_infeasible == "slow_down":
+            admitted = self._slowed(start, judge, verdict)
+        else:
             raise NoSolutionError(verdict.explanation)
-        return self._slowed(start, judge, verdict)
+        if admitted.note and not start.present.moving:
+            checked = (
+                admitted.curve if admitted.slowed else join(robot, trajectory, *start, exact=False)
+            )
+            self._from_rest = start, checked, admitted
+        return admitted
 
     def select(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict]:
         """Return what to join on if nothing is slowed down, and its verdict with notes."""
@@ -154,12 +163,12 @@ class Admission:
             late = replace(motion, times=motion.times - motion.times[0] + BLEND_TIME)
             yield late, (f"The move to the first point takes {BLEND_TIME:g} s.", *choice.notes)
 
-    def _nearest_time(self, start: Start) -> float:
-        """Return when the trajectory, around its start, is nearest to the present reference [s]."""
-        whole = self._trajectory.for_robot(self._robot, start.present.position)
-        times = np.linspace(whole.times[0], min(start.age + _CATCH_UP, whole.times[-1]), 1000)[:-1]
-        gaps = self._robot.position_error(whole.curve().sample(times)[0], start.present.position)
-        return float(times[np.linalg.norm(gaps, axis=1).argmin()])
+    def _nearest_time(self, present: Point, since: float) -> float:
+        """Return when the trajectory first comes nearest to ``present``, from ``since`` on [s]."""
+        whole = self._trajectory.for_robot(self._robot, present.position)
+        times = np.linspace(since, min(since + _CATCH_UP, whole.times[-1]), 1000)[:-1]
+        gaps = self._robot.position_error(whole.curve().sample(times)[0], present.position)
+        return float(times[(np.diff(np.linalg.norm(gaps, axis=1), append=np.inf) > 0).argmax()])
 
     def _slowed(self, start: Start, judge: _Judge, verdict: Verdict) -> Admitted:
         robot, present = self._robot, start.present
@@ -181,9 +190,7 @@ class Admission:
             f"Slowed down from {duration:.3f} s to {found[0].end:.3f} s, as {worst.joint} would "
             f"use {worst.usage:.0%} of its {worst.limit} limit."
         )
-        admitted = Admitted(*found, note, slowed=True)
-        self._from_rest = None if present.moving else (present.position, admitted)
-        return admitted
+        return Admitted(*found, note, slowed=True)
 
     def _shape(self, verdict: Verdict) -> Trajectory:
         """Return the trajectory to slow down. A timing would have to follow any ringing in it."""
@@ -194,7 +201,8 @@ class Admission:
             peaks = np.array([item.peak_acceleration for item in verdict.joints])
             stated = np.abs(np.asarray(given.accelerations)).max(axis=0)
             rings = (peaks[given.columns_in(robot)] > _RINGING * stated + 1e-6).any()
-            smoothed = plan.smoothed(KNOT_STEP) if rings else None
+            outside = any(item.limit == Position.kind for item in verdict.violations)
+            smoothed = plan.smoothed(KNOT_STEP) if rings or outside else None
             if smoothed and plan.distance(smoothed) <= FURTHEST:
                 return smoothed
         return given

@@ -125,6 +125,19 @@ def test_a_moving_arm_gets_there_though_its_start_lapses(poses, stamped):
     assert_allclose(rig.plant.position, GOAL, atol=0.01)
 
 
+def test_a_trajectory_that_goes_on_from_a_moving_arm_is_met_where_the_arm_has_got_to():
+    rig = Rig(LINK, [0.0])
+    rig.controller.follow(points([0, 1, 3, 4], [0, 0.4, 2, 2.4], [0, 0.8, 0.8, 0]))
+    rig.run(1.2)
+    q = rig.references[0, -1, 0] + 0.04
+    onward = points([0, 1, 2, 2.1], [q, q + 0.8, q + 1.2, q + 1.3], [0.8, 0.8, 0, 0])
+    dispatcher, since = Dispatcher(rig.robot, late := Late(rig)), len(rig.commands)
+    dispatcher.submit(onward)
+    assert (dispatcher.slowed, late.offers) == (True, 2)
+    rig.run(1.0)
+    assert rig.references[1, since:].min() > 0  # it never turns back for the first point
+
+
 @pytest.mark.parametrize(("wait", "start"), [(0.5, 0.5), (0.1, 0.4)])
 def test_it_starts_on_its_stamp_or_as_soon_as_it_can(wait, start):
     rig = Rig(SLOW_ARM, HOME)

@@ -16,6 +16,7 @@ from dynamics_node.motion.trajectory import Trajectory
 
 _FIRST_LEAD = 0.05  # [s]
 _ATTEMPTS = 8
+_HANDOVER_SHARE = 0.0125  # of a curve's duration: about what checking and sending it take
 
 
 class _Accepted(NamedTuple):
@@ -80,8 +81,10 @@ class Dispatcher:
                 self._curves = [item for item in self._curves if item.start < start]
                 self._curves.append(_Accepted(curve, start, rendezvous.conditions))
                 return motion
-            searched = bool(note) and not attempt  # the next attempt reuses what this one found
-            lead = 2 * max(lead, 0.0 if searched else time.monotonic() - began)
+            spent = time.monotonic() - began
+            if note and not attempt:  # the next attempt reuses what took this one so long
+                spent = _HANDOVER_SHARE * curve.end
+            lead = 2 * max(lead, spent)
         raise NotReadyError("The robot's motion kept changing while this one was checked. Retry.")
 
     def cancel(self, motion: int, reason: str) -> None:
