@@ -77,7 +77,7 @@ def run_ours(robot: Robot, spline: object) -> tuple[float, float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         write_trajectory(Path(folder) / "result.csv", result)
         result = read_trajectory(Path(folder) / "result.csv")
-    if not (verdict := check(robot, result)).feasible:
+    if not (verdict := check(robot, result.curve())).feasible:
         raise DynamicsError(verdict.summary)
     usage = max(paths.usage_of(robot, result).values())
     return verdict.duration, usage, spent, paths.distance(path, result, 20_000)

@@ -111,7 +111,7 @@ def excite(
         q, v, a = design.motion(best, design.basis(times))
         q[::steps], v[::steps], a[::steps] = design.start, 0.0, 0.0  # not merely to rounding
         trajectory = Trajectory(robot.joints, times, q, v, a)
-        if (verdict := check(robot, trajectory)).feasible:
+        if (verdict := check(robot, trajectory.curve())).feasible:
             conditions = design.condition_number(best), design.condition_number(first)
             bounds = design.lower, design.upper
             return Excitation(trajectory, *bounds, verdict, *conditions, _SHRINK**attempt)
