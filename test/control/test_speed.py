@@ -15,6 +15,7 @@ from support import paths, vendor_arms
 from support.moves import link
 from support.rig import Rig
 from support.robots import own_robot
+from support.three_ways import WAYS
 
 START, END = np.array([0.3, -0.6]), np.array([-0.5, 0.6])
 BINDING = {
@@ -272,3 +273,21 @@ def test_a_change_that_is_still_due_is_replaced_and_not_queued(rig):
     plan = rig.controller.reference.at_rate(now + 0.08, 0.5).at_rate(now + 0.05, 0.0)
     q = plan.future(now).sample(np.linspace(0, 1, 1000)).position
     assert np.abs(np.diff(q, axis=0)).max() < 3e-3
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_each_way_slows_pauses_and_resumes_on_the_path(way):
+    rig = WAYS[way](own_robot("two_link"), START)
+    follower, seen = rig.controller, []
+    rig.move_to(END, 1.0)
+    for scale in (1.0, 0.8, 0.6, 0.5):
+        follower.set_parameters(follower.robot.parameters.updated({"speed_scale": scale}))
+        seen += rig.run(0.3 if scale == 1 else 0.02, lambda: rig.plant.position)
+    follower.pause()
+    seen += rig.run(0.6, lambda: rig.plant.position)
+    assert np.abs(rig.plant.velocity).max() < 2e-3
+    assert np.abs(rig.plant.position - END).min() > 0.3
+    follower.resume()
+    seen += rig.run(1.5, lambda: rig.plant.position)
+    assert (rig.fault, follower.reference.resting) == (None, True)
+    assert paths.furthest(np.array(seen), np.linspace(START, END, 100)) < 1e-3

@@ -11,6 +11,7 @@ from dynamics_node.motion.curve import Point
 from support import paths, streams, vendor_arms
 from support.rig import Rig
 from support.robots import own_robot
+from support.three_ways import GuardedRig
 
 START, AWAY = np.array([0.3, -0.6]), np.array([-0.5, 0.6])
 WAVE = streams.wave(START)
@@ -399,3 +400,17 @@ def test_a_joint_that_starts_past_its_limit_comes_back_for_good():
     keep_sending(rig, START, 1.0)
     assert 0.249 < rig.references[0, -1, 0] < 0.251
     assert rig.references[0, :, 0].max() <= START[0] + 1e-9
+
+
+@pytest.mark.parametrize("name", ["ur10", "xarm7"])
+def test_the_guarded_way_follows_a_stream_and_holds_if_the_process_dies(name):
+    home = np.array(vendor_arms.ARMS[name].home)
+    model, wave = vendor_arms.bare(name, **vendor_arms.identified(name)), streams.wave(home)
+    rig = GuardedRig(model, home, plant=vendor_arms.truth(name))
+    sent = streams.send(rig, wave, 50, 1.6, jitter=0.4, loss=0.05)
+    lag, error = streams.lag_and_error(wave, *sent, since=0.8)
+    assert (lag < 0.07, error < 3e-3) == (True, True), (lag, error)
+    rig.alive, position = False, rig.plant.position
+    rig.run(0.6)
+    assert 0.02 < np.abs(rig.plant.position - position).max() < 0.1
+    assert np.abs(rig.plant.velocity).max() < 0.01
