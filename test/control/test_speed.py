@@ -277,7 +277,7 @@ def test_a_change_that_is_still_due_is_replaced_and_not_queued(rig):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_slows_pauses_and_resumes_on_the_path(way):
-    rig = WAYS[way](own_robot("two_link"), START)
+    rig = WAYS[way](own_robot("two_link", **{"simulation.rate": 500}), START)
     follower, seen = rig.controller, []
     rig.move_to(END, 1.0)
     for scale in (1.0, 0.8, 0.6, 0.5):
