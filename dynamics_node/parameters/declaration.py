@@ -36,6 +36,8 @@ KIND_NAMES: dict[Any, str] = {
     Any: "a number, text, true or false, or a list of one of those",
 }
 
+_LEAVES = (float, int, str, tuple)
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -173,8 +175,11 @@ def find(group: type, name: str) -> tuple[Declaration, tuple[str, ...]]:
     raise ParameterError(f"Unknown parameter '{name}'. {suggestion(name, valid)}")
 
 
-def build(group: type, values: Mapping[str, Any]) -> Any:
-    """Return an instance of ``group`` with checked ``values``, given by dotted name."""
+def build(group: type, values: Mapping[str, Any], base: Any = None) -> Any:
+    """Return an instance of ``group`` with checked ``values``, given by dotted name.
+
+    The others have their defaults, or are shared with the instance ``base``.
+    """
     tree: dict[str, Any] = {}
     for name, value in values.items():
         declaration, keys = find(group, name)
@@ -183,18 +188,20 @@ def build(group: type, values: Mapping[str, Any]) -> Any:
             for key in keys[:-1]:
                 branch = branch.setdefault(key, {})
             branch[keys[-1]] = declaration.convert(name, value)
-    return _instantiate(group, tree)
+    return _instantiate(group, tree, base)
 
 
 _hints = cache(get_type_hints)
 
 
-def _instantiate(hint: Any, tree: Any) -> Any:
+def _instantiate(hint: Any, tree: Any, base: Any) -> Any:
     if get_origin(hint) is Mapping:
-        return {key: _instantiate(get_args(hint)[1], value) for key, value in tree.items()}
+        base, inner = base or {}, get_args(hint)[1]
+        return base | {key: _instantiate(inner, tree[key], base.get(key)) for key in tree}
     if isinstance(hint, type) and is_dataclass(hint):
-        hints = _hints(hint)
-        return hint(**{key: _instantiate(hints[key], value) for key, value in tree.items()})
+        hints, kept = _hints(hint), {} if base is None else vars(base)
+        given = {key: _instantiate(hints[key], tree[key], kept.get(key)) for key in tree}
+        return hint(**kept | given)
     return tree
 
 
@@ -206,5 +213,10 @@ def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
         return {} if tree is None else {prefix: tree}
     leaves: dict[str, Any] = {}
     for key, value in tree.items():
-        leaves.update(flatten(value, f"{prefix}.{key}" if prefix else str(key)))
+        if value is not None:
+            name = f"{prefix}.{key}" if prefix else str(key)
+            if isinstance(value, _LEAVES):  # most are, and the tests above are slow
+                leaves[name] = value
+            else:
+                leaves.update(flatten(value, name))
     return leaves

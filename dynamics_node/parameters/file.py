@@ -1,6 +1,6 @@
 """Reading and writing ROS 2 parameter files."""
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -103,6 +103,30 @@ def _select(sections: Sections, node: str, source: str) -> Parameters:
 def dump_parameters(parameters: Parameters, *, defaults: bool = False) -> str:
     """Return a parameter file for all nodes: what differs from the defaults, or everything."""
     values = parameters.values() if defaults else parameters.changed_values()
+    return dump_sections({"/**": _nested(values)})
+
+
+class RepeatedDump:
+    """Gives :func:`dump_parameters` again and again, and writes only the groups that have changed.
+
+    PyYAML takes milliseconds for a whole file.
+    """
+
+    def __init__(self) -> None:
+        self._written: dict[str, tuple[str, str]] = {}  # by group: its repr, and its lines
+
+    def steps(self, parameters: Parameters) -> Generator[None, None, str]:
+        """Return the text, pausing before each group that has to be written."""
+        tree, heading = _nested(parameters.changed_values()), f"/**:\n  {_MARKER}:\n"
+        for name, group in tree.items():
+            if self._written.get(name, ("",))[0] != repr(group):
+                yield
+                lines = dump_sections({"/**": {name: group}}).removeprefix(heading)
+                self._written[name] = repr(group), lines
+        return heading + "".join(self._written[name][1] for name in tree)
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
     tree: dict[str, Any] = {"format_version": FORMAT_VERSION}
     for name, value in values.items():
         if value == ():
@@ -112,7 +136,7 @@ def dump_parameters(parameters: Parameters, *, defaults: bool = False) -> str:
         for group in groups:
             branch = branch.setdefault(group, {})
         branch[leaf] = value
-    return dump_sections({"/**": tree})
+    return tree
 
 
 class _Dumper(yaml.SafeDumper):

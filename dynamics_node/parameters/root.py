@@ -1,7 +1,8 @@
 """All parameters of all nodes, as one immutable value."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import ParameterError, suggestion
 from dynamics_node.parameters.analysis import CheckParameters
 from dynamics_node.parameters.control import ControlParameters
-from dynamics_node.parameters.declaration import Numbers, build, flatten, parameter
+from dynamics_node.parameters.declaration import Numbers, build, find, flatten, parameter
 from dynamics_node.parameters.identification import EstimationParameters
 from dynamics_node.parameters.joint_units import is_for_turning, unmarked
 from dynamics_node.parameters.laws import law_addresses
@@ -49,15 +50,7 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
             )
         ours = {name: value for name, value in flat.items() if is_ours(name)}
         parameters: Parameters = build(cls, ours)
-        modes = [address.mode for address in law_addresses(parameters.laws)]
-        if (mode := parameters.mode) not in modes:
-            raise ParameterError(f"Parameter 'mode' cannot be '{mode}'. {suggestion(mode, modes)}")
-        if parameters.law and not parameters.laws:
-            raise ParameterError(
-                f"Parameter 'law.{next(iter(parameters.law))}' is for a law of your own, but "
-                "'laws' names none. Name it there, or remove this."
-            )
-        return parameters
+        return parameters._with_known_law()
 
     def values(self) -> dict[str, Any]:
         """Return every parameter that has a value, by dotted name."""
@@ -65,7 +58,7 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
 
     def changed_values(self) -> dict[str, Any]:
         """Return the parameters that differ from their defaults, by dotted name."""
-        defaults = flatten(Parameters())
+        defaults = _defaults()
         return {
             name: value
             for name, value in flatten(self).items()
@@ -76,9 +69,37 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
 
     def updated(self, changes: Mapping[str, Any]) -> "Parameters":
         """Return a checked copy with ``changes``. None under a dotted name restores its default."""
+        if all(_is_live(name, value) for name, value in changes.items()):
+            # These change beside the torque loop, which has no time to check all the others again.
+            changed: Parameters = build(Parameters, changes, self)
+            return changed._with_known_law()
         cleared = {name for name, value in changes.items() if value is None}
         kept = {name: value for name, value in self.changed_values().items() if name not in cleared}
         return Parameters.from_values(kept | flatten(changes))
+
+    def _with_known_law(self) -> "Parameters":
+        """Return these parameters, unless ``mode`` or ``law`` asks for a law that is not there."""
+        modes = [address.mode for address in law_addresses(self.laws)]
+        if (mode := self.mode) not in modes:
+            raise ParameterError(f"Parameter 'mode' cannot be '{mode}'. {suggestion(mode, modes)}")
+        if self.law and not self.laws:
+            raise ParameterError(
+                f"Parameter 'law.{next(iter(self.law))}' is for a law of your own, but "
+                "'laws' names none. Name it there, or remove this."
+            )
+        return self
+
+
+@cache
+def _defaults() -> Mapping[str, Any]:
+    return flatten(Parameters())
+
+
+def _is_live(name: str, value: Any) -> bool:
+    """Tell whether this gives one value to one parameter that may change while a node runs."""
+    if not (isinstance(value, float | int | str | Sequence) and is_ours(name)):
+        return False
+    return find(Parameters, name)[0].spec.live
 
 
 def is_ours(name: str) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.adaptation.integral_pace import JointLoops
+from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
@@ -83,6 +84,10 @@ class GainDesign:
 
     def gains(self, parameters: Parameters, period: float = DEFAULT_PERIOD) -> Gains:
         """Return the gains for a loop of this ``period`` [s]: those that are set, else defaults."""
+        return at_once(self.gains_in_steps(parameters, period))
+
+    def gains_in_steps(self, parameters: Parameters, period: float) -> Steps[Gains]:
+        """Return :meth:`gains`, pausing before each search for eigenvalues."""
         joints, w = self._robot.joints, parameters.bandwidth
 
         def given(name: str, default: Array) -> Array:
@@ -102,17 +107,17 @@ class GainDesign:
         kd = given("kd", 2 * np.sqrt(kp))
         lacking = np.maximum(floor - least * kp, 0.0) * (parameters.kp is None)
         wanted = np.maximum(2 * np.sqrt(least * floor) - least * kd, 0.0) * (lacking > 0)
-        share = self._carried(wanted, max(2 * fastest - kd.max(), 0.0))
+        share = yield from self._carried(wanted, max(2 * fastest - kd.max(), 0.0))
 
         stiffness = np.maximum(self.inertia * w**2, floor)
         damping = 2 * np.sqrt(self.inertia * stiffness)
-        carried = self._carried(damping, _OVERDAMPED * 2 * max(fastest, w))
+        carried = yield from self._carried(damping, _OVERDAMPED * 2 * max(fastest, w))
         # Where the delay cuts the damping, keep the stiffness that it can still damp.
         kept = np.clip((carried / _LEAST_DAMPING_RATIO) ** 2, carried, 1.0)
         stiffness = given("stiffness", np.maximum(stiffness * kept, floor * np.sqrt(carried)))
         if parameters.stiffness is not None:
             damping = 2 * np.sqrt(self.inertia * stiffness)
-            carried = self._carried(damping, _OVERDAMPED * 2 * fastest)
+            carried = yield from self._carried(damping, _OVERDAMPED * 2 * fastest)
         damping = given("damping", damping * carried)
 
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -168,11 +173,19 @@ class GainDesign:
     ) -> str:
         """Return a sentence if the loop cannot carry the mode's gains, else an empty string."""
         gains = self.gains(parameters, period)
+        return at_once(self.warning_in_steps(parameters, period, gains, in_pd_mode=in_pd_mode))
+
+    def warning_in_steps(
+        self, parameters: Parameters, period: float, gains: Gains, *, in_pd_mode: bool
+    ) -> Steps[str]:
+        """Return :meth:`warning`, given the ``gains`` of these parameters."""
         safe, cause = self.safe_bandwidth(parameters, period)
         bandwidths = np.sqrt(gains.stiffness / self.inertia)
         if in_pd_mode:
             asked = bandwidths.max() if parameters.stiffness else parameters.bandwidth
-            fastest = max(self._fastest(gains.damping) / 2, self._fastest(gains.stiffness) ** 0.5)
+            damped = yield from self._fastest(gains.damping)
+            sprung = yield from self._fastest(gains.stiffness)
+            fastest = max(damped / 2, sprung**0.5)
             lag = fastest * (parameters.command_delay + period)
             asked = (
                 max(asked, fastest) if lag > 1.01 * _OVERDAMPED * _BANDWIDTH_TIMES_DELAY else asked
@@ -198,10 +211,11 @@ class GainDesign:
         coupling: Array = self._mobility * np.outer(root, root)
         return coupling
 
-    def _fastest(self, gain: Array) -> float:
+    def _fastest(self, gain: Array) -> Steps[float]:
+        yield
         return float(np.linalg.eigvalsh(self._coupling(gain)).max())
 
-    def _carried(self, damping: Array, rate: float) -> Array:
+    def _carried(self, damping: Array, rate: float) -> Steps[Array]:
         """Return the share of each joint's damping that keeps every mode slower than ``rate``.
 
         Scaling by the absolute row sums of the coupling bounds its eigenvalues, as in Gershgorin.
@@ -210,7 +224,7 @@ class GainDesign:
         sums = np.abs(self._coupling(damping)).sum(axis=2).max(axis=0)
         share: Array = np.minimum(1.0, rate / np.maximum(sums, 1e-12))
         for _ in range(3):
-            if (share < 1).any() and (used := self._fastest(damping * share)) > 0:
+            if (share < 1).any() and (used := (yield from self._fastest(damping * share))) > 0:
                 share = np.minimum(1.0, share * rate / used)
         return share
 

@@ -3,6 +3,7 @@
 import math
 from copy import deepcopy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from dynamics_node.control.adaptation.integral_pace import IntegralPace
 from dynamics_node.control.contact.interaction import Interaction
 from dynamics_node.control.laws.assist import Yielding
 from dynamics_node.control.laws.base import Effort, Law, LawContext, LawError
-from dynamics_node.control.laws.gains import DEFAULT_PERIOD, GainDesign
+from dynamics_node.control.laws.gains import DEFAULT_PERIOD, GainDesign, Gains
 from dynamics_node.control.laws.joint_space import ComputedTorque, GravityCompensation
 from dynamics_node.control.laws.plugins import (
     Options,
@@ -23,6 +24,7 @@ from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.shaping import Shaper
 from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.filter import State
+from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
@@ -30,6 +32,16 @@ from dynamics_node.parameters.laws import MODES, law_addresses
 from dynamics_node.parameters.root import Parameters, check_lengths
 
 _ESTIMATOR_LAG = 1.5  # periods by which a velocity from positions comes late
+
+
+class _Tuning(NamedTuple):
+    """The slow part of a change of parameters."""
+
+    delayed: Parameters  # with the velocity estimate's lag in ``command_delay``
+    period: float
+    gains: Gains
+    safe_gains: Gains  # the defaults, as far as the loop can carry them
+    warning: str
 
 
 class LawSelector:
@@ -51,34 +63,39 @@ class LawSelector:
         self._design = GainDesign(robot)
         self._period, self._estimating = DEFAULT_PERIOD, False
         self._by_state: dict[Control, Law] = {}
+        self._prepared: _Tuning | None = None
         self.update(robot.parameters)
         self._standby = GravityCompensation(LawContext(robot, self.gains, {}, interaction))
         self.running: Law = self._standby
         self._selected: Control | None = None
 
+    def prepare(self, parameters: Parameters) -> Steps[None]:
+        """Design the gains ahead of an :meth:`update`, which is then quick. Nothing changes yet."""
+        self._prepared = yield from self._tune(self._delayed(parameters), self._period)
+
     def update(self, parameters: Parameters) -> None:
         """Take other parameters, or raise :class:`ParameterError` and change nothing."""
         robot, design, period = self._robot, self._design, self._period
+        tuning, self._prepared = self._prepared, None
         check_lengths(parameters, robot.joints)
         self._interaction.check(parameters)
         if parameters.mode not in self._classes:
             raise LawError(f"The law '{parameters.mode}' is not loaded; 'laws' is read-only.")
         own = [law for mode, law in self._classes.items() if mode not in MODES]
         check_options(own, parameters.law)
-        lag = _ESTIMATOR_LAG * period * self._estimating
-        delayed = replace(parameters, command_delay=parameters.command_delay + lag)
-        context = LawContext(robot, design.gains(delayed, period), {}, self._interaction)
+        delayed = self._delayed(parameters)
+        if tuning is None or (tuning.delayed, tuning.period) != (delayed, period):
+            tuning = at_once(self._tune(delayed, period))
+        context = LawContext(robot, tuning.gains, {}, self._interaction)
         law = self._build(parameters, context)
 
         self.gains, self.mode_law, self._selected = context.gains, law, None
-        self.warning = design.warning(delayed, period, in_pd_mode=law.uses_pd_gains)
+        self.warning = tuning.warning
         self._interaction.configure(law, self._classes, delayed.command_delay + period)
         self._shaper.integral_limit = context.gains.integral_limit
         self._pace.configure(design.joint_loops(delayed, context.gains, pd=law.uses_pd_gains))
         # The user's gains are the ones that were tried on the robot, so they stop it if they can.
-        safe = min(parameters.bandwidth, design.safe_bandwidth(delayed, period)[0])
-        defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)
-        fallback = ComputedTorque(replace(context, gains=design.gains(defaults, period)))
+        fallback = ComputedTorque(replace(context, gains=tuning.safe_gains))
         candidates = (law, ComputedTorque(context), fallback)
         braking = [item for item in candidates if item.holds and item.follows_trajectories]
         # A fault may come from gains that were warned of, or from a user's law.
@@ -132,6 +149,24 @@ class LawSelector:
             raise NotReadyError(
                 f"The mode {mode} follows no joint trajectory. Change 'mode' first."
             )
+
+    def _delayed(self, parameters: Parameters) -> Parameters:
+        if not self._estimating:
+            return parameters
+        lag = _ESTIMATOR_LAG * self._period
+        return replace(parameters, command_delay=parameters.command_delay + lag)
+
+    def _tune(self, delayed: Parameters, period: float) -> Steps[_Tuning]:
+        design, pd = self._design, self._classes.get(delayed.mode, Law).uses_pd_gains
+        gains = safe_gains = yield from design.gains_in_steps(delayed, period)
+        yield
+        warning = yield from design.warning_in_steps(delayed, period, gains, in_pd_mode=pd)
+        safe = min(delayed.bandwidth, design.safe_bandwidth(delayed, period)[0])
+        defaults = replace(delayed, bandwidth=safe, kp=None, kd=None, ki=None)
+        if defaults != delayed:
+            yield
+            safe_gains = yield from design.gains_in_steps(defaults, period)
+        return _Tuning(delayed, period, gains, safe_gains, warning)
 
     def _build(self, parameters: Parameters, context: LawContext) -> Law:
         """Put the parameters in force and return the mode's law, unless it refuses them."""
