@@ -3,10 +3,12 @@
 Usage: ``peers.py ROLE JOINTS``. The benchmarks start and end these themselves.
 """
 
+import itertools
 import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +16,10 @@ import pinocchio as pin
 import rclpy
 from dynamics_node_interfaces.msg import ControllerState
 from dynamics_node_interfaces.srv import CheckFeasibility, ForwardDynamics
+from rcl_interfaces.srv import SetParameters
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from scipy.interpolate import CubicSpline
@@ -29,6 +33,13 @@ from support.limbs import limbs_urdf, swaying
 from support.ros import trajectory_message
 
 Answer = Callable[[JointState], Float64MultiArray]
+
+# What a slider or a switch goes back and forth between.
+SETTINGS = {
+    "speed_scale": (0.9, 0.8, 0.7, 0.8),
+    "bandwidth": (21.0, 22.0, 23.0, 20.0),
+    "mode": ("feedforward_pd", "computed_torque"),
+}
 
 
 def empty(count: int) -> Answer:
@@ -56,6 +67,7 @@ def textbook(count: int) -> Answer:
 
 def control(node: Node, answer: Answer, *, executor: bool) -> None:
     """Answer joint states on the default executor, or on a bare wait set."""
+    node.declare_parameters("", [(name, values[0]) for name, values in SETTINGS.items()])
     commands = node.create_publisher(Float64MultiArray, "torque_controller/commands", 1)
     states = node.create_subscription(
         JointState,
@@ -111,16 +123,65 @@ def disturb(node: Node, count: int) -> None:
     time.sleep(60)  # the middleware receives by itself, as a C++ recorder would
 
 
+def stream(node: Node, count: int, *, rate: int, points: int) -> None:
+    """Stream the sway from where it begins, as single points or as chunks of 10 ms steps."""
+    names = [f"joint_{index}" for index in range(count)]
+    _, positions, velocities, _ = swaying(count, 4.0, 4 * rate + 1)
+    ahead = np.arange(points) * rate // 100
+    messages = [
+        serialize_message(
+            trajectory_message(names, ahead / rate, positions[rows], velocities[rows])
+        )
+        for rows in (np.arange(4 * rate)[:, None] + ahead) % (4 * rate)
+    ]
+    publisher = node.create_publisher(JointTrajectory, "torque_controller/joint_stream", 1)
+    print("ready", flush=True)
+    signal.sigwait([signal.SIGUSR1])
+    began = time.monotonic()
+    for index, message in enumerate(itertools.cycle(messages)):
+        time.sleep(max(began + index / rate - time.monotonic(), 0.0))
+        publisher.publish(message)
+
+
+def tune(node: Node, _: int) -> None:
+    """On each SIGUSR1, set the next of ``SETTINGS`` 150 times at 50 Hz."""
+    client = node.create_client(SetParameters, "torque_controller/set_parameters")
+    client.wait_for_service(60)
+    wait_set = rclpy_implementation.WaitSet(0, 0, 0, 1, 0, 0, node.context.handle)
+    print("ready", flush=True)
+    for name, values in SETTINGS.items():
+        messages = (Parameter(name, value=value).to_parameter_msg() for value in values)
+        requests = itertools.cycle([SetParameters.Request(parameters=[x]) for x in messages])
+        signal.sigwait([signal.SIGUSR1])
+        began = time.monotonic()
+        for index in range(150):
+            time.sleep(max(began + index / 50 - time.monotonic(), 0.0))
+            # Without an executor, whose own work would take a core from the two that are timed.
+            client.handle.send_request(next(requests))
+            wait_set.clear_entities()
+            wait_set.add_client(client.handle)
+            wait_set.wait(10**10)
+            result = client.handle.take_response(SetParameters.Response)[1].results[0]
+            assert result.successful, result.reason
+        print(f"set {name} at {150 / (time.monotonic() - began):.0f} Hz", flush=True)
+    time.sleep(60)
+
+
 ROLES: dict[str, Callable[[Node, int], None]] = {
     "empty": lambda node, count: control(node, empty(count), executor=True),
     "wait_set": lambda node, count: control(node, empty(count), executor=False),
     "textbook": lambda node, count: control(node, textbook(count), executor=True),
     "empty_service": empty_service,
     "disturb": disturb,
+    "stream": partial(stream, rate=250, points=1),
+    "chunks": partial(stream, rate=100, points=20),
+    "tune": tune,
 }
 
 if __name__ == "__main__":
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ROLES[sys.argv[1]](rclpy.create_node(sys.argv[1]), int(sys.argv[2]))
+    role = sys.argv[1]
+    name = "torque_controller" if role in ("empty", "wait_set", "textbook") else role
+    ROLES[role](rclpy.create_node(name), int(sys.argv[2]))

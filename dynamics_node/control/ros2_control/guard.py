@@ -10,10 +10,9 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
-from dynamics_node.motion.stopping import stop_from
+from dynamics_node.control.ros2_control.braking_tail import SHARES, TailPlanner
 
-_TAIL = np.linspace(0.0, 1.0, 7)  # enough points for a linear effort to follow the deceleration
-_FADE = np.concatenate([[1.0], 1 - _TAIL])[:, None]
+_FADE = np.concatenate([[1.0], 1 - SHARES])[:, None]
 
 
 class Guard:
@@ -29,7 +28,17 @@ class Guard:
     ) -> None:
         self._controller = controller
         self._stiffness, self._damping, self._least, self._most = stiffness, damping, least, most
-        self._horizon = controller.robot.parameters.downstream.horizon
+        self._clamped = bool(np.isfinite(least).any() or np.isfinite(most).any())
+        self._compensates = controller.robot.parameters.hardware_compensation.active
+        self._tails = TailPlanner(controller)
+        # The first two points carry the command, which is within the limits as it is.
+        self._highest = np.tile(controller.robot.limits.peak_effort, (len(_FADE), 1))
+        self._highest[:2] = np.inf
+        self._lowest = -self._highest
+
+    def prepare(self) -> None:
+        """Do most of the next message's work now, between two states. This is optional."""
+        self._tails.prepare()
 
     def points(self, command: Command) -> tuple[Array, Array]:
         """Return times (points,) from the state's stamp, and points (points, 4, n).
@@ -37,29 +46,30 @@ class Guard:
         A point holds position, velocity, acceleration and joint effort. The first is the command,
         less the feedback that the downstream controller adds; the second runs on to the horizon.
         """
-        controller, horizon = self._controller, self._horizon
-        robot, state, now = controller.robot, command.state, command.reference
-        stop = stop_from(robot, controller.reference.at(state.time + horizon))
-        points = np.empty((len(_FADE), 4, len(robot.joints)))
-        points[0, :3] = now
-        points[1:, :3] = stop.derivatives(_TAIL * stop.end, 3).swapaxes(0, 1)
-        points[-1, 1:3] = 0.0  # exactly: a last point that moves at all is rejected
-        q, v, a = (np.ascontiguousarray(points[:, row]) for row in range(3))
-        model = robot.effort(q, v, a)
-        compensated = robot.compensated_effort(q, v)
-        theirs = self._stiffness * (now.position - state.position)
-        theirs += self._damping * (now.velocity - state.velocity)
-        # Until we learn of the activation, that feedback is all that steadies the arm.
-        connected = controller.supervisor.connected
-        theirs = np.minimum(np.maximum(theirs, self._least), self._most) * connected
+        controller, now = self._controller, command.reference
+        robot, tail = controller.robot, self._tails.tail_for(command)
+        points, model, compensated = tail.points.copy(), tail.model, tail.compensated
+        points[0, :3], model[0] = now, robot.effort(*now)
+        if self._compensates:
+            compensated[0] = robot.compensated_effort(now.position, now.velocity)
+        # Until we learn of the activation, their feedback is all that steadies the arm.
+        ours = command.effort
+        if controller.supervisor.connected:
+            ours = ours - self._their_feedback(command)
         # Our feedback belongs to this moment and fades; the integral stands for a lasting load.
-        integral = controller.shaper.integral
+        lasting = model + controller.shaper.integral
         if found := controller.first_torque.found:  # the drives do not take commands as declared
-            held = found.command_for(robot, model + integral - compensated, q)
-            points[:, 3] = held + (command.effort - theirs - held[0]) * _FADE
+            held = found.command_for(robot, lasting - compensated, points[:, 0].copy())
+            points[:, 3] = held + (ours - held[0]) * _FADE
         else:
-            passing = command.effort + compensated[0] - theirs - model[0] - integral
-            total = model + integral + passing * _FADE
-            total[2:] = np.clip(total[2:], -robot.limits.peak_effort, robot.limits.peak_effort)
-            points[:, 3] = total - compensated
-        return np.concatenate([[0.0], horizon + _TAIL * stop.end]), points
+            total = lasting + (ours + compensated[0] - lasting[0]) * _FADE
+            points[:, 3] = np.minimum(np.maximum(total, self._lowest), self._highest) - compensated
+        times = tail.times + (tail.start - command.state.time)
+        times[0] = 0.0
+        return times, points
+
+    def _their_feedback(self, command: Command) -> Array:
+        state, now = command.state, command.reference
+        effort: Array = self._stiffness * (now.position - state.position)
+        effort += self._damping * (now.velocity - state.velocity)
+        return np.minimum(np.maximum(effort, self._least), self._most) if self._clamped else effort

@@ -49,6 +49,11 @@ class SpinningNode(Node):
         self._own_executor = SingleThreadedExecutor()
         self._own_executor.add_node(self)
 
+    def destroy_node(self) -> None:
+        """End the executor too. Left to the garbage collector, it may free a handle twice."""
+        self._own_executor.shutdown()
+        super().destroy_node()
+
     def spin_once(self, timeout: float = _POLL) -> None:
         """Run the next callback, waiting up to ``timeout`` [s] for one."""
         self.attempt(self._own_executor.spin_once, timeout)
@@ -79,6 +84,10 @@ class SpinningNode(Node):
             f"Internal error; please report it.\n{traceback.format_exc()}",
             throttle_duration_sec=5.0,
         )
+
+    def warn_for_good(self, sentence: str) -> None:
+        """Tell of something that holds for as long as the node runs."""
+        self.get_logger().warning(sentence)
 
     def offer(self, kind: Any, name: str, handle: Callable[[Any, Any], None]) -> None:
         """Offer a service that always answers.
@@ -228,10 +237,15 @@ class RobotNode(SpinningNode):
         self.destroy_subscription(subscription)
         return found[-1]
 
+    def parameters_with(self, changed: list[Any]) -> Parameters:
+        """Return the parameters in force with these ``rclpy.Parameter``, checked."""
+        changes = plain_values({parameter.name: parameter for parameter in changed})
+        return self.parameters.updated(changes) if changes else self.parameters
+
     def _on_set_parameters(self, changed: list[Any]) -> SetParametersResult:
         try:
-            if changes := plain_values({parameter.name: parameter for parameter in changed}):
-                self.apply_parameters(self.parameters.updated(changes))
+            if (parameters := self.parameters_with(changed)) is not self.parameters:
+                self.apply_parameters(parameters)
         except DynamicsError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -10,18 +10,24 @@ _PERIOD = 1.0  # [s] between messages while nothing changes
 
 
 class Diagnostics:
-    """Publishes one status at once when it changes, and regularly besides."""
+    """Publishes one status at once when it changes, and regularly besides.
+
+    Attributes:
+        lasting: Warnings that follow those of every update.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._sentences: list[str] = []
         self._due = 0.0
+        self.lasting: list[str] = []
 
     def update(
         self, summary: str, error: str, warnings: list[str], values: Mapping[str, object]
     ) -> None:
         """Report an ``error`` and ``warnings``, or else the ``summary``; empty ones are none."""
+        warnings = warnings + self.lasting
         sentences = list(filter(None, [error, *warnings]))
         if sentences == self._sentences and time.monotonic() < self._due:
             return

@@ -10,6 +10,7 @@ from dynamics_node_interfaces.srv import SetPayload
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.common.base import LATCHED, RobotNode
@@ -17,7 +18,8 @@ from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.manager import ManagerClient
 from dynamics_node.nodes.common.messages import payload_from
 from dynamics_node.nodes.common.shared_payload import SharedPayload
-from dynamics_node.parameters import Parameters, dump_parameters
+from dynamics_node.parameters import Parameters
+from dynamics_node.parameters.file import RepeatedDump
 
 if TYPE_CHECKING:
     from dynamics_node.control.controller import Controller
@@ -40,6 +42,7 @@ class FollowerNode(RobotNode):
         self.diagnostics = Diagnostics(self)
         self._simulated = self.get_parameter("use_sim_time").value
         self._configuration = self.create_publisher(String, "~/configuration", LATCHED)
+        self._dump = RepeatedDump()
         self.offer(SetPayload, "~/set_payload", self._on_set_payload)
         self.offer_trigger("~/pause", methodcaller("pause"), "Pausing.")
         self.offer_trigger("~/resume", methodcaller("resume"), "Resuming.")
@@ -63,14 +66,14 @@ class FollowerNode(RobotNode):
         self.ready = True
         self._shared = self.follower.robot.stated_payload
         self.payload = SharedPayload(self, self._apply_payload)
-        self._publish_configuration()
+        at_once(self.publish_configuration())
         self.get_logger().info(f"Ready, with the joints {', '.join(self.follower.robot.joints)}.")
 
     def apply_parameters(self, parameters: Parameters) -> None:
         """Take other gains, limits or tolerances, or another mode."""
         if self.ready:
             self.follower.set_parameters(parameters)
-            self._publish_configuration()
+            self.on_configuration_changed()
         super().apply_parameters(parameters)
 
     def share_payload(self) -> None:
@@ -86,17 +89,26 @@ class FollowerNode(RobotNode):
         """Say on the diagnostics what is missing."""
         self.diagnostics.update("", "", [f"Waiting for {self.waiting_for}."], {"state": "waiting"})
 
-    def _publish_configuration(self) -> None:
+    def warn_for_good(self, sentence: str) -> None:
+        """Keep a warning in the diagnostics, which also log it."""
+        self.diagnostics.lasting.append(sentence)
+
+    def on_configuration_changed(self) -> None:
+        """See to :meth:`publish_configuration`."""
+        at_once(self.publish_configuration())
+
+    def publish_configuration(self) -> Steps[None]:
         """Latch the parameters and payload in force, as a parameter file."""
         robot = self.follower.robot
         explicit = replace(robot.parameters, joints=robot.joints, tool_frame=robot.tool_frame)
-        self._configuration.publish(String(data=dump_parameters(explicit)))
+        text = yield from self._dump.steps(explicit)
+        self._configuration.publish(String(data=text))
 
     def _apply_payload(self, payload: Payload) -> None:
         self.follower.set_payload(payload)
         if (in_force := self.follower.robot.stated_payload) is not self._shared:
             self._shared = in_force
-            self._publish_configuration()  # it takes milliseconds, so only for a change
+            self.on_configuration_changed()
 
     def _on_set_payload(self, request: Any, response: Any) -> None:
         self.require_ready()

@@ -1,7 +1,6 @@
 """The node that answers each joint state with a torque command."""
 
 import gc
-import itertools
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +12,15 @@ from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.control.state.input import JointStateInput
+from dynamics_node.control.steps import Steps
 from dynamics_node.errors import ParameterError
 from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
 from dynamics_node.nodes.common.downstream import check_downstream
 from dynamics_node.nodes.common.follower_node import FollowerNode
 from dynamics_node.nodes.common.steady_clock import SteadyClock
+from dynamics_node.nodes.torque_controller.background import BackgroundTasks
+from dynamics_node.nodes.torque_controller.live_parameters import LiveParameters
 from dynamics_node.nodes.torque_controller.outputs import CommandOutputs
 from dynamics_node.nodes.torque_controller.realtime import apply_scheduling
 from dynamics_node.nodes.torque_controller.status import ControllerStatus
@@ -28,7 +30,11 @@ from dynamics_node.nodes.torque_controller.worker_process import WorkerProcess
 from dynamics_node.nodes.transport.fast import open_transport
 from dynamics_node.parameters import Parameters
 
-_TASK_PERIOD = 0.0045  # [s] between background tasks, of which one fits between two states
+_WATCH_PERIOD = 0.0045  # [s] between answers to the worker, and looks for missing states
+_TASK_PERIOD = 0.009  # [s] between turns of each background task
+_DIAGNOSTICS_PERIOD = 0.1  # [s]
+_BUSY_SHARE = 0.35  # of a period, after which no background task begins
+_SHORTEST_PERIOD = 0.001  # [s]; it also counts for a cycle without a state
 _STATE_QUEUE = 10  # for robots whose joints come in several messages
 _BRAKING_TIME = 3.0  # [s] on shutdown; launch sends SIGTERM after five
 _HAND_OVER_TIME = 1.5  # [s]
@@ -51,7 +57,8 @@ class TorqueController(FollowerNode):
         self.offer_trigger("~/reset_adaptation", Controller.reset_adaptation, "Forgotten.")
         self._black_box = BlackBoxService(self)
         self._steady = SteadyClock(self)
-        self._task_started = self._polled = self._watched = time.monotonic()
+        self._polled = self._watched = self._watch_due = self._busy_until = time.monotonic()
+        self._reconfigured = False
 
     def run(self) -> None:
         """Control until a signal comes, and then leave the robot in a safe state."""
@@ -70,6 +77,10 @@ class TorqueController(FollowerNode):
         self.require_ready()
         super().apply_parameters(parameters)
 
+    def on_configuration_changed(self) -> None:
+        """Leave ``~/configuration`` to a background task."""
+        self._reconfigured = True
+
     def _start(self) -> None:
         self.follower = controller = Controller(self.wait_for_robot())
         controller.robot.effort_from_measurement(controller.shaper.integral)  # fail now, if at all
@@ -85,15 +96,19 @@ class TorqueController(FollowerNode):
         self.start_serving()
         self._black_box.start()
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)
-        tasks: list[Callable[[], None]] = [partial(self._transport.serve, 0.0), self._publish_state]
-        self._tasks = itertools.cycle([*tasks * 10, self._update_diagnostics])
+        self._background = background = BackgroundTasks()
+        background.add(_TASK_PERIOD, partial(self._transport.serve, 0.0))
+        background.add(_TASK_PERIOD, LiveParameters(self, self._transport, controller.laws).serve)
+        background.add(_TASK_PERIOD, self._publish_state)
+        background.add(_TASK_PERIOD, self._publish_changes)
+        background.add(_DIAGNOSTICS_PERIOD, self._update_diagnostics)
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
 
     def _on_state(self, message: JointStateData) -> None:
         self._input.add(message, self._steady.now())
 
     def _cycle(self) -> None:
-        for part in (self._answer, self._run_background_task):
+        for part in (self._answer, self._between_states, self._outputs.prepare):
             try:
                 part()
             except Exception:  # noqa: BLE001 - dying would leave the last torque on the robot
@@ -103,7 +118,8 @@ class TorqueController(FollowerNode):
 
     def _answer(self) -> None:
         controller = self.follower
-        self._transport.wait(self._outputs.repeat(_TASK_PERIOD))
+        self._transport.wait(self._outputs.repeat(_WATCH_PERIOD))
+        woken, period = time.monotonic(), _SHORTEST_PERIOD
         self._steady.update(self._input.states.stamp)
         now, clock = self._steady.now(), self.ros_time()
         controller.downstream_active = self.manager.active
@@ -114,22 +130,22 @@ class TorqueController(FollowerNode):
             self._status.note(command, compute_time := self._steady.now() - now)
             self._black_box.record(command, now, self._input.dropped, compute_time)
             self._outputs.publish_efforts(command, stamp or clock)
-        self._polled = now
+            period = max(controller.filter.period, period)
+        self._polled, self._busy_until = now, woken + _BUSY_SHARE * period
 
-    def _run_background_task(self) -> None:
-        if self._status.continue_publishing():
-            return
-        if (now := time.monotonic()) - self._task_started >= _TASK_PERIOD:
-            self._task_started = now
-            next(self._tasks)()
+    def _between_states(self) -> None:
+        self._transport.take_between_states()
+        if (now := time.monotonic()) >= self._watch_due:
+            self._watch_due = now + _WATCH_PERIOD
             if self._worker.serve(self.follower):
                 self._update_diagnostics()  # at once, or the next refusal could hide this one
             self._watch(self._polled)
+        self._background.run(self._busy_until)
 
     def _watch(self, now: float) -> None:
         """Act on missing states, and hand over once a fault's braking is done."""
         controller = self.follower
-        open_loop = controller.watch(now, min(now - self._watched, _TASK_PERIOD))
+        open_loop = controller.watch(now, min(now - self._watched, _WATCH_PERIOD))
         self._watched = now
         if open_loop and controller.enabled:
             self._outputs.send_open_loop(open_loop)
@@ -142,8 +158,13 @@ class TorqueController(FollowerNode):
         due = braked and supervisor.control not in _YIELDING
         self.manager.hand_over_when(due, urgent=controller.first_torque.failed)
 
-    def _publish_state(self) -> None:
-        self._status.publish_state(self.payload.revision, self._worker.refusal)
+    def _publish_state(self) -> Steps[None]:
+        return self._status.publish_state(self.payload.revision, self._worker.refusal)
+
+    def _publish_changes(self) -> Steps[None]:
+        if self._reconfigured:
+            self._reconfigured = False
+            yield from self.publish_configuration()
 
     def _update_diagnostics(self) -> None:
         unheard = self._outputs.check_subscribers()
@@ -169,9 +190,9 @@ class TorqueController(FollowerNode):
         self.manager.hand_over()
         self._cycle_while(lambda: self.manager.switching, _HAND_OVER_TIME)
         deadline = time.monotonic() + 0.5
-        while time.monotonic() < deadline and (command := controller.hold_open_loop(_TASK_PERIOD)):
+        while time.monotonic() < deadline and (command := controller.hold_open_loop(_WATCH_PERIOD)):
             self._outputs.send_open_loop(command)
-            time.sleep(_TASK_PERIOD)
+            time.sleep(_WATCH_PERIOD)
         self._outputs.flush()
 
     def _cycle_while(self, condition: Callable[[], bool], timeout: float) -> None:

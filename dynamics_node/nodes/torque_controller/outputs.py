@@ -70,6 +70,11 @@ class CommandOutputs:
         for publisher in self._publishers:
             publisher.publish(message)
 
+    def prepare(self) -> None:
+        """Do what can be done for the next command before its state comes."""
+        if self._guard:
+            self._guard.prepare()
+
     def repeat(self, idle: float) -> float:
         """Send the last message again, if that is due; return how long to wait, up to ``idle`` [s].
 

@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 
 import numpy as np
 from dynamics_node_interfaces.msg import ControllerState, LearnedModel
@@ -13,6 +12,7 @@ from dynamics_node.control.adaptation.adaptation import Status
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.state.input import JointStateInput
+from dynamics_node.control.steps import Steps
 from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.messages import floats, time_message
 from dynamics_node.nodes.torque_controller.learned_model import learned_message
@@ -34,7 +34,6 @@ class ControllerStatus:
         self._longest_period = self._compute_time = 0.0
         self._published = (-math.inf, -math.inf)  # on the controller's clock and the steady one
         self._last_summary: object = None
-        self._steps: list[Callable[[], None]] = []  # what is left to do for a message
         self._warnings: dict[str, tuple[str, float]] = {}  # by kind: a sentence, and its expiry
         self._dropped = (0, 0)
 
@@ -46,8 +45,8 @@ class ControllerStatus:
             self._saturated = self._saturated | command.saturated
             self._rate_limited = self._rate_limited | command.rate_limited
 
-    def publish_state(self, payload_revision: int, refusal: str) -> None:
-        """Begin a ``~/state`` message if it is due on either clock, or its summary has changed."""
+    def publish_state(self, payload_revision: int, refusal: str) -> Steps[None]:
+        """Send a ``~/state`` message if it is due on either clock, or its summary has changed."""
         controller, now = self._controller, time.monotonic()
         supervisor, command = controller.supervisor, controller.command
         moment = command.state.time if command else 0.0
@@ -60,6 +59,7 @@ class ControllerStatus:
         if self._saturated.any():
             joints = ", ".join(np.array(controller.robot.joints)[self._saturated])
             self._warn("saturation", f"The command is cut at the effort limit of {joints}.")
+        message = None
         if self._publisher.get_subscription_count():
             interruption = controller.interruption.message if controller.interruption else ""
             message = ControllerState(
@@ -76,23 +76,17 @@ class ControllerStatus:
                 longest_period=self._longest_period,
                 compute_time=self._compute_time,
             )
-            if command:
-                self._steps = [self._filling(message, command)]
-            self._steps.append(partial(self._publisher.publish, message))
-        if (
-            controller.adaptation.status is not Status.OFF
-            and self._learned.get_subscription_count()
-        ):
-            self._steps.append(lambda: self._learned.publish(learned_message(controller)))
         self._saturated = self._rate_limited = controller.shaper.uncut
         self._longest_period = 0.0
-
-    def continue_publishing(self) -> bool:
-        """Take the next step towards that message, if any: all at once would delay a command."""
-        if not self._steps:
-            return False
-        self._steps.pop(0)()
-        return True
+        if message is not None:
+            if command:
+                yield from self._fill_in(message, command)
+            yield
+            self._publisher.publish(message)
+        learns = controller.adaptation.status is not Status.OFF
+        if learns and self._learned.get_subscription_count():
+            yield
+            self._learned.publish(learned_message(controller))
 
     def publish_diagnostics(self, warnings: Iterable[str]) -> None:
         """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
@@ -140,41 +134,38 @@ class ControllerStatus:
         first = self._warnings.get(kind, (sentence,))[0]
         self._warnings[kind] = (first, time.monotonic() + _WARNING_TIME)
 
-    def _filling(self, message: ControllerState, command: Command) -> Callable[[], None]:
-        """Note what the next cycle would change, and return the step that fills in the rest."""
+    def _fill_in(self, message: ControllerState, command: Command) -> Steps[None]:
+        """Note what the next cycle would change, and after a pause fill in the rest."""
         controller, state, reference = self._controller, command.state, command.reference
         epoch, body = controller.filter.epoch, controller.robot.body
         begun = controller.motion and controller.reference.waiting is None
         start = controller.started.start if begun else None
         q, v, a = controller.laws.running.modelled_motion(state, reference)
         external = controller.interaction.observer.estimate
-
-        def fill_in() -> None:
-            message.header.stamp = time_message(state.time + epoch)
-            if start is not None:
-                message.trajectory_start = time_message(max(start + epoch, 0.0))
-                message.trajectory_time = state.time - start
-            gravity, bias, rigid = body.gravity(q), body.effort(q, v, 0 * a), body.effort(q, v, a)
-            compensated = 0 * a if command.compensated is None else command.compensated
-            for name, values in {
-                "reference_position": reference.position,
-                "reference_velocity": reference.velocity,
-                "reference_acceleration": reference.acceleration,
-                "position": state.position,
-                "velocity": state.velocity,
-                "position_error": reference.position - state.position,
-                "velocity_error": reference.velocity - state.velocity,
-                "effort": command.effort,
-                "inertial": rigid - bias,
-                "coriolis": bias - gravity,
-                "gravity": gravity,
-                "friction": command.model - rigid,
-                "feedback": command.total - command.model,
-                "compensated": compensated,
-                "temperature": controller.windings.temperature,
-            }.items():
-                setattr(message, name, floats(values))
-            if external is not None:
-                message.external_effort = floats(external)
-
-        return fill_in
+        yield
+        message.header.stamp = time_message(state.time + epoch)
+        if start is not None:
+            message.trajectory_start = time_message(max(start + epoch, 0.0))
+            message.trajectory_time = state.time - start
+        gravity, bias, rigid = body.gravity(q), body.effort(q, v, 0 * a), body.effort(q, v, a)
+        compensated = 0 * a if command.compensated is None else command.compensated
+        for name, values in {
+            "reference_position": reference.position,
+            "reference_velocity": reference.velocity,
+            "reference_acceleration": reference.acceleration,
+            "position": state.position,
+            "velocity": state.velocity,
+            "position_error": reference.position - state.position,
+            "velocity_error": reference.velocity - state.velocity,
+            "effort": command.effort,
+            "inertial": rigid - bias,
+            "coriolis": bias - gravity,
+            "gravity": gravity,
+            "friction": command.model - rigid,
+            "feedback": command.total - command.model,
+            "compensated": compensated,
+            "temperature": controller.windings.temperature,
+        }.items():
+            setattr(message, name, floats(values))
+        if external is not None:
+            message.external_effort = floats(external)

@@ -4,15 +4,24 @@ Building a message object field by field costs more than the control law does.
 """
 
 import struct
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.state.assembly import JointStateData
-from dynamics_node.nodes.common.messages import joint_state_from, split_seconds
+from dynamics_node.motion.trajectory import FIELDS, Trajectory
+from dynamics_node.nodes.common.messages import (
+    joint_state_from,
+    seconds,
+    split_seconds,
+    trajectory_from,
+)
 
 _HEADER = b"\0\1\0\0"  # little-endian; alignment counts from the end of these four bytes
 _STAMP = struct.Struct("<iI")
@@ -36,15 +45,24 @@ def encode_joint_state(state: JointStateData) -> bytes:
 
 def encode_trajectory(stamp: float, names: tuple[str, ...], times: Array, points: Array) -> bytes:
     """Return a ``JointTrajectory``; ``points`` has shape (points, 4, n), or 3 without efforts."""
-    data = bytearray(_HEADER + _STAMP.pack(*split_seconds(stamp)) + _frame_and_names(names))
-    data += _COUNT.pack(len(times))
-    count = _COUNT.pack(len(names))
-    no_efforts = _COUNT.pack(0) * (points.shape[1] == 3)
-    for time, point in zip(times.tolist(), points, strict=True):
-        for values in point:
-            data += count + bytes(-len(data) % 8) + values.tobytes()
-        data += no_efforts + _STAMP.pack(*split_seconds(time))
+    data, values, whole, nanoseconds = _blank_trajectory(names, *points.shape[:2])
+    _STAMP.pack_into(data, len(_HEADER), *split_seconds(stamp))
+    values[:] = points
+    whole[:], nanoseconds[:] = np.divmod((times * 1e9 + 0.5).astype(np.int64), 1_000_000_000)
     return bytes(data)
+
+
+def decode_trajectory(data: bytes) -> tuple[Trajectory, float]:
+    """Return a ``JointTrajectory``, checked, and its stamp [s]."""
+    if found := _sliced_trajectory(data):
+        return found
+    message = deserialize_message(data, JointTrajectory)
+    return trajectory_from(message), seconds(message.header.stamp)
+
+
+def count_points(data: bytes) -> int:
+    """Return how many points a ``JointTrajectory`` has, without reading them."""
+    return _trajectory_head(data)[1]
 
 
 class JointStateDecoder:
@@ -97,6 +115,94 @@ def _strings(frame: str, names: tuple[str, ...]) -> bytes:
         if index == 0:
             data += bytes(-len(data) % 4) + _COUNT.pack(len(names))
     return data
+
+
+class _Points:
+    """Where the numbers lie in a trajectory whose points all have the same fields.
+
+    Each field is a count, then padding and values unless it is empty. Only the first point's first
+    padding depends on the names, so all else is at even steps from ``first``, the first position.
+    """
+
+    def __init__(self, start: int, count: int, widths: tuple[int, ...]) -> None:
+        self.count, self.first = count, start + 4 + -start % 8
+        self.counts_at: list[int] = []  # of the fields after the first, and of the next point's
+        self.values_at = [self.first]
+        end = self.first + 8 * widths[0]
+        for width in widths[1:]:
+            self.counts_at.append(end)
+            end += 4 + (-end % 8 if width else 0)
+            self.values_at.append(end)
+            end += 8 * width
+        self.time_at, end = end, end + _STAMP.size
+        self.counts_at.append(end)
+        self.stride = end + 4 + -end % 8 - self.first
+        self.size = end + (count - 1) * self.stride
+
+    def integers(self, data: Any, at: int, kind: str = "<u4", fewer: int = 0) -> NDArray[Any]:
+        """Return a view of one integer in each point, but for the ``fewer`` last."""
+        if fewer == self.count:
+            return np.zeros(0, kind)
+        return np.ndarray(self.count - fewer, kind, data, at, (self.stride,))
+
+
+@lru_cache(maxsize=1)
+def _blank_trajectory(
+    names: tuple[str, ...], count: int, fields: int
+) -> tuple[bytearray, Array, NDArray[Any], NDArray[Any]]:
+    """Return a message to fill in, and views of its values, seconds and nanoseconds."""
+    width = len(names)
+    head = _HEADER + bytes(_STAMP.size) + _frame_and_names(names) + _COUNT.pack(count)
+    widths = tuple(width * (index < fields) for index in range(len(FIELDS)))
+    points = _Points(len(head), count, widths)
+    data = bytearray((head + _COUNT.pack(width)).ljust(points.size, b"\0"))
+    for at, value in zip(points.counts_at, widths[1:], strict=False):
+        points.integers(data, at)[:] = value
+    points.integers(data, points.counts_at[-1], fewer=1)[:] = width
+    strides = points.stride, 8 * (width + 1), 8
+    values: Array = np.ndarray((count, fields, width), "<f8", data, points.first, strides)
+    at = points.time_at
+    return data, values, points.integers(data, at, "<i4"), points.integers(data, at + 4)
+
+
+def _trajectory_head(data: bytes) -> tuple[tuple[str, ...], int, int]:
+    """Return the names, the number of points, and where those start."""
+    read = struct.Struct("<I" if data[1] & 1 else ">I").unpack_from
+    end = _AFTER_STAMP + 4 + read(data, _AFTER_STAMP)[0]
+    end += -end % 4 + 4
+    names = []
+    for _ in range(read(data, end - 4)[0]):
+        start, end = end + 4, end + 4 + read(data, end)[0]
+        names.append(data[start : end - 1].decode(errors="replace"))
+        end += -end % 4
+    return tuple(names), read(data, end)[0], end + 4
+
+
+def _sliced_trajectory(data: bytes) -> tuple[Trajectory, float] | None:
+    """Read the usual message: little-endian, with each field full in all points or in none."""
+    names, count, start = _trajectory_head(data)
+    width, widths, end = len(names), [], start
+    if not (count and width and data.startswith(_HEADER[:2])):
+        return None
+    for _ in FIELDS:
+        widths.append(own := _COUNT.unpack_from(data, end)[0])
+        end += 4 + (-end % 8 + 8 * own if own else 0)
+    points = _Points(start, count, tuple(widths))
+    if widths[0] != width or not {*widths} <= {0, width} or not 0 <= len(data) - points.size < 8:
+        return None
+    if count > 1:
+        found = [points.integers(data, at).tolist() for at in points.counts_at[:-1]]
+        found.append(points.integers(data, points.counts_at[-1], fewer=1).tolist())
+        if [*map(set, found)] != [{own} for own in (*widths[1:], width)]:
+            return None
+    q, v, a, effort = (
+        np.ndarray((count, width), "<f8", data, at, (points.stride, 8)).copy() if own else None
+        for at, own in zip(points.values_at, widths, strict=True)
+    )
+    assert q is not None
+    at, (whole, nanoseconds) = points.time_at, _STAMP.unpack_from(data, len(_HEADER))
+    times = points.integers(data, at, "<i4") + points.integers(data, at + 4) / 1e9
+    return Trajectory(names, times, q, v, a, effort), whole + nanoseconds / 1e9
 
 
 @cache

@@ -6,7 +6,9 @@ The executor costs several times what the dynamics do. This module leans on rclp
 
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import metadata
 from typing import Any
 
@@ -16,17 +18,32 @@ from rclpy.qos import QoSProfile
 
 from dynamics_node.nodes.common.base import SpinningNode
 from dynamics_node.nodes.transport import cdr
-from dynamics_node.nodes.transport.plain import Callback, Transport
+from dynamics_node.nodes.transport.plain import Callback, Requests, Transport
 
-_TRIED_VERSIONS = ("7.",)  # Jazzy
+_TRIED_VERSIONS = ("7.", "9.")  # Jazzy and Kilted
+_PATIENCE = 0.003  # [s] for which other topics give way to states that are always waiting
+_CATCHING_UP = 0.0003  # [s] that they then get
 _AT_ONCE = 100e-6  # [s]; a wait this short found messages that had queued up
 _EXECUTOR_PERIOD = 2.0  # [s] between its turns, for what no wait set here shows: tasks and events
 
 
 def open_transport(node: SpinningNode, *, fast: bool = True) -> Transport:
-    """Return the fast transport if it is wanted and suits this rclpy, else the plain one."""
-    suits = sys.byteorder == "little" and _rclpy_version().startswith(_TRIED_VERSIONS)
-    return FastTransport(node) if fast and suits else Transport(node)
+    """Return the fast transport if it is wanted; the plain one, with a warning, if it cannot be."""
+    if fast and (obstacle := _obstacle()):
+        node.warn_for_good(
+            f"Fell back to the plain transport, which takes about twice as long: {obstacle}. "
+            "Expect missed cycles at 1,000 Hz. Set realtime.fast_path to false to accept that."
+        )
+        return Transport(node)
+    return FastTransport(node) if fast else Transport(node)
+
+
+def _obstacle() -> str:
+    if sys.byteorder != "little":
+        return "the fast one needs a little-endian processor"
+    if not (version := _rclpy_version()).startswith(_TRIED_VERSIONS):
+        return f"the fast one is for the rclpy of Jazzy and Kilted, and this is {version}"
+    return ""
 
 
 class _NotForTheExecutor(ReentrantCallbackGroup):
@@ -48,6 +65,8 @@ class FastTransport(Transport):
         self._read_state = cdr.JointStateDecoder().decode
         self._group = _NotForTheExecutor()
         self._own: list[Any] = []
+        self._between: list[Any] = []
+        self._caught_up = 0.0  # when those last had a turn
         self._others: tuple[list[Any], ...] = ()
         self._spin_due = 0.0
 
@@ -58,6 +77,39 @@ class FastTransport(Transport):
         create = self._node.create_subscription
         self._own.append(create(kind, topic, callback, qos, callback_group=self._group, raw=raw))
         self._own_set = self._wait_set(len(self._own), 0, 0)
+
+    def subscribe_between_states(
+        self, kind: Any, topic: str, callback: Callback, qos: Any, *, raw: bool = False
+    ) -> None:
+        """Subscribe to a topic that :meth:`take_between_states` serves, after the states'."""
+        create, group = self._node.create_subscription, self._group
+        self._between.append(create(kind, topic, callback, qos, callback_group=group, raw=raw))
+        self._both_set = self._wait_set(len(self._own) + len(self._between), 0, 0)
+
+    def take_between_states(self) -> None:
+        """Pass on those messages until a state is waiting. They never end a :meth:`wait`."""
+        if not self._between:
+            return
+        began = time.monotonic()
+        overdue = began > self._caught_up + _PATIENCE
+        while ready := self._ready_now():
+            if not overdue and any(item.handle.pointer in ready for item in self._own):
+                return
+            if not (waiting := [item for item in self._between if item.handle.pointer in ready]):
+                break
+            for item in waiting:
+                if taken := item.handle.take_message(item.msg_type, item.raw):
+                    self._node.attempt(item.callback, taken[0])
+            self._caught_up = time.monotonic()
+            if self._caught_up > began + _PATIENCE:  # a flood must not keep the loop from watching
+                return
+            overdue = overdue and self._caught_up < began + _CATCHING_UP
+        self._caught_up = began
+
+    def take_over(self, service: Any) -> Requests:
+        """Leave a service's requests to the caller."""
+        service.callback_group, self._spin_due = self._group, 0.0
+        return partial(_requests, service)
 
     def wait(self, timeout: float) -> None:
         """Wait up to ``timeout`` [s] for messages, and pass them on."""
@@ -89,7 +141,8 @@ class FastTransport(Transport):
             node.spin_ready()
             self._spin_due = time.monotonic() + _EXECUTOR_PERIOD
             others = [item for item in node.subscriptions if item.callback_group is not self._group]
-            self._others = (others, list(node.clients), list(node.services))
+            services = [item for item in node.services if item.callback_group is not self._group]
+            self._others = (others, list(node.clients), services)
             self._others_set = self._wait_set(*map(len, self._others))
         wait_set, (subscriptions, clients, services) = self._others_set, self._others
         wait_set.clear_entities()
@@ -110,6 +163,15 @@ class FastTransport(Transport):
             node.spin_ready()
             self._spin_due = 0.0  # the response's callback runs in the executor's next turn
 
+    def _ready_now(self) -> list[int]:
+        wait_set = self._both_set
+        wait_set.clear_entities()
+        for subscription in (*self._own, *self._between):
+            wait_set.add_subscription(subscription.handle)
+        wait_set.wait(0)
+        ready: list[int] = wait_set.get_ready_entities("subscription")
+        return ready
+
     def _wait_set(self, subscriptions: int, clients: int, services: int) -> Any:
         context = self._node.context.handle
         return rclpy_implementation.WaitSet(subscriptions, 0, 0, clients, services, 0, context)
@@ -121,8 +183,16 @@ def _answer(service: Any) -> None:
         service.send_response(service.callback(request, service.srv_type.Response()), header)
 
 
+def _requests(service: Any) -> Iterator[tuple[Any, Callback]]:
+    while True:
+        request, header = service.handle.service_take_request(service.srv_type.Request)
+        if header is None:
+            return
+        yield request, partial(service.send_response, header=header)
+
+
 def _rclpy_version() -> str:
     for distribution in ("rclpy", "ros-rclpy"):
         with suppress(metadata.PackageNotFoundError):
             return metadata.version(distribution)
-    return ""
+    return "of an unknown version"

@@ -3,7 +3,7 @@
 :mod:`dynamics_node.nodes.transport.fast` does the same with less work, where rclpy allows it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -17,6 +17,7 @@ from dynamics_node.nodes.common import messages
 from dynamics_node.nodes.common.base import SpinningNode
 
 Callback = Callable[[Any], None]
+Requests = Callable[[], Iterator[tuple[Any, Callback]]]  # gives each request with a way to reply
 
 
 class Transport:
@@ -40,6 +41,19 @@ class Transport:
         qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         read, raw = self._read_state, self._RAW_STATES
         self.subscribe(JointState, "joint_states", lambda data: callback(read(data)), qos, raw=raw)
+
+    def subscribe_between_states(
+        self, kind: Any, topic: str, callback: Callback, qos: Any, *, raw: bool = False
+    ) -> None:
+        """Subscribe to a topic that :meth:`take_between_states` serves."""
+        self._node.create_subscription(kind, topic, callback, qos, raw=raw)
+
+    def take_between_states(self) -> None:
+        """Pass on those messages, if the executor does not, until a state is waiting."""
+
+    def take_over(self, service: Any) -> Requests:
+        """Leave a service's requests to the caller, where that can be done; else it gets none."""
+        return lambda: iter(())
 
     def wait(self, timeout: float) -> None:
         """Wait up to ``timeout`` [s] for messages, and pass them on. Other callbacks may run."""
