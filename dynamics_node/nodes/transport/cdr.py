@@ -4,7 +4,7 @@ Building a message object field by field costs more than the control law does.
 """
 
 import struct
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -73,10 +73,10 @@ class JointStateDecoder:
 
     def decode(self, data: bytes) -> JointStateData:
         """Return the content; its arrays may be read-only."""
-        for head, size, layout, counts, names, (position, velocity, effort) in self._shapes:
-            if len(data) == size and data.startswith(head, _AFTER_STAMP):
+        for size, layout, fixed, names, (position, velocity, effort) in self._shapes:
+            if len(data) == size:
                 fields = layout.unpack_from(data)
-                if fields[0] == _HEADER[1] and fields[3:] == counts:
+                if fields[0] == _HEADER[1] and fields[3:] == fixed:
                     values = np.frombuffer(data[4 : size - (size - 4) % 8])  # a copy is aligned
                     stamp = fields[1] + fields[2] / 1e9
                     return JointStateData(
@@ -89,32 +89,26 @@ class JointStateDecoder:
         return state
 
 
-# The bytes of frame and names; the length; how to read byte order, stamp and the three counts;
-# those counts; the names; and where the three arrays lie among the message's doubles.
-_Shape = tuple[bytes, int, struct.Struct, tuple[int, ...], tuple[str, ...], list[slice]]
+# The length; how to read byte order, stamp, strings and counts, past padding that may hold anything;
+# those strings and counts; the names; and where the three arrays lie among the message's doubles.
+_Shape = tuple[int, struct.Struct, tuple[int | bytes, ...], tuple[str, ...], list[slice]]
 
 
 def _shape(data: bytes, frame: str, state: JointStateData) -> _Shape:
-    counts = tuple(map(len, state[2:]))
-    end = _AFTER_STAMP + len(_strings(frame, state.names))
-    head, layout, read, places = data[_AFTER_STAMP:end], "<xBxxiI", _AFTER_STAMP, []
-    for count in counts:
-        end += -end % 4
-        layout, read = f"{layout}{end - read}xI", end + 4
-        end = read + ((4 - read) % 8 if count else 0)
-        places.append(slice(end // 8, end // 8 + count))
-        end += 8 * count
-    return head, len(data), struct.Struct(layout), counts, state.names, places
+    def then_count(layout: str) -> str:
+        return f"{layout}{-struct.calcsize(layout) % 4}xI"
 
+    def then_string(layout: str, text: str) -> str:
+        return f"{then_count(layout)}{len(text.encode()) + 1}s"
 
-def _strings(frame: str, names: tuple[str, ...]) -> bytes:
-    """Return a frame_id and a list of names, without padding at the end."""
-    data = b""
-    for index, text in enumerate((frame, *names)):
-        data += bytes(-len(data) % 4) + _COUNT.pack(len(text.encode()) + 1) + text.encode() + b"\0"
-        if index == 0:
-            data += bytes(-len(data) % 4) + _COUNT.pack(len(names))
-    return data
+    layout, places = reduce(then_string, state.names, then_count(then_string("<xBxxiI", frame))), []
+    for count in map(len, state[2:]):
+        end = struct.calcsize(layout := then_count(layout))
+        padding = (4 - end) % 8 if count else 0
+        places.append(slice((end + padding) // 8, (end + padding) // 8 + count))
+        layout += f"{padding + 8 * count}x"
+    reader = struct.Struct(layout)
+    return len(data), reader, reader.unpack_from(data)[3:], state.names, places
 
 
 class _Points:
@@ -188,7 +182,7 @@ def _sliced_trajectory(data: bytes) -> tuple[Trajectory, float] | None:
         widths.append(own := _COUNT.unpack_from(data, end)[0])
         end += 4 + (-end % 8 + 8 * own if own else 0)
     points = _Points(start, count, tuple(widths))
-    if widths[0] != width or not {*widths} <= {0, width} or not 0 <= len(data) - points.size < 8:
+    if widths[0] != width or not {*widths} <= {0, width} or len(data) < points.size:
         return None
     if count > 1:
         found = [points.integers(data, at).tolist() for at in points.counts_at[:-1]]
@@ -207,5 +201,10 @@ def _sliced_trajectory(data: bytes) -> tuple[Trajectory, float] | None:
 
 @cache
 def _frame_and_names(names: tuple[str, ...]) -> bytes:
-    data = _strings("", names)
-    return data + bytes(-len(data) % 4)
+    """Return an empty frame_id and a list of names, padded."""
+
+    def string(text: str) -> bytes:
+        data = text.encode()
+        return _COUNT.pack(len(data) + 1) + data + bytes(4 - len(data) % 4)
+
+    return string("") + _COUNT.pack(len(names)) + b"".join(map(string, names))
