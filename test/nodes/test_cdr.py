@@ -91,6 +91,7 @@ def test_a_trajectory_without_efforts_is_encoded():
         ([{"velocities": [1.0, 2.0]}], "0 positions"),
         ([{"positions": [1.0, np.nan]}], "finite"),
         ([{"positions": [1.0, 2.0]}, {"positions": [1.0, 2.0], "effort": [1.0]}], "0 efforts"),
+        ([{"positions": [1.0, 2.0]}] * 99 + [{"positions": [1.0]}], "do not fit"),
         # As long as a regular one.
         (
             [{"positions": [1.0, 2.0], name: [1.0, 2.0]} for name in ("velocities", "effort")],

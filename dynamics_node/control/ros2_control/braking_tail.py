@@ -1,6 +1,7 @@
 """The part of a guarded message that brakes and holds, and keeping one ready for the next state."""
 
 import math
+from operator import lt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from dynamics_node.motion.stopping import stop_from
 SHARES = np.linspace(0.0, 1.0, 7)  # of a stop: enough points for a linear effort to follow it
 
 _SHELF_LIFE = 0.005  # [s] for which a tail serves, if that is within a tenth of the horizon
-_SAME_POINT = 1e-6  # over position, velocity and acceleration
+# By how much the reference may come to differ from where a tail starts, over all joints together.
+_DRIFT = (2e-4, 0.01, 0.5)  # [rad or m], and its two derivatives
 _SURPRISE = 0.05  # [rad/s or m/s] between the velocity that was expected and the next reference's
 
 
@@ -99,7 +101,7 @@ class TailPlanner:
             and premises == self._premises
             and learned is self._model[0]
             and measured == self._model[1]
-            and _same(reference.at(tail.start), tail.origin)
+            and _near(reference.at(tail.start), tail.origin)
         ):
             start = earliest + self._shelf_life
             tail = BrakingTail.plan(robot, start, reference.at(start))
@@ -120,6 +122,6 @@ class TailPlanner:
         )
 
 
-def _same(first: Point, second: Point) -> bool:
+def _near(first: Point, second: Point) -> bool:
     distances = (math.dist(a.tolist(), b.tolist()) for a, b in zip(first, second, strict=True))
-    return sum(distances) < _SAME_POINT
+    return all(map(lt, distances, _DRIFT))

@@ -38,6 +38,7 @@ _SHORTEST_PERIOD = 0.001  # [s]; it also counts for a cycle without a state
 _STATE_QUEUE = 10  # for robots whose joints come in several messages
 _BRAKING_TIME = 3.0  # [s] on shutdown; launch sends SIGTERM after five
 _HAND_OVER_TIME = 1.5  # [s]
+_PROMPT = ("~/joint_stream", "~/joint_target", "~/target_pose", "~/target_twist")
 _YIELDING = (Control.YIELDING, Control.YIELDING_STANDBY)
 
 
@@ -93,6 +94,10 @@ class TorqueController(FollowerNode):
         self._status = ControllerStatus(self, controller, self._input, self.diagnostics)
         self._task_topics = TaskTopics(self, controller)
         self._stream_topics = StreamTopics(self, controller)
+        prompt = set(map(self.resolve_topic_name, _PROMPT))
+        for subscription in self.subscriptions:
+            if subscription.topic_name in prompt:
+                self._transport.keep_up_with(subscription)
         self.start_serving()
         self._black_box.start()
         self._scheduling_problems = apply_scheduling(self.parameters.realtime)

@@ -15,6 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.state.assembly import JointStateData
+from dynamics_node.errors import TrajectoryError
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.nodes.common.messages import (
     joint_state_from,
@@ -22,11 +23,13 @@ from dynamics_node.nodes.common.messages import (
     split_seconds,
     trajectory_from,
 )
+from dynamics_node.sizes import MAX_JOINTS, check_size
 
 _HEADER = b"\0\1\0\0"  # little-endian; alignment counts from the end of these four bytes
 _STAMP = struct.Struct("<iI")
 _COUNT = struct.Struct("<I")
 _AFTER_STAMP = len(_HEADER) + _STAMP.size
+_FEW_POINTS = 25  # that rclpy may read to say exactly what is wrong with them
 
 
 def encode_array(values: Array) -> bytes:
@@ -56,6 +59,11 @@ def decode_trajectory(data: bytes) -> tuple[Trajectory, float]:
     """Return a ``JointTrajectory``, checked, and its stamp [s]."""
     if found := _sliced_trajectory(data):
         return found
+    if data.startswith(_HEADER[:2]) and count_points(data) > _FEW_POINTS:
+        raise TrajectoryError(
+            "The trajectory's points do not fit its joint names. Give a position for each joint in "
+            "every point, and each other field likewise or not at all."
+        )
     message = deserialize_message(data, JointTrajectory)
     return trajectory_from(message), seconds(message.header.stamp)
 
@@ -89,7 +97,7 @@ class JointStateDecoder:
         return state
 
 
-# The length; how to read byte order, stamp, strings and counts, past padding that may hold anything;
+# The length; how to read byte order, stamp, strings and counts, past padding with any content;
 # those strings and counts; the names; and where the three arrays lie among the message's doubles.
 _Shape = tuple[int, struct.Struct, tuple[int | bytes, ...], tuple[str, ...], list[slice]]
 
@@ -164,8 +172,9 @@ def _trajectory_head(data: bytes) -> tuple[tuple[str, ...], int, int]:
     read = struct.Struct("<I" if data[1] & 1 else ">I").unpack_from
     end = _AFTER_STAMP + 4 + read(data, _AFTER_STAMP)[0]
     end += -end % 4 + 4
-    names = []
-    for _ in range(read(data, end - 4)[0]):
+    names, count = [], read(data, end - 4)[0]
+    check_size("The trajectory", count, MAX_JOINTS, "joints", "Name fewer.")
+    for _ in range(count):
         start, end = end + 4, end + 4 + read(data, end)[0]
         names.append(data[start : end - 1].decode(errors="replace"))
         end += -end % 4

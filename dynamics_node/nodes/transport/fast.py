@@ -78,12 +78,10 @@ class FastTransport(Transport):
         self._own.append(create(kind, topic, callback, qos, callback_group=self._group, raw=raw))
         self._own_set = self._wait_set(len(self._own), 0, 0)
 
-    def subscribe_between_states(
-        self, kind: Any, topic: str, callback: Callback, qos: Any, *, raw: bool = False
-    ) -> None:
-        """Subscribe to a topic that :meth:`take_between_states` serves, after the states'."""
-        create, group = self._node.create_subscription, self._group
-        self._between.append(create(kind, topic, callback, qos, callback_group=group, raw=raw))
+    def keep_up_with(self, subscription: Any) -> None:
+        """Have :meth:`take_between_states` serve a subscription. Subscribe to the states first."""
+        subscription.callback_group, self._spin_due = self._group, 0.0
+        self._between.append(subscription)
         self._both_set = self._wait_set(len(self._own) + len(self._between), 0, 0)
 
     def take_between_states(self) -> None:

@@ -42,11 +42,8 @@ class Transport:
         read, raw = self._read_state, self._RAW_STATES
         self.subscribe(JointState, "joint_states", lambda data: callback(read(data)), qos, raw=raw)
 
-    def subscribe_between_states(
-        self, kind: Any, topic: str, callback: Callback, qos: Any, *, raw: bool = False
-    ) -> None:
-        """Subscribe to a topic that :meth:`take_between_states` serves."""
-        self._node.create_subscription(kind, topic, callback, qos, raw=raw)
+    def keep_up_with(self, subscription: Any) -> None:
+        """Have :meth:`take_between_states` serve a subscription. Subscribe to the states first."""
 
     def take_between_states(self) -> None:
         """Pass on those messages, if the executor does not, until a state is waiting."""
