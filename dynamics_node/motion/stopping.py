@@ -28,9 +28,17 @@ def stopping_time(robot: Robot, q: Array, v: Array) -> Array:
 
 def straight_stop(state: Point, duration: float) -> Curve:
     """Return the stop from ``state`` that takes ``duration`` [s], with continuous acceleration."""
-    q, v, a = state
-    end = q + v * (duration / 2) + a * (duration**2 / 12)
-    return Curve.between(state, Point.at_rest(end), duration)
+    r = 1 / duration
+    # Its coefficients by q, v and a. It is a quartic, and ends at q + v T / 2 + a T^2 / 12.
+    by_state = [
+        [1.0, 0.0, 0.0],
+        [0.0, 1.0, 0.0],
+        [0.0, 0.0, 0.5],
+        [0.0, -r * r, -2 * r / 3],
+        [0.0, r**3 / 2, r * r / 4],
+        [0.0, 0.0, 0.0],
+    ]
+    return Curve(np.array([0.0, duration]), np.dot(by_state, state)[None])
 
 
 def stop_from(robot: Robot, state: Point) -> Curve:

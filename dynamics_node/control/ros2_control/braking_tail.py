@@ -9,6 +9,9 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
+from dynamics_node.control.references.hold import Hold
+from dynamics_node.control.references.reference import Reference
+from dynamics_node.control.references.source import CurveSource
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.stopping import stop_from
@@ -101,7 +104,7 @@ class TailPlanner:
             and premises == self._premises
             and learned is self._model[0]
             and measured == self._model[1]
-            and _near(reference.at(tail.start), tail.origin)
+            and (_fixed(reference) or _near(reference.at(tail.start), tail.origin))
         ):
             start = earliest + self._shelf_life
             tail = BrakingTail.plan(robot, start, reference.at(start))
@@ -120,6 +123,11 @@ class TailPlanner:
             controller.robot.body,
             controller.robot.parameters,
         )
+
+
+def _fixed(reference: Reference) -> bool:
+    """Tell whether its future can change only with its generation."""
+    return isinstance(reference.source, CurveSource | Hold) and reference.after_rest is None
 
 
 def _near(first: Point, second: Point) -> bool:
