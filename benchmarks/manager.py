@@ -1,9 +1,10 @@
-"""Behind a real controller_manager: tracking beside a tuned stock controller, and switching over.
+"""Behind a real controller_manager: tracking beside a stock controller, switching, and real time.
 
 The plants are the bare vendor arms of the tests, with rotors, friction, a part and 2 ms of delay.
 """
 
 import argparse
+import gc
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from dynamics_node import Robot
 from dynamics_node.arrays import Array
+from dynamics_node.control.ros2_control.downstream import WAYS
 from dynamics_node.motion.curve import Curve, Point
 from support import vendor_arms
 from support.cell import OURS, Cell, trajectory_controller
@@ -29,8 +31,14 @@ from support.pid_tuning import DURATION, REST, tune
 from support.robots import DEMO_HOME, own_robot
 from support.ros import Ros
 
+# isort: split
+from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
+
 RATE = 500  # [Hz], in lockstep by /clock
-REAL_TIME_RATE = 200  # [Hz]; a plant in Python keeps no faster pace
+SWITCHING_RATE = 200  # [Hz]; a plant on rclpy's executor keeps no faster pace
+REAL_TIME_RATES = (500, 1000)  # [Hz]
 # The plant's delay, and the cycle that our message waits for the manager.
 LOOP = {"command_delay": 0.004, "state_timeout": 1.0}
 STOCK = "stock"
@@ -123,7 +131,7 @@ def switch_over(name: str, rounds: int) -> None:
     It runs in real time, as a race decides. The model is exact, so that the sag of a wrong one does
     not hide the switch.
     """
-    rate = REAL_TIME_RATE
+    rate = SWITCHING_RATE
     loop = LOOP | {"command_delay": 3 / rate, "downstream.horizon": 0.1}
     robot = true_robot(name).with_parameters(loop)
     with cell_for(name, rate, lockstep=False) as cell:
@@ -155,6 +163,56 @@ def switch_over(name: str, rounds: int) -> None:
             )
 
 
+def in_real_time(way: str, rate: int, moves: int) -> str:
+    """Return the demo arm's tracking with an exact model, and the cycles that were missed.
+
+    A cycle is *lost* if the plant got no message of the manager for it, and *stale* if no new
+    command of ours came during it. Both are counted in the plant's process, over all moves.
+    """
+    loop = {"command_delay": 3 / rate, "state_timeout": 1.0}
+    robot = true_robot("demo_arm").with_parameters(loop)
+    with cell_for("demo_arm", rate, lockstep=False) as cell:
+        cell.start_manager({OURS: cell.downstream(robot, way)})
+        cell.start_node(robot, way)
+        if way == "relay":
+            cell.ros.spin_until(lambda: "Ready" in cell.process.output)
+        else:
+            cell.enable()
+        cell.switch([OURS], asap=False)
+        cell.await_status("Holding")
+        kind, topic = JointTrajectory, f"{OURS}/joint_trajectory"
+        if way == "direct":
+            kind, topic = Float64MultiArray, f"{OURS}/commands"
+        ours = cell.ros.node.create_subscription(
+            kind, topic, lambda _: None, qos_profile_sensor_data, raw=True
+        )
+        here, errors, gaps, counts = DEMO_HOME, [], [], []
+        cell.send(cell.node, here, here, 0.5)
+        cell.race(5.0, ours)  # Fast DDS stalls the manager in the first seconds
+        gc.disable()
+        for index in range(moves):
+            there = DEMO_HOME if index % 2 else DEMO_HOME - np.linspace(1.0, 0.5, len(here))
+            start = cell.send(cell.node, here, there, 2.0, lead=0.5)
+            cell.race(start - cell.time, ours)
+            cycles, fresh = cell.race(2.0, ours)
+            times = np.array(cell.times[cycles]) - start
+            curve = Curve.between(Point.at_rest(here), Point.at_rest(there), 2.0)
+            errors.append(1e3 * (curve.sample(times).position - cell.positions[cycles]))
+            gaps.append(np.diff(times))
+            counts.append(fresh)
+            here = there
+        gc.enable()
+        cell.await_status("")
+        if "Fault" in cell.status.message:
+            return f"  {cell.status.message.partition(';')[0]}"
+    error, gap, count = np.vstack(errors), np.concatenate(gaps), np.concatenate(counts)
+    tracking = f"{np.sqrt(np.mean(error**2)):.2f}/{np.abs(error).max():.2f}"
+    lost = 1 - len(gap) / (gap.sum() * rate)
+    longest = np.diff(np.flatnonzero([1, *count, 1])).max() - 1
+    stale = "" if way == "relay" else f"{np.mean(count == 0):9.2%}{longest:10}"
+    return f"{tracking:>20}{lost:9.2%}{1e3 * gap.max():18.1f}{stale}"
+
+
 def main() -> None:
     """Run it."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -162,17 +220,23 @@ def main() -> None:
     parser.add_argument(
         "--arms", nargs="+", default=["ur10", "xarm7"], choices=list(vendor_arms.ARMS)
     )
-    parser.add_argument("--only", choices=["tracking", "switch"])
+    parser.add_argument("--only", choices=["tracking", "switch", "real_time"])
+    parser.add_argument("--ways", nargs="+", default=WAYS, choices=WAYS, help="in real time")
     arguments = parser.parse_args()
     quick = arguments.quick
     for name in arguments.arms:
-        if arguments.only != "switch":
+        if arguments.only in (None, "tracking"):
             limits = (*BANDWIDTHS, np.inf)
             stock = {limit: tuned(name, 10 if quick else 150, limit) for limit in limits}
             compare(name, stock, 4 if quick else 6)
-    if arguments.only != "tracking":
+    if arguments.only in (None, "switch"):
         for name in ("demo_arm", arguments.arms[0]):
             switch_over(name, 2 if quick else 30)
+    if arguments.only in (None, "real_time"):
+        print("way        Hz  RMS/largest [mrad]     lost  longest gap [ms]    stale  in a row")
+        for rate in REAL_TIME_RATES:
+            for way in arguments.ways:
+                print(f"{way:8}{rate:5}{in_real_time(way, rate, 2 if quick else 4)}", flush=True)
 
 
 if __name__ == "__main__":

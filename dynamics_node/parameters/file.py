@@ -1,6 +1,6 @@
 """Reading and writing ROS 2 parameter files."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from dynamics_node.parameters.declaration import declarations, find, flatten
 from dynamics_node.parameters.laws import with_file
 from dynamics_node.parameters.root import FORMAT_VERSION, Parameters
 from dynamics_node.parameters.sections import OUR_NODES, Sections, select
+from dynamics_node.steps import Steps
 from dynamics_node.text import PathLike, parse_yaml, read_text
 
 _MARKER = "ros__parameters"
@@ -115,7 +116,7 @@ class RepeatedDump:
     def __init__(self) -> None:
         self._written: dict[str, tuple[str, str]] = {}  # by group: its repr, and its lines
 
-    def steps(self, parameters: Parameters) -> Generator[None, None, str]:
+    def steps(self, parameters: Parameters) -> Steps[str]:
         """Return the text, pausing before each group that has to be written."""
         tree, heading = _nested(parameters.changed_values()), f"/**:\n  {_MARKER}:\n"
         for name, group in tree.items():

@@ -1,18 +1,22 @@
-"""On either transport: the node says which it has, and answers requests to set parameters."""
+"""On either transport: the node says which it has, takes streams, and sets parameters."""
 
 import os
 
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from dynamics_node.parameters.file import parse_parameters
 from dynamics_node.simulation.plant import Plant
 from support.lockstep import PATIENT, Lockstep
 from support.robots import own_robot
-from support.ros import Ros, params_file
+from support.ros import Ros, params_file, trajectory_message
 
 # isort: split
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
 
 pytestmark = pytest.mark.ros
 
@@ -42,6 +46,28 @@ def test_it_says_if_it_fell_back(running):
     status = loop.diagnostics[-1].status[0].message
     assert ("plain transport" in status and "99.0.0" in status) == untried
     assert ros.processes[0].output.count("Fell back to the plain transport") == untried
+
+
+def test_it_follows_both_streams_and_refuses_too_long_a_chunk(running):
+    ros, loop, _ = running
+    chunks = ros.publisher("torque_controller/joint_stream", JointTrajectory)
+    targets = ros.publisher("torque_controller/joint_target", JointState)
+    start = np.array(loop.answers[-1].position)
+
+    def moved(publisher, message, sign):
+        loop.run_until(
+            lambda: (
+                publisher.publish(message)
+                or (sign * (loop.answers[-1].position - start) > 0.002).all()
+            ),
+            limit=2000,
+        )
+
+    moved(chunks, trajectory_message(ROBOT.joints, [0.0, 0.1], [start + 0.01] * 2), 1)
+    moved(targets, JointState(name=ROBOT.joints[::-1], position=(start - 0.01)[::-1].tolist()), -1)
+    chunks.publish(trajectory_message(ROBOT.joints, np.arange(1001) / 1e3, [start + 1] * 1001))
+    loop.await_diagnostic("has 1,001 points")
+    assert_allclose(loop.run(20), 0, atol=0.01)
 
 
 def test_each_parameter_of_a_request_gets_its_own_verdict(running):

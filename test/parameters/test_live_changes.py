@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from dynamics_node import Controller
-from dynamics_node.control.steps import at_once
 from dynamics_node.errors import ParameterError
 from dynamics_node.parameters import Parameters, dump_parameters, load_parameters
 from dynamics_node.parameters.file import RepeatedDump
+from dynamics_node.steps import at_once
 from support.robots import CONFIG, own_robot
 
 BASE = load_parameters(CONFIG / "demo_arm.yaml").updated({"laws": ["own=a:B"], "law.k": 1.0})

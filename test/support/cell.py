@@ -8,6 +8,7 @@ from lxml import etree
 
 from dynamics_node import Plant
 from dynamics_node.control.ros2_control.downstream import BROADCASTER, controllers_file, node_for
+from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.parameters import dump_parameters
 from dynamics_node.simulation.hardware import with_topic_hardware
 from support.ros import LATCHED, trajectory_message
@@ -18,6 +19,7 @@ from builtin_interfaces.msg import Duration
 from controller_manager_msgs import srv
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -26,6 +28,7 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.nodes.common.messages import seconds, time_message
+from dynamics_node.nodes.transport import cdr
 
 OURS = "ours"  # the downstream controller
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -75,7 +78,10 @@ class Cell:
             etree.SubElement(joint, "command_interface", name="position")
         node = ros.node
         self._states = node.create_publisher(JointState, "states", 1)
-        node.create_subscription(JointState, "commands", self._on_command, NEWEST)
+        self._decoder = cdr.JointStateDecoder()
+        self._commands = node.create_subscription(
+            JointState, "commands", self._on_command, NEWEST, raw=True
+        )
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
         if lockstep:
             self._clock = node.create_publisher(Clock, "/clock", 1)
@@ -150,6 +156,28 @@ class Cell:
         self.ros.spin_until(lambda: self.time >= end, 60 + 20 * duration)
         return slice(first, len(self.times))
 
+    def race(self, duration, counted):
+        """Run in real time, and do nothing else: the executor would not keep up at 1 kHz.
+
+        Return the slice of the cycles, and for each how many messages the raw subscription
+        ``counted`` has got since the one before.
+        """
+        first, end, counts = len(self.times), self.time + duration, []
+        commands = self._commands.handle
+        wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self.ros.node.context.handle)
+        while self.time < end:
+            wait_set.clear_entities()
+            wait_set.add_subscription(commands)
+            wait_set.wait(10**10)
+            taken = commands.take_message(JointState, True)
+            assert taken, f"the manager has fallen silent\n{self.manager.output}"
+            # Before the next state goes out, as that leads to the next of them.
+            counts.append(0)
+            while counted.handle.take_message(counted.msg_type, True):
+                counts[-1] += 1
+            self._on_command(taken[0])
+        return slice(first, len(self.times)), np.array(counts)
+
     def send(self, taker, here, there, duration, lead=0.3):
         """Send a quintic to a controller or our node; return the time at which it starts."""
         publisher = self.ros.publisher(f"{taker}/joint_trajectory", JointTrajectory)
@@ -174,8 +202,9 @@ class Cell:
         if message.status and message.status[0].name == f"/{getattr(self, 'node', '')}":
             self.status = message.status[0]
 
-    def _on_command(self, message):
-        plant, stamp = self.plant, seconds(message.header.stamp)
+    def _on_command(self, data):
+        message = self._decoder.decode(data)
+        plant, stamp = self.plant, message.stamp
         if self._lockstep and self._commanded:
             return
         if not (self._lockstep or self.times):
@@ -188,9 +217,8 @@ class Cell:
         for left in reversed(range(steps)):  # after a stall, the last command stays meanwhile
             plant.step(None if left else self.drive(message))
             self.time += plant.period
-        state = dict(zip(("position", "velocity", "effort"), plant.measure(), strict=True))
-        lists = {key: values.tolist() for key, values in state.items()}
-        self._states.publish(JointState(name=plant.robot.joints, **lists))
+        state = JointStateData(0.0, plant.robot.joints, *plant.measure())
+        self._states.publish(cdr.encode_joint_state(state))
         self._commanded = True
         self._tick_if_due()
 

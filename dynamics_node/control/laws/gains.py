@@ -11,13 +11,13 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.adaptation.integral_pace import JointLoops
-from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import Numbers
 from dynamics_node.parameters.joint_units import STIFFNESS, in_joint_units, scaled
 from dynamics_node.parameters.root import Parameters, per_joint
+from dynamics_node.steps import Steps, at_once
 
 DEFAULT_PERIOD = 0.001  # [s], until the loop has measured its own
 

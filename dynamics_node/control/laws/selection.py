@@ -24,12 +24,12 @@ from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.shaping import Shaper
 from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.filter import State
-from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.parameters.laws import MODES, law_addresses
 from dynamics_node.parameters.root import Parameters, check_lengths
+from dynamics_node.steps import Steps, at_once
 
 _ESTIMATOR_LAG = 1.5  # periods by which a velocity from positions comes late
 

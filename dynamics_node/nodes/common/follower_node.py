@@ -10,7 +10,6 @@ from dynamics_node_interfaces.srv import SetPayload
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from dynamics_node.control.steps import Steps, at_once
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.nodes.common.base import LATCHED, RobotNode
@@ -20,6 +19,7 @@ from dynamics_node.nodes.common.messages import payload_from
 from dynamics_node.nodes.common.shared_payload import SharedPayload
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.file import RepeatedDump
+from dynamics_node.steps import Steps, at_once
 
 if TYPE_CHECKING:
     from dynamics_node.control.controller import Controller

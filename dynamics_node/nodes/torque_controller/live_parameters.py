@@ -8,10 +8,10 @@ from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
 
 from dynamics_node.control.laws.selection import LawSelector
-from dynamics_node.control.steps import Steps
 from dynamics_node.errors import DynamicsError
 from dynamics_node.nodes.common.base import RobotNode
 from dynamics_node.nodes.transport.plain import Transport
+from dynamics_node.steps import Steps
 
 _NO_GAINS = ("speed_scale", "stream.")
 

@@ -12,7 +12,6 @@ from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.supervisor import Control
 from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.control.state.input import JointStateInput
-from dynamics_node.control.steps import Steps
 from dynamics_node.errors import ParameterError
 from dynamics_node.nodes.black_box.service import BlackBoxService
 from dynamics_node.nodes.common.base import run_node
@@ -29,6 +28,7 @@ from dynamics_node.nodes.torque_controller.task_topics import TaskTopics
 from dynamics_node.nodes.torque_controller.worker_process import WorkerProcess
 from dynamics_node.nodes.transport.fast import open_transport
 from dynamics_node.parameters import Parameters
+from dynamics_node.steps import Steps
 
 _WATCH_PERIOD = 0.0045  # [s] between answers to the worker, and looks for missing states
 _TASK_PERIOD = 0.009  # [s] between turns of each background task

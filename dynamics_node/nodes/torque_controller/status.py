@@ -12,10 +12,10 @@ from dynamics_node.control.adaptation.adaptation import Status
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.state.input import JointStateInput
-from dynamics_node.control.steps import Steps
 from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.messages import floats, time_message
 from dynamics_node.nodes.torque_controller.learned_model import learned_message
+from dynamics_node.steps import Steps
 
 _WARNING_TIME = 2.0  # [s] for which a passing problem stays in the diagnostics
 _LEARNS_NOTHING = "Adaptation learns nothing in this mode. Move the robot in computed_torque first."
