@@ -170,16 +170,16 @@ def in_real_time(way: str, rate: int, moves: int) -> str:
     command of ours came during it. Both are counted in the plant's process, over all moves.
     """
     loop = {"command_delay": 3 / rate, "state_timeout": 1.0}
+    loop["safety.check_first_torque"] = False  # the plant lags while it waits for the switch
     robot = true_robot("demo_arm").with_parameters(loop)
     with cell_for("demo_arm", rate, lockstep=False) as cell:
         cell.start_manager({OURS: cell.downstream(robot, way)})
-        cell.start_node(robot, way)
+        cell.start_node(robot, way, **{"black_box.directory": str(cell.folder)})
         if way == "relay":
             cell.ros.spin_until(lambda: "Ready" in cell.process.output)
         else:
             cell.enable()
         cell.switch([OURS], asap=False)
-        cell.await_status("Holding")
         kind, topic = JointTrajectory, f"{OURS}/joint_trajectory"
         if way == "direct":
             kind, topic = Float64MultiArray, f"{OURS}/commands"
@@ -187,7 +187,6 @@ def in_real_time(way: str, rate: int, moves: int) -> str:
             kind, topic, lambda _: None, qos_profile_sensor_data, raw=True
         )
         here, errors, gaps, counts = DEMO_HOME, [], [], []
-        cell.send(cell.node, here, here, 0.5)
         cell.race(5.0, ours)  # Fast DDS stalls the manager in the first seconds
         gc.disable()
         for index in range(moves):

@@ -64,7 +64,7 @@ class Cell:
     """
 
     def __init__(self, ros, folder, true, rate, *, lockstep=True, with_position=False):
-        self.ros, self._folder, self._rate, self._lockstep = ros, folder, rate, lockstep
+        self.ros, self.folder, self._rate, self._lockstep = ros, folder, rate, lockstep
         self.plant = Plant(true.with_parameters({"simulation.rate": rate}))
         self.times, self.positions, self.efforts, self.targets = [], [], [], []
         self.drive = lambda message: message.effort if np.isfinite(message.effort).all() else None
@@ -95,7 +95,7 @@ class Cell:
         types = {name: {"type": values["type"]} for name, values in every.items()}
         own = {"update_rate": self._rate, "use_sim_time": self._lockstep, **types, **settings}
         sections = {"controller_manager": own} | every
-        path = self._folder / "manager.yaml"
+        path = self.folder / "manager.yaml"
         document = {name: {"ros__parameters": values} for name, values in sections.items()}
         path.write_text(yaml.safe_dump(yaml.safe_load(repr(document))))  # ROS takes no aliases
         xml = etree.tostring(self.description, encoding="unicode")
@@ -120,8 +120,8 @@ class Cell:
 
     def start_node(self, robot, way, **changes):
         """Start our node for this way, on the model ``robot``."""
-        self.node, path = node_for(way), self._folder / "node.yaml"
-        urdf = self._folder / "robot.urdf"
+        self.node, path = node_for(way), self.folder / "node.yaml"
+        urdf = self.folder / "robot.urdf"
         urdf.write_text(robot.description.xml)
         changes |= {"downstream.controller": OURS, "downstream.guarded": way == "guarded"}
         path.write_text(dump_parameters(robot.parameters.updated(changes | {"urdf": str(urdf)})))
