@@ -209,9 +209,9 @@ def missed_cycles(role: str) -> dict[str, tuple[int, float]]:
             if int(done[1]) < 48:
                 print(f"({role} took {name} at only {done[1]} Hz)")
         if ros2 := shutil.which("ros2"):
-            # Starting it takes a core for a second. The loop would have priority over that.
+            # Starting it takes a core for a second, which shows in the empty node's figure too.
             words = ["param", "set", "--no-daemon", "/torque_controller", "bandwidth", "25.0"]
-            command = ros.run(["chrt", "--idle", "0", ros2, *words, "--timeout", "20"])
+            command = ros.run([ros2, *words, "--timeout", "20"])
             found["ros2 param set"] = figures()
             if command.poll() is None:
                 print(f"(ros2 param set had not ended within those cycles for {role})")
