@@ -22,7 +22,7 @@ class Steered(ReferenceSource):
 
     def at(self, time):
         t = np.full(2, max(time - self.onset, 0.0))
-        return Point(START + t**3, 3 * t**2, 6 * t)
+        return Point(START + 5 * t**3, 15 * t**2, 30 * t)
 
 
 def swinging(**changes):
