@@ -9,6 +9,7 @@ from dynamics_node.control.ros2_control.braking_tail import BrakingTail, TailPla
 from dynamics_node.control.ros2_control.guard import Guard
 from dynamics_node.model.loads import Payload
 from dynamics_node.motion.curve import Point
+from dynamics_node.steps import at_once
 from support.rig import Rig
 from support.robots import own_robot
 
@@ -37,8 +38,8 @@ def next_tail(rig, planner):
     rig.run(0.001)
     controller = rig.controller
     tail = planner.tail_for(controller.command)
-    assert -1e-9 < tail.start - controller.command.state.time - HORIZON < HORIZON / 10
-    fresh = BrakingTail.plan(controller.robot, tail.start, controller.reference.at(tail.start))
+    assert -1e-9 < tail.start - controller.command.state.time - HORIZON < HORIZON / 5
+    fresh = at_once(BrakingTail.plan(controller.robot, controller.reference, tail.start))
     for name in ("times", "model", "compensated"):
         assert_allclose(getattr(tail, name)[1:], getattr(fresh, name)[1:], atol=1e-9)
     assert_allclose(tail.points[1:, :3], fresh.points[1:, :3], atol=1e-9)
@@ -51,7 +52,7 @@ def test_a_few_cycles_share_a_tail():
     for _ in range(40):
         planner.prepare()
         starts.add(next_tail(rig, planner).start)
-    assert 8 <= len(starts) <= 12
+    assert 5 <= len(starts) <= 7
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_few_cycles_share_a_tail():
         lambda rig: rig.controller.fault("internal_error", "A test."),
         lambda rig: rig.controller.set_payload(Payload(0.5)),
         lambda rig: rig.move_to(START, 1.0),
-        lambda rig: rig.run(0.01),
+        lambda rig: rig.run(0.02),
     ],
     ids=["stop", "fault", "payload", "trajectory", "dropout"],
 )
@@ -91,6 +92,9 @@ def test_it_follows_a_model_that_is_being_learned():
     planner.prepare()
     before = next_tail(rig, planner)
     robot.set_learned(robot.with_payload(Payload(0.5)).stated_values)
+    for _ in range(10):
+        planner.prepare()
+        rig.run(0.001)
     planner.prepare()
     assert np.abs(next_tail(rig, planner).model[-1] - before.model[-1]).max() > 1
 
@@ -113,7 +117,7 @@ def test_the_message_starts_with_the_present_command_and_ends_as_ever(changes):
         rig.run(0.001)
         (times, points), (_, expected) = (x.points(rig.controller.command) for x in (ahead, spot))
         assert times[0] == 0
-        assert HORIZON < times[1] < 1.1 * HORIZON
+        assert HORIZON < times[1] < 1.2 * HORIZON
         assert_allclose(points[0], expected[0], atol=1e-9)
-        assert_allclose(points[-1, :3], expected[-1, :3], atol=0.01)
-        assert_allclose(points[-1, 3], expected[-1, 3], atol=0.1)
+        assert_allclose(points[-1, :3], expected[-1, :3], atol=0.02)
+        assert_allclose(points[-1, 3], expected[-1, 3], atol=0.2)

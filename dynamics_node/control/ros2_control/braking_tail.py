@@ -1,7 +1,7 @@
 """The part of a guarded message that brakes and holds, and keeping one ready for the next state."""
 
 import math
-from operator import lt
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +15,14 @@ from dynamics_node.control.references.source import CurveSource
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.stopping import stop_from
+from dynamics_node.steps import Steps, at_once
 
 SHARES = np.linspace(0.0, 1.0, 7)  # of a stop: enough points for a linear effort to follow it
 
-_SHELF_LIFE = 0.005  # [s] for which a tail serves, if that is within a tenth of the horizon
-# By how much the reference may come to differ from where a tail starts, over all joints together.
-_DRIFT = (2e-4, 0.01, 0.5)  # [rad or m], and its two derivatives
+_SHELF_LIFE = 0.01  # [s] for which a tail serves, if that is within a fifth of the horizon
+_STEPS = 3  # in which one is planned
+# By how much a joint's reference may come to differ from where a tail starts.
+_DRIFT = (5e-4, 0.02, 1.0)  # [rad or m], and its two derivatives
 _SURPRISE = 0.05  # [rad/s or m/s] between the velocity that was expected and the next reference's
 
 
@@ -44,9 +46,12 @@ class BrakingTail(NamedTuple):
     compensated: Array
 
     @classmethod
-    def plan(cls, robot: Robot, start: float, origin: Point) -> "BrakingTail":
-        """Return the stop from ``origin``."""
+    def plan(cls, robot: Robot, reference: Reference, start: float) -> Steps["BrakingTail"]:
+        """Return the stop that leaves the reference at ``start``."""
+        origin = reference.at(start)
+        yield
         stop = stop_from(robot, origin)
+        yield
         times = np.concatenate([[0.0], SHARES * stop.end])
         q, v, a = motion = stop.derivatives(times, 3)
         motion[1:, -1] = 0.0  # exactly: a last point that moves at all is rejected
@@ -59,19 +64,19 @@ class BrakingTail(NamedTuple):
 class TailPlanner:
     """Gives each command a tail that starts ``downstream.horizon`` after it, or a little later.
 
-    Planning one costs more than the control law. So :meth:`prepare` plans between two states, for
-    the next few. After each command it checks that tail against reference and model, so what goes
-    out is never more than one cycle behind a future that changes smoothly. Whatever changes at a
-    stroke, such as a new motion, a fault or a payload, has the tail planned on the spot.
+    Planning one costs more than the control law. So :meth:`prepare` plans between states, a step at
+    a time, for the next few. After each command it checks that tail against the reference, whose
+    future may drift, as a stream's does. Whatever changes at a stroke, such as a new motion, a
+    fault or a payload, has the tail planned anew before the next message.
     """
 
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self._horizon = controller.robot.parameters.downstream.horizon
-        self._shelf_life = min(_SHELF_LIFE, self._horizon / 10)
+        self._shelf_life = min(_SHELF_LIFE, self._horizon / 5)
         self._ready: BrakingTail | None = None
         self._premises: tuple[object, ...] = ()
-        self._model: tuple[object, bytes] = (None, b"")  # what drifts: learned, measured joints
+        self._planning: Steps[BrakingTail] | None = None
         self._expected: list[float] = []  # the next reference's velocity
 
     def tail_for(self, command: Command) -> BrakingTail:
@@ -85,32 +90,31 @@ class TailPlanner:
             and math.dist(command.reference.velocity.tolist(), self._expected) < _SURPRISE
         ):
             return tail
-        return BrakingTail.plan(controller.robot, start, controller.reference.at(start))
+        return at_once(BrakingTail.plan(controller.robot, controller.reference, start))
 
     def prepare(self) -> None:
         """Have a tail ready for the next state. Call it last before waiting for that."""
-        controller, tail = self._controller, self._ready
-        robot, command, period = controller.robot, controller.command, controller.filter.period
-        self._ready = None
+        controller, tail, planning = self._controller, self._ready, self._planning
+        command, period = controller.command, controller.filter.period
+        self._ready = self._planning = None
         # A slow loop has time to plan, and one that is not connected moves its reference each time.
         if command is None or 2 * period > self._shelf_life or not controller.supervisor.connected:
             return
+        if (premises := self._present_premises()) != self._premises:
+            self._premises, tail, planning = premises, None, None
         earliest, reference = command.state.time + self._horizon, controller.reference
-        premises = self._present_premises()
-        learned, measured = robot.learned, robot.measured_positions.tobytes()
-        if not (
-            tail is not None
-            and tail.start >= earliest + 1.5 * period
-            and premises == self._premises
-            and learned is self._model[0]
-            and measured == self._model[1]
-            and (_fixed(reference) or _near(reference.at(tail.start), tail.origin))
-        ):
-            start = earliest + self._shelf_life
-            tail = BrakingTail.plan(robot, start, reference.at(start))
+        if planning is None and tail and tail.start < earliest + (_STEPS + 0.5) * period:
+            planning = BrakingTail.plan(controller.robot, reference, earliest + self._shelf_life)
+        try:
+            if planning:
+                next(planning)
+        except StopIteration as end:
+            tail, planning = end.value, None
+        if tail is None or tail.start < earliest + 1.5 * period or _drifted(tail, reference):
+            planning = BrakingTail.plan(controller.robot, reference, earliest + self._shelf_life)
+            tail, planning = at_once(planning), None
         _, v, a = command.reference
-        self._premises, self._model = premises, (learned, measured)
-        self._ready, self._expected = tail, (v + period * a).tolist()
+        self._ready, self._planning, self._expected = tail, planning, (v + period * a).tolist()
 
     def _present_premises(self) -> tuple[object, ...]:
         """Return what changes at a stroke. Tuples compare by identity first, so this is cheap."""
@@ -125,11 +129,11 @@ class TailPlanner:
         )
 
 
-def _fixed(reference: Reference) -> bool:
-    """Tell whether its future can change only with its generation."""
-    return isinstance(reference.source, CurveSource | Hold) and reference.after_rest is None
-
-
-def _near(first: Point, second: Point) -> bool:
-    distances = (math.dist(a.tolist(), b.tolist()) for a, b in zip(first, second, strict=True))
-    return all(map(lt, distances, _DRIFT))
+def _drifted(tail: BrakingTail, reference: Reference) -> bool:
+    """Tell whether the reference no longer leads to where the tail starts."""
+    if isinstance(reference.source, CurveSource | Hold) and reference.after_rest is None:
+        return False  # its future changes only with its generation
+    return any(
+        max(map(abs, map(sub, now.tolist(), then.tolist()))) > most
+        for now, then, most in zip(reference.at(tail.start), tail.origin, _DRIFT, strict=True)
+    )

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
+from dynamics_node.steps import Steps, at_once
+
 _PERIOD = 1.0  # [s] between messages while nothing changes
 
 
@@ -27,6 +29,12 @@ class Diagnostics:
         self, summary: str, error: str, warnings: list[str], values: Mapping[str, object]
     ) -> None:
         """Report an ``error`` and ``warnings``, or else the ``summary``; empty ones are none."""
+        at_once(self.update_in_steps(summary, error, warnings, values))
+
+    def update_in_steps(
+        self, summary: str, error: str, warnings: list[str], values: Mapping[str, object]
+    ) -> Steps[None]:
+        """Do :meth:`update` with pauses. A later update that overtakes it wins."""
         warnings = warnings + self.lasting
         sentences = list(filter(None, [error, *warnings]))
         if sentences == self._sentences and time.monotonic() < self._due:
@@ -37,6 +45,7 @@ class Diagnostics:
             if warning not in self._sentences:
                 self._node.get_logger().warning(warning)
         self._sentences, self._due = sentences, time.monotonic() + _PERIOD
+        yield
         level = DiagnosticStatus.WARN if sentences else DiagnosticStatus.OK
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR if error else level,
@@ -46,4 +55,6 @@ class Diagnostics:
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(message)
+        yield
+        if self._sentences is sentences:
+            self._publisher.publish(message)

@@ -28,7 +28,7 @@ from dynamics_node.nodes.torque_controller.task_topics import TaskTopics
 from dynamics_node.nodes.torque_controller.worker_process import WorkerProcess
 from dynamics_node.nodes.transport.fast import open_transport
 from dynamics_node.parameters import Parameters
-from dynamics_node.steps import Steps
+from dynamics_node.steps import Steps, at_once
 
 _WATCH_PERIOD = 0.0045  # [s] between answers to the worker, and looks for missing states
 _TASK_PERIOD = 0.009  # [s] between turns of each background task
@@ -108,6 +108,7 @@ class TorqueController(FollowerNode):
         background.add(_TASK_PERIOD, self._publish_changes)
         background.add(_DIAGNOSTICS_PERIOD, self._update_diagnostics)
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
+        gc.set_threshold(700, 1, 100)  # and ten young ones at once would take more than a cycle
 
     def _on_state(self, message: JointStateData) -> None:
         self._input.add(message, self._steady.now())
@@ -143,7 +144,7 @@ class TorqueController(FollowerNode):
         if (now := time.monotonic()) >= self._watch_due:
             self._watch_due = now + _WATCH_PERIOD
             if self._worker.serve(self.follower):
-                self._update_diagnostics()  # at once, or the next refusal could hide this one
+                at_once(self._update_diagnostics())  # or the next refusal could hide this one
             self._watch(self._polled)
         self._background.run(self._busy_until)
 
@@ -171,9 +172,9 @@ class TorqueController(FollowerNode):
             self._reconfigured = False
             yield from self.publish_configuration()
 
-    def _update_diagnostics(self) -> None:
+    def _update_diagnostics(self) -> Steps[None]:
         unheard = self._outputs.check_subscribers()
-        self._status.publish_diagnostics(
+        return self._status.publish_diagnostics(
             [
                 unheard if self.follower.enabled else "",
                 self._worker.refusal if self._worker.ready else "Trajectories are not taken yet.",

@@ -88,7 +88,7 @@ class ControllerStatus:
             yield
             self._learned.publish(learned_message(controller))
 
-    def publish_diagnostics(self, warnings: Iterable[str]) -> None:
+    def publish_diagnostics(self, warnings: Iterable[str]) -> Steps[None]:
         """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
         controller, states = self._controller, self._input.states
         malformed, implausible = states.dropped, controller.filter.rejected
@@ -110,7 +110,7 @@ class ControllerStatus:
         own = [controller.laws.warning, controller.windings.warning()]
         if controller.adaptation.status is Status.WAITING and not controller.robot.learned:
             own.append("" if controller.laws.mode_law.moves_freely else _LEARNS_NOTHING)
-        self._diagnostics.update(
+        yield from self._diagnostics.update_in_steps(
             f"{supervisor.phase.value.capitalize()}.",
             obstacle if supervisor.fault else "",
             [
