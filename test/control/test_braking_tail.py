@@ -61,10 +61,10 @@ def test_a_few_cycles_share_a_tail():
         lambda rig: rig.controller.stop(),
         lambda rig: rig.controller.fault("internal_error", "A test."),
         lambda rig: rig.controller.set_payload(Payload(0.5)),
-        lambda rig: rig.move_to(START, 1.0),
+        lambda rig: rig.controller.pause(),
         lambda rig: rig.run(0.02),
     ],
-    ids=["stop", "fault", "payload", "trajectory", "dropout"],
+    ids=["stop", "fault", "payload", "pause", "dropout"],
 )
 def test_a_sudden_change_outdates_it(event):
     rig, planner = swinging()
@@ -72,6 +72,18 @@ def test_a_sudden_change_outdates_it(event):
     prepared = next_tail(rig, planner)
     event(rig)
     assert next_tail(rig, planner) is not prepared
+
+
+def test_it_outlasts_a_change_of_speed_that_begins_later():
+    rig, planner = swinging(**{"downstream.guarded": True})
+    planner.prepare()
+    prepared, generation = next_tail(rig, planner), rig.controller.reference.generation
+    rig.retune(speed_scale=0.5)
+    assert next_tail(rig, planner) is prepared
+    assert rig.controller.reference.generation != generation
+    for _ in range(60):
+        planner.prepare()
+        next_tail(rig, planner)
 
 
 def test_it_follows_a_future_that_changes_without_notice():

@@ -23,6 +23,7 @@ _SHELF_LIFE = 0.01  # [s] for which a tail serves, if that is within a fifth of 
 _STEPS = 3  # in which one is planned
 # By how much a joint's reference may come to differ from where a tail starts.
 _DRIFT = (5e-4, 0.02, 1.0)  # [rad or m], and its two derivatives
+_ROUNDING = (1e-9,) * 3
 _SURPRISE = 0.05  # [rad/s or m/s] between the velocity that was expected and the next reference's
 
 
@@ -76,17 +77,18 @@ class TailPlanner:
         self._shelf_life = min(_SHELF_LIFE, self._horizon / 5)
         self._ready: BrakingTail | None = None
         self._premises: tuple[object, ...] = ()
+        self._generation = controller.reference.generation
         self._planning: Steps[BrakingTail] | None = None
         self._expected: list[float] = []  # the next reference's velocity
 
     def tail_for(self, command: Command) -> BrakingTail:
         """Return the tail for the controller's latest command."""
+        self._discard_outdated()
         controller, tail = self._controller, self._ready
         start = command.state.time + self._horizon
         if (
             tail is not None
             and tail.start >= start
-            and self._premises == self._present_premises()
             and math.dist(command.reference.velocity.tolist(), self._expected) < _SURPRISE
         ):
             return tail
@@ -94,14 +96,13 @@ class TailPlanner:
 
     def prepare(self) -> None:
         """Have a tail ready for the next state. Call it last before waiting for that."""
+        self._discard_outdated()
         controller, tail, planning = self._controller, self._ready, self._planning
         command, period = controller.command, controller.filter.period
         self._ready = self._planning = None
         # A slow loop has time to plan, and one that is not connected moves its reference each time.
         if command is None or 2 * period > self._shelf_life or not controller.supervisor.connected:
             return
-        if (premises := self._present_premises()) != self._premises:
-            self._premises, tail, planning = premises, None, None
         earliest, reference = command.state.time + self._horizon, controller.reference
         if planning is None and tail and tail.start < earliest + (_STEPS + 0.5) * period:
             planning = BrakingTail.plan(controller.robot, reference, earliest + self._shelf_life)
@@ -116,24 +117,29 @@ class TailPlanner:
         _, v, a = command.reference
         self._ready, self._planning, self._expected = tail, planning, (v + period * a).tolist()
 
-    def _present_premises(self) -> tuple[object, ...]:
-        """Return what changes at a stroke. Tuples compare by identity first, so this is cheap."""
-        controller = self._controller
-        return (
-            controller.reference.generation,
-            controller.supervisor.control,
-            controller.supervisor.operator,
-            controller.adaptation.revision,
-            controller.robot.body,
-            controller.robot.parameters,
-        )
+    def _discard_outdated(self) -> None:
+        """Notice what changes at a stroke."""
+        controller, tail = self._controller, self._ready
+        reference, supervisor = controller.reference, controller.supervisor
+        premises = supervisor.control, controller.adaptation.revision, controller.robot.body
+        if premises != self._premises:
+            self._premises, self._ready, self._planning = premises, None, None
+        elif reference.generation != self._generation:
+            # A change of speed begins only after the tail does, which then stays right.
+            same = tail is not None and not _differs(tail, reference, _ROUNDING)
+            self._ready, self._planning = tail if same else None, None
+        self._generation = reference.generation
 
 
 def _drifted(tail: BrakingTail, reference: Reference) -> bool:
+    # The future of these changes only with the generation.
+    fixed = isinstance(reference.source, CurveSource | Hold) and reference.after_rest is None
+    return not fixed and _differs(tail, reference, _DRIFT)
+
+
+def _differs(tail: BrakingTail, reference: Reference, bounds: tuple[float, ...]) -> bool:
     """Tell whether the reference no longer leads to where the tail starts."""
-    if isinstance(reference.source, CurveSource | Hold) and reference.after_rest is None:
-        return False  # its future changes only with its generation
     return any(
         max(map(abs, map(sub, now.tolist(), then.tolist()))) > most
-        for now, then, most in zip(reference.at(tail.start), tail.origin, _DRIFT, strict=True)
+        for now, then, most in zip(reference.at(tail.start), tail.origin, bounds, strict=True)
     )

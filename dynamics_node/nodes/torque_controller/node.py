@@ -32,6 +32,7 @@ from dynamics_node.steps import Steps, at_once
 
 _WATCH_PERIOD = 0.0045  # [s] between answers to the worker, and looks for missing states
 _TASK_PERIOD = 0.009  # [s] between turns of each background task
+_SEARCH_PERIOD = 0.002  # [s] between looks for a ramp in speed that has to be found
 _DIAGNOSTICS_PERIOD = 0.1  # [s]
 _BUSY_SHARE = 0.35  # of a period, after which no background task begins
 _SHORTEST_PERIOD = 0.001  # [s]; it also counts for a cycle without a state
@@ -104,6 +105,7 @@ class TorqueController(FollowerNode):
         self._background = background = BackgroundTasks()
         background.add(_TASK_PERIOD, partial(self._transport.serve, 0.0))
         background.add(_TASK_PERIOD, LiveParameters(self, self._transport, controller.laws).serve)
+        background.add(_SEARCH_PERIOD, controller.prepare)
         background.add(_TASK_PERIOD, self._publish_state)
         background.add(_TASK_PERIOD, self._publish_changes)
         background.add(_DIAGNOSTICS_PERIOD, self._update_diagnostics)
