@@ -17,6 +17,7 @@ from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import CurveSource, ReferenceSource
 from dynamics_node.control.ros2_control.relay import LINGER, Relay, transit_time
 from dynamics_node.control.ros2_control.setpoints import Running, SetpointTracker
+from dynamics_node.control.ros2_control.waypoints import thinned, waypoint_times
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.supervisor import Control, Event
@@ -30,7 +31,6 @@ from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.joint_units import scaled
 from dynamics_node.parameters.root import Parameters
 
-_RAMP = 5e-5  # [s] to each side of a step in acceleration, which a quintic cannot make
 _PAST = 0.1  # [s] that a message starts early; before its stamp, the arm's lag would be a step
 _ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the next cycle
 _REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
@@ -130,6 +130,8 @@ class PositionRelay(Relay):
         scaling = alarm = ""
         if self._speed != 1 and self._steady_clock() - self._speed_since > _STEADY:
             scaling = f"The downstream controller runs at about {self._speed:.0%} speed."
+            if not self._speed:
+                scaling += " If the robot is not halted, our message was lost: cancel the motion."
         if self.alarm:
             alarm = f"{self.alarm.kind}: {self.alarm.message} Nothing was stopped."
             if self.robot.parameters.observer.collision_reaction == "none":
@@ -322,7 +324,7 @@ class PositionRelay(Relay):
 
     def _deliver(self, plan: Reference, deadline: float) -> bool:
         now = self._now()
-        curve = plan.future(now).shifted(now)
+        curve = thinned(plan.future(now)).shifted(now)
         if self.setpoints.expected(self._clock() + transit_time(len(curve.breaks))) > deadline:
             return False
         self.setpoints.add_curve(curve)
@@ -341,21 +343,9 @@ class PositionRelay(Relay):
         start, stamp = tracker.expected(arrival), 0.0
         if tracker.present_rate() > 0.5:
             start, stamp = start - _PAST, max(arrival + self.filter.epoch - _PAST, 1e-9)
-        times = _knots(tracker.curves[-1], start)
+        times = waypoint_times(tracker.curves[-1], start)
+        times = np.append(times, times[-1] + LINGER)
         position, velocity, acceleration = tracker.curves[-1].sample(start + times)
         joints, position = self.robot.joints, position + self._turns
         self._send(Trajectory(joints, times, position, velocity, acceleration), stamp)
         self._sent_at = self._steady_clock()
-
-
-def _knots(curve: Curve, start: float) -> Array:
-    """Return the times after ``start`` [s] of points whose quintics are the curve, and its hold."""
-    breaks = curve.breaks
-    before, after = (curve.derivatives(breaks, 3, before=side)[2] for side in (True, False))
-    stepping = np.abs(after - before).max(axis=1) > 1e-4
-    stepping[-1] = True
-    steps = breaks[stepping]
-    times = np.sort(np.concatenate([breaks[~stepping], steps - _RAMP, steps + _RAMP])) - start
-    times = np.append(0.0, times[times > _RAMP])
-    times = times[np.diff(times, prepend=-1.0) > _RAMP / 2]
-    return np.append(times, times[-1] + LINGER).round(9)
