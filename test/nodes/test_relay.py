@@ -113,7 +113,7 @@ def test_a_position_controller_gets_no_efforts_and_the_operator_is_told_all(ros)
         ros.spin_until(lambda: diagnostics and words in diagnostics[-1].status[0].message)
 
     await_status("no efforts, so no collision or payload is watched")
-    await_status("speed_scale of 0.5")
+    await_status("speed_scale is below 1")
     assert not received
     publisher.publish(trajectory_message(ROBOT.joints, [30.0], [START + 1.0]))
     points = ros.spin_until(lambda: received)[0].points

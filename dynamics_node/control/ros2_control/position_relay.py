@@ -5,6 +5,7 @@ is a blow. Starts and stops therefore go on from the setpoint, and not from the 
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from dynamics_node.control.ros2_control.waypoints import thinned, waypoint_times
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.safety.monitor import Monitor
 from dynamics_node.control.safety.supervisor import Control, Event
+from dynamics_node.control.state.assembly import JointStateData
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
@@ -36,6 +38,8 @@ _ARRIVAL = 0.001  # [s] that a message usually takes, before it waits for the ne
 _REPEATS, _REPEAT_PERIOD = 2, 0.008  # and [s]; the receiver may subscribe best effort
 _SETPOINT_PERIOD = 0.005  # [s] between the setpoints that are worth reading
 _LOST = 0.1  # [s] after which a message that does not run never will
+_RETRY = 0.5  # [s] after which a message that has moved nothing is sent once more
+_DELAYS, _LONGEST_WAIT = 50, 0.1  # states of which one has not waited in our queue; and [s]
 _FULL_SPEED = 0.05  # how near to 1 the controller's rate counts as that
 _STEADY = 0.25  # [s] for which the controller's speed must stay before it is worth a sentence
 _ALARM_TIME = 10.0  # [s] for which an alarm is shown
@@ -80,11 +84,19 @@ class PositionRelay(Relay):
         self._speed = 1.0
         self._last_stamp = -math.inf
         self._ease_due = False
+        self._sent_from: Array | None = None  # the setpoint when the latest message was new
+        self._delays: deque[float] = deque(maxlen=_DELAYS)  # [s] from stamps to their reading
+        self._read_at = self._waited = 0.0  # [s]: that reading's ROS time, and the wait for it
 
     @property
     def settled(self) -> bool:
         """Whether the reference has come to rest, and no message is still to be repeated."""
         return super().settled and not self._repeats
+
+    def add_state(self, message: JointStateData, clock: float) -> None:
+        """Take a joint state at ``clock`` on the node's clock; brake if the motion goes wrong."""
+        self._read_at = clock
+        super().add_state(message, clock)
 
     def add_setpoint(self, stamp: float, position: Array) -> None:
         """Take where the controller wanted the joints at the ROS time ``stamp``; shape (n,)."""
@@ -118,6 +130,9 @@ class PositionRelay(Relay):
             # Under speed scaling each message is a small step, and the setpoints show a lost one.
             if abs(self.setpoints.present_rate() - 1) < _FULL_SPEED:
                 self._transmit()
+        if self._may_be_unheard():
+            self._sent_from = None
+            self._transmit()
         if self._steady_clock() - self._alarmed_at > _ALARM_TIME:
             self.alarm = None
         self._note_speed()
@@ -194,11 +209,25 @@ class PositionRelay(Relay):
 
     def _mismatch(self) -> str:
         # What the arm has run into weighs on it too, and it must be able to back off.
-        touching = self.abort is not None and self.abort.kind == Cause.COLLISION.value
+        cause = Cause(self.abort.kind) if self.abort else None
+        touching = cause is Cause.COLLISION or (cause is Cause.WRONG_PAYLOAD and self.efforts.misread)
         ignored = self.robot.parameters.safety.when_payload_differs == "ignore"
         return "" if touching or ignored else self.efforts.mismatch()
 
+    def _may_be_unheard(self) -> bool:
+        """Tell whether the latest message has moved nothing: a lost start looks like zero speed."""
+        tracker, before = self.setpoints, self._sent_from
+        if before is None or tracker.position is None or not tracker.stands():
+            return False
+        unmoved = np.abs(tracker.position - before).max() < _SETPOINT_MOVED
+        return bool(unmoved) and self._steady_clock() - self._sent_at > _RETRY
+
     def _take(self, state: State) -> None:
+        if state.restarted:
+            self._delays.clear()
+        # States are read in batches. The least delay is the clocks' offset, and no wait.
+        self._delays.append(self._read_at - state.time - self.filter.epoch)
+        self._waited = min(self._delays[-1] - min(self._delays), _LONGEST_WAIT)
         before = self._timed.time if self._timed else -math.inf
         time = max(self.setpoints.reached(state.time), before)
         dt = time - before if self._timed else state.dt
@@ -317,7 +346,7 @@ class PositionRelay(Relay):
 
     def _clock(self) -> float:
         """Return the present time on the states' clock [s]."""
-        return super()._state().time + self._steady_clock() - self.filter.seen
+        return super()._state().time + self._waited + self._steady_clock() - self.filter.seen
 
     def _now(self) -> float:
         return max(self.setpoints.expected(self._clock()), self._state().time)
@@ -328,7 +357,7 @@ class PositionRelay(Relay):
         if self.setpoints.expected(self._clock() + transit_time(len(curve.breaks))) > deadline:
             return False
         self.setpoints.add_curve(curve)
-        self._commanding, self._repeats = True, _REPEATS
+        self._commanding, self._repeats, self._sent_from = True, _REPEATS, self.setpoints.position
         self._transmit()
         return True
 

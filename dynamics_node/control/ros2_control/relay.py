@@ -37,7 +37,10 @@ from dynamics_node.parameters.root import Parameters, check_lengths
 _LEAST_TIMEOUT = 0.5  # [s]; no feedback hangs on these states, and checks keep this process busy
 _TRANSIT = 0.02  # [s] for a message to reach the controller
 _TRANSIT_PER_POINT = 1e-4  # [s]
+_LEAST_RATE = 1e-4  # at a lower one, times would lose their nanoseconds and then overflow
 LINGER = 60.0  # [s]
+# Without the number, as each new sentence is logged and a slider passes through many.
+_SLOWED = "Trajectories run slower than planned, as speed_scale is below 1."
 
 
 class Relay(TrajectoryFollower):
@@ -79,6 +82,11 @@ class Relay(TrajectoryFollower):
         self._commanding = False  # a controller that runs someone else's command is left alone
 
     @property
+    def rate(self) -> float:
+        """The operator's rate, or 0 for what rounding leaves of a slider at its end."""
+        return rate if (rate := super().rate) >= _LEAST_RATE else 0.0
+
+    @property
     def settled(self) -> bool:
         """Whether the reference has come to rest, by the states or else by the clock."""
         return self.reference.resting or self.reference.end < self._now()
@@ -116,7 +124,8 @@ class Relay(TrajectoryFollower):
 
     def warnings(self) -> list[str]:
         """Return what is amiss beside ``abort``, a sentence each; some may be empty."""
-        return [self.windings.warning()]
+        slowed = _SLOWED if 0 < self.rate < 1 else ""
+        return [self.windings.warning(), self.standstill_warning, slowed]
 
     def rendezvous(self, stamp: float, lead: float) -> Rendezvous:
         """Offer a start for a trajectory."""
@@ -134,8 +143,9 @@ class Relay(TrajectoryFollower):
     def set_parameters(self, parameters: Parameters) -> None:
         """Take other ``live`` parameters."""
         check_lengths(parameters, self.robot.joints)
+        if parameters.safety != self.robot.parameters.safety:  # a new one forgets what it has seen
+            self._monitor = Monitor(self.robot, parameters.safety, self._position())
         self.robot.retune(parameters)
-        self._monitor = Monitor(self.robot, parameters.safety, self._position())
 
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload, and send what is left again with its effort fading in.
@@ -191,7 +201,7 @@ class Relay(TrajectoryFollower):
 
     def _raise(self, fault: Fault) -> bool:
         fault = self._trial.blame(fault)
-        if fault.kind == Cause.WRONG_PAYLOAD.value:
+        if self._trial.before and fault.kind == Cause.WRONG_PAYLOAD.value:
             self._trial.undo()
             self.abort = fault
             if self.supervisor.control is not Control.TRACKING:  # no motion to end

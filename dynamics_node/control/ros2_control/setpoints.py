@@ -49,6 +49,7 @@ class SetpointTracker:
         self._rates: deque[float] = deque(maxlen=_RATES)
         self._at, self._lost = -math.inf, 0.0  # the last setpoint's time, and the lag then [s]
         self._seen = False  # whether that setpoint told the time
+        self._sent = -math.inf  # when the latest curve was, in trajectory time
         self._unheard = 0  # curves that were sent after the one that it lay on
 
     def fresh(self, time: float) -> bool:
@@ -82,6 +83,7 @@ class SetpointTracker:
             still = Point.at_rest(curve.sample(curve.start).position)
             past = Curve.between(still, still, _HISTORY, since)
         self.curves.append(past.then(curve))
+        self._sent = curve.start
 
     def release(self) -> None:
         """Note that nothing of ours runs any more."""
@@ -102,9 +104,12 @@ class SetpointTracker:
         measured position, with which the controller gives up.
         """
         dt = time - self._at if math.isfinite(self._at) else 0.0
-        last, was_seen = time - dt - self._lost, self._seen
+        last, was_seen, before = time - dt - self._lost, self._seen, self.position
         self._at, self.position, self._seen = time, position, False
         for age, curve in enumerate(reversed(self.curves)):
+            if age == 1 and before is not None and self._may_have_overrun(last):
+                last = _nearest(curve, before, self._sent, last)
+                self._rates.clear()
             if (found := _time_on(curve, position, last, max(dt, 0.0), may_go_back)) is None:
                 continue
             self._lost, self._unheard = time - found, age
@@ -116,6 +121,14 @@ class SetpointTracker:
                 self.rate = float(np.median(self._rates))
             return Running.EARLIER if age else Running.LATEST
         return Running.OTHER
+
+    def _may_have_overrun(self, last: float) -> bool:
+        """Tell whether the setpoints up to the time ``last`` may have been an earlier curve's.
+
+        A stop passes the same places as the curve that it stops, only later. If it is lost, it
+        seems to run ever faster until its end is passed, and the time that it told is wrong.
+        """
+        return not self._unheard and self._sent < last < self.curves[-1].end + _FRESH
 
 
 def _time_on(curve: Curve, position: Array, last: float, dt: float, back: bool) -> float | None:

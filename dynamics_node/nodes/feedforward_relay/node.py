@@ -135,11 +135,8 @@ class FeedforwardRelay(FollowerNode):
             warnings.append(relay.abort.message)
         if self.parameters.adaptation.enabled:
             warnings.append(_LEARNS_NOTHING)
-        if relay.supervisor.paused:
-            warnings.append("Paused. Call ~/resume to go on.")
-        if (scale := self.parameters.speed_scale) < 1:
-            warnings.append(f"Trajectories run at a speed_scale of {scale:g}.")
-        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, {"state": state})
+        values = {"state": state, "speed_scale": self.parameters.speed_scale}
+        self.diagnostics.update(f"{state.capitalize()}.", "", warnings, values)
 
     def _send(self, trajectory: Trajectory, stamp: float) -> None:
         fields: list[Any] = [trajectory.positions, trajectory.velocities, trajectory.accelerations]
