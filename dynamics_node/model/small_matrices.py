@@ -4,8 +4,10 @@ At this size, the checks in ``numpy.linalg`` take several times as long as the a
 LAPACK fails, results are NaN, which the loop turns into a fault.
 """
 
+from functools import cache
+
 import numpy as np
-from scipy.linalg.lapack import dgesdd, dposv, dsygv
+from scipy.linalg.lapack import dgesdd, dposv, dpotrf, dsygv
 
 from dynamics_node.arrays import Array
 
@@ -23,20 +25,25 @@ def solve_positive(matrix: Array, right: Array) -> Array:
     return solution * np.nan if failed else solution
 
 
-def regular_inverse(jacobian: Array, least: float) -> Array | None:
-    """Return J^+, shape (n, m), if a cheap test shows m singular values above ``least``.
+def is_regular(jacobian: Array, least: float) -> bool:
+    """Tell whether J, shape (m, n), has m singular values above ``least``."""
+    return _exceeds(jacobian.dot(jacobian.T), least)
 
-    The test is that the sum of 1 / s^2 is under 1 / least^2, so None does not prove a small one.
-    """
-    transposed: Array
-    _, transposed, failed = dposv(jacobian.dot(jacobian.T), jacobian)
-    rows, columns = jacobian.shape
-    if failed or rows > columns:
-        return None
-    flat = transposed.ravel("K")
-    # Where J has lost a rank, rounding can give a small result that is no inverse.
-    exact = abs(flat.dot(jacobian.ravel("F")) - rows) < 1e-6
-    return transposed.T if exact and flat.dot(flat) * least * least < 1 else None
+
+def regular_inverse(jacobian: Array, least: float) -> Array | None:
+    """Return J^+, shape (n, m), or None unless J has m singular values above ``least``."""
+    square = jacobian.dot(jacobian.T)
+    return solve_positive(square, jacobian).T if _exceeds(square, least) else None
+
+
+def _exceeds(square: Array, least: float) -> bool:
+    # Cholesky's method fails unless all eigenvalues are positive.
+    return not dpotrf(square - _floor(len(square), least))[1]
+
+
+@cache
+def _floor(size: int, least: float) -> Array:
+    return least * least * np.eye(size)
 
 
 def singular_values(matrix: Array) -> tuple[Array, Array, Array]:

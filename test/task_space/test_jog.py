@@ -19,6 +19,7 @@ from support.trajectory_controller import TrajectoryController
 
 MODES = ["computed_torque", "operational_space", "cartesian_impedance"]
 COARSE = {"simulation.rate": 250, "stream.timeout": 0.1, "task.ramp_time": 0.1}
+HASTY = {"task.max_linear_speed": 1.5, "task.ramp_time": 0.02}
 STEP = 0.01  # [s]
 
 
@@ -84,6 +85,34 @@ def test_wild_twists_keep_every_limit():
     assert 0 <= np.minimum(q - limits.lower, limits.upper - q).min() + 1e-6 < 0.05
     assert 0.3 < (np.abs(v) / limits.velocity).max() <= 1
     assert 0.5 < (np.abs(a) / limits.acceleration).max() <= 1
+
+
+@pytest.mark.parametrize("arm", ["xarm7", "z1"])
+def test_weak_drives_stop_the_tool_before_they_saturate(arm):
+    robot, home = vendor_arms.bare(arm, **vendor_arms.identified(arm)), vendor_arms.ARMS[arm].home
+    peaks = np.maximum(1.45 * np.abs(robot.gravity(home)), robot.limits.peak_effort / 4)
+    weak = {f"actuators.{x}.peak_effort": peak for x, peak in zip(robot.joints, peaks, strict=True)}
+    robot = robot.with_parameters(weak | HASTY)
+    reference = Reference(robot, home)
+    shifts = reference.run([1], 3.0)
+    assert "can hardly hold" in reference.jog.warning
+    assert np.abs(shifts[:, 1:]).max() < 2e-4
+    assert reference.run([-1], 0.5)[-1, 0] < -0.005
+    q, v, a = np.swapaxes(reference.points, 0, 1)
+    assert 0.8 < (np.abs(robot.inverse_dynamics(q, v, a)) / peaks).max() < 0.95
+
+
+@pytest.mark.parametrize("changes", [{"stream.max_jerk": 20}, {"actuators.all.max_effort_rate": 40}])
+def test_reversals_keep_the_jerk_and_the_effort_rate(changes):
+    robot = vendor_arms.bare("xarm7", **changes | HASTY)
+    reference = Reference(robot, vendor_arms.ARMS["xarm7"].home)
+    shifts = [reference.run([0, speed], 0.6) for speed in (1, -1, 1, 0)]
+    assert shifts[0][-1, 1] > 0.03
+    assert np.abs(np.delete(shifts, 1, axis=2)).max() < 2e-4
+    q, v, a = np.swapaxes(reference.points, 0, 1)
+    assert np.abs(np.diff(a, axis=0)).max() <= STEP * robot.parameters.stream.max_jerk + 1e-9
+    changed = np.diff(robot.body.effort(q, v, a), axis=0)
+    assert (np.abs(changed) <= STEP * robot.limits.effort_rate).all()
 
 
 @pytest.mark.parametrize(("scale", "speed"), [(1.0, 0.25), (0.2, 0.05), (0.0, 0.0)])

@@ -1,5 +1,7 @@
 """Pose targets that are streamed, slowed, or given in a frame that must be looked up."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -141,6 +143,25 @@ def test_rounding_is_taken_out_of_a_pose_and_a_mirror_is_refused():
     assert_allclose(mended @ mended.T, np.eye(3), atol=1e-14)
     with pytest.raises(InputError, match="no rigid transform"):
         checked_pose("It", pose @ np.diag([1, 1, -1, 1]))
+
+
+@pytest.mark.parametrize("how", ["stop", "fault"])
+def test_a_stream_of_poses_does_not_undo_a_stop(how):
+    rig = demo()
+    rig.retune(**SMOOTH, **{"stream.timeout": 0.1})
+    controller, goal = rig.controller, beside(HOME, 0, 0.3)
+
+    def send(_):
+        with suppress(NotReadyError):
+            controller.interaction.aim(goal)
+
+    watch(rig, 0.1, send)
+    controller.stop() if how == "stop" else controller.fault("test", "A test.")
+    watch(rig, 0.3, send)
+    controller.reset()
+    assert abs(watch(rig, 0.2, send)[-1, 1]) < 1e-3
+    controller.resume()
+    assert watch(rig, 0.2, send)[-1, 1] > 0.005
 
 
 def test_the_quick_inverse_is_never_given_near_a_singularity():

@@ -33,6 +33,7 @@ from dynamics_node.model.task_space import LARGEST_RATE
 from dynamics_node.parameters.root import Parameters, per_joint
 
 _TWISTS = "twists"  # their name among the senders of joint streams
+_STOPPED = "The motion was stopped."
 
 
 class Interaction:
@@ -72,11 +73,12 @@ class Interaction:
         Raises:
             InputError: For a bad pose or an unknown link. The target before it stands.
             NotReadyError: In another mode, while the controller is paused or not in charge, or for
-                a stream of poses that twists have taken over from.
+                a stream of poses that twists have taken over from. With
+                ``task.interpolate_targets``, also for one that was stopped.
         """
+        self._poses.hear(self._now(), self._robot.parameters.stream.timeout)
         state = self._ready_for("pose target", lambda law: law.takes_pose_targets)
         target = checked_pose("The target pose", pose)
-        self._poses.hear(state.time, self._robot.parameters.stream.timeout)
         self._poses.require_turn()
 
         def take(origin: Array | None) -> None:
@@ -147,12 +149,15 @@ class Interaction:
         """Drop the target and the wrench to exert: nothing may resume by itself after a stop."""
         self.pose_target.forget()
         self.wrench.forget()
-        self._twists.bar("The motion was stopped.")
+        self._twists.bar(_STOPPED)
+        if self._robot.parameters.task.interpolate_targets:  # else each pose is a new request
+            self._poses.bar(_STOPPED)
         self.frames.drop(self._poses)
         self.frames.drop(self._twists)
 
     def reopen(self) -> None:
-        """Let a stream of twists that was stopped start again."""
+        """Let a stream of twists or poses that was stopped start again."""
+        self._poses.reopen()
         self._twists.reopen()
 
     def check(self, parameters: Parameters) -> None:

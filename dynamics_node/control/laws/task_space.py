@@ -24,6 +24,7 @@ from dynamics_node.control.state.filter import State
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.poses import bounded, pose_error
 from dynamics_node.model.small_matrices import (
+    is_regular,
     regular_inverse,
     singular_values,
     solve_positive,
@@ -73,9 +74,9 @@ class _PoseLaw(Law):
         body, target, q, v = self.robot.body, self._target, state.position, state.velocity
         pose, jacobian, drift = body.frame_motion(q, v, self.robot.tool_frame)
         mass, jacobian, null = body.mass_matrix(q), jacobian[target.rows], None
-        inverse = regular_inverse(jacobian, SINGULAR_BELOW)
-        if inverse is None or len(jacobian) < len(q):
-            inverse = _consistent_inverse(mass, jacobian, regular=inverse is not None)
+        spare = len(jacobian) < len(q)
+        if spare or (inverse := regular_inverse(jacobian, SINGULAR_BELOW)) is None:
+            inverse = _consistent_inverse(mass, jacobian)
             null = self._identity - inverse.dot(jacobian)
         error = pose_error(target.pose, pose)[target.rows]
         rate = target.twist[target.rows] - jacobian.dot(v)
@@ -96,9 +97,9 @@ class _PoseLaw(Law):
         return effort
 
 
-def _consistent_inverse(mass: Array, jacobian: Array, *, regular: bool) -> Array:
-    """Return Jbar, which is damped unless J is known to be ``regular``."""
-    if regular:
+def _consistent_inverse(mass: Array, jacobian: Array) -> Array:
+    """Return Jbar, which is damped near a singularity."""
+    if is_regular(jacobian, SINGULAR_BELOW):
         mobile = solve_positive(mass, jacobian.T)
         return solve_positive(jacobian.dot(mobile), mobile.T).T
     # Nearness to a singularity is a matter of J alone. Its right singular vectors always have a

@@ -6,6 +6,7 @@ can make.
 """
 
 import math
+from operator import mul
 
 import numpy as np
 
@@ -58,6 +59,7 @@ class PoseReferenceGenerator(ReferenceSource):
         self._counts = None if len(rows) == 6 else np.isin(np.arange(6), rows).astype(np.float64)
         self._spare = len(robot.joints) > len(rows)
         self._hardest = SHARE * robot.limits.acceleration
+        self._limited = bool(np.isfinite(self._hardest).any())
         self.pose: Array = np.eye(4)
         self.twist = self.acceleration = np.zeros(6)
         self.forget()
@@ -149,10 +151,11 @@ class PoseReferenceGenerator(ReferenceSource):
         self._steer(self._counted(pose_error(self._target, self.pose)), dt, following)
         # Without the drift, a velocity that lags would take the tool off its line.
         change = self._joint_velocity(q, jacobian, drift / following, dt) - v
-        haste = following * largest(change / self._hardest)
+        haste = following * largest(change / self._hardest) if self._limited else 0.0
         a = change * (following / max(1.0, haste))
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
-        stalls = self.twist.dot(self._twist) < 0.05 * self._twist.dot(self._twist)
+        wanted = self._twist.tolist()
+        stalls = sum(map(mul, self.twist.tolist(), wanted)) < 0.05 * math.hypot(*wanted) ** 2
         self._stalled = self._stalled + dt if stalls else 0.0
         return Point(q, v, a)
 

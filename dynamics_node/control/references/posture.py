@@ -1,6 +1,7 @@
 """What pose targets and jogging share: their speeds, the joints' room, and the posture."""
 
 import math
+from operator import truediv
 
 import numpy as np
 
@@ -55,8 +56,8 @@ class Posture:
         """``entry`` is the default posture, and lies within the room whatever the limits."""
         self._robot, self._entry, limits = robot, entry, robot.limits
         self.fastest = SHARE * limits.velocity
-        self._speed = scaled(_POSTURE_SPEED, robot.prismatic)
-        self._top_speed = np.minimum(self._speed, self.fastest / 2)
+        speed = scaled(_POSTURE_SPEED, robot.prismatic)
+        self._speed, self._top_speed = speed.tolist(), np.minimum(speed, self.fastest / 2).tolist()
         zone = scaled(_LIMIT_ZONE, robot.prismatic)
         self.zone: Array = np.minimum(zone, (limits.upper - limits.lower) / 5 + 1e-9)
         self.velocity: Array = np.zeros(len(entry))
@@ -92,6 +93,11 @@ class Posture:
             below, above = self.room()
             crowded = np.maximum(self.zone - below, 0.0) - np.maximum(self.zone - above, 0.0)
             wish += _AVOIDANCE * crowded * jacobian.any(axis=0)  # a gripper may rest at its limit
-        wish *= min(_POSTURE_RATE, pace / max(largest(wish / self._top_speed), 1e-12))
-        change = self._speed * (dt / self._robot.parameters.task.ramp_time)
-        self.velocity = np.minimum(np.maximum(wish, self.velocity - change), self.velocity + change)
+        wishes, ramp = wish.tolist(), dt / self._robot.parameters.task.ramp_time
+        haste = max(map(abs, map(truediv, wishes, self._top_speed)))
+        rate = _POSTURE_RATE if _POSTURE_RATE * haste < pace else pace / (haste + 1e-300)
+        velocity = self.velocity.tolist()
+        for joint, speed in enumerate(self._speed):  # floats, which at this size beat arrays
+            step, most = rate * wishes[joint] - velocity[joint], ramp * speed
+            velocity[joint] += most if step > most else -most if step < -most else step
+        self.velocity = np.array(velocity)
