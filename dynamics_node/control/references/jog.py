@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.control.references.jog_bounds import JogBounds
 from dynamics_node.control.references.posture import (
-    LIMIT_RATE,
     LONGEST_STEP,
-    SHARE,
     Posture,
     following_rate,
     joint_speed,
@@ -26,7 +25,6 @@ from dynamics_node.model.poses import axis_rows, displaced, lengths, pose_error,
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.small_matrices import largest, singular_values
 from dynamics_node.motion.curve import Point
-from dynamics_node.parameters.task_space import TaskParameters
 
 _NEAREST = 0.015  # the singular value of J at which the tool stops
 _LOST = 1e-3  # a singular value under this is a direction that the tool does not have
@@ -35,6 +33,7 @@ _ASTRAY = 0.01  # of the twist: more than this along a lost direction stops the 
 _PROBE = 1e-6  # [rad] over which J is differentiated
 _AT_REST = 1e-5  # [rad/s]
 _FADING = 0.25  # the last part of a spring's force, over which the speed falls to zero
+_FOR_POSTURE = 0.5  # of the joints' bounds
 _NOTABLE = 0.8  # a lower share of the command is worth a warning
 
 _CUT = (
@@ -47,7 +46,11 @@ _UNREACHABLE = (
 )
 _SINGULAR = "Jogging slows near a singularity or the edge of the workspace. Jog another way."
 _JOINT_LIMIT = "Jogging slows near the position limit of '{}'. Jog another way."
-_JOINT_SPEED = "Jogging slows because the joints would move too fast, as near a singularity."
+_JOINT_SPEED = (
+    "Jogging slows because the joints would move too fast for their limits or their drives, as "
+    "near a singularity."
+)
+_OVERLOADED = "Jogging stops before poses that '{}' can hardly hold. Jog another way."
 _PRESSING = "Jogging slows because the spring nears task.max_force or task.max_torque. Jog back."
 
 
@@ -111,7 +114,7 @@ class Jog(ReferenceSource):
         self._counts = np.zeros(6)
         self._counts[axis_rows(robot.parameters.task.axes)] = 1.0
         self.spring: Array | None = None
-        self._configure(robot.parameters.task)
+        self._bounds = JogBounds(robot)
 
     @property
     def warning(self) -> str:
@@ -145,31 +148,31 @@ class Jog(ReferenceSource):
         dt = min(state.time - self._time, LONGEST_STEP)
         q, v, self._time = q + (v + 0.5 * dt * a) * dt, v + a * dt, state.time
         silent = state.time > self.command.expiry
-        if silent and max(largest(v), largest(self.wanted)) < _AT_REST:
+        if silent and max(largest(v), largest(a * dt), largest(self.wanted)) < _AT_REST:
             self.point, self._warning = Point.at_rest(q), ""
             return None
         self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
         self._posture.place(q)
         directions, room = self._directions(jacobian), self._posture.room()
-        if robot.parameters.task is not self._task:
-            self._configure(robot.parameters.task)
-        self._warning = ""
+        self._warning, bounds, posture = "", self._bounds, self._posture
         command = np.zeros(6) if silent else self._commanded(q)
         self._ramp(command, dt)
+        spare = directions.spare(posture.velocity) if len(directions.values) < len(q) else None
+        if bounds.due(dt):
+            tool = directions.solve(self.wanted)
+            bounds.review(q, v, tool, 0 * tool if spare is None else spare, dt)
         self._slow_down(q, directions, room, command)
-        pace = robot.parameters.speed_scale if largest(command) else 0.0
-        self._posture.advance(jacobian, dt, pace)
-        a = self._acceleration(v, directions, drift, room, dt)
-        a = self._within_limits(q, v, a, following_rate(dt))
+        moves = largest(command) and not bounds.posture_overloads
+        posture.advance(jacobian, dt, robot.parameters.speed_scale if moves else 0.0)
+        last = Point(q, v, a)
+        wish = np.zeros(len(q)) if spare is None else self._posed(spare, directions.spare(v), room)
+        wish = self._acceleration(last, directions, drift, wish, dt)
+        a = bounds.kept(last, wish, dt)
+        if largest(a - wish) > 1e-3:  # the line is given up, and a new one starts here
+            self._ideal = None
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         self.point = Point(q, v, a)
         return self.point
-
-    def _configure(self, task: TaskParameters) -> None:
-        """Choose the joints' accelerations: finite, also where no limit is known."""
-        self._task, limit = task, self._robot.limits.acceleration
-        self._gentle = np.minimum(SHARE * limit, 2 * joint_speed(task) / task.ramp_time)
-        self._hardest = np.minimum(limit, 10 * self._gentle)
 
     def _directions(self, jacobian: Array) -> _Directions:
         counted = jacobian * self._counts[:, None]
@@ -224,70 +227,67 @@ class Jog(ReferenceSource):
         self, q: Array, directions: _Directions, room: tuple[Array, Array], heading: Array
     ) -> tuple[float, str]:
         """Return the top speed along a twist of length one, and what sets it."""
-        robot, joints = self._robot, directions.solve(heading)
+        robot, bounds, joints = self._robot, self._bounds, directions.solve(heading)
         if directions.lacking(heading) > _ASTRAY:
             return 0.0, _UNREACHABLE
-        norm, rates = math.hypot(*joints.tolist()), np.abs(joints)
+        if bounds.overloaded:
+            return 0.0, _OVERLOADED.format(bounds.overloaded)
+        norm = math.hypot(*joints.tolist())
         ahead = q + joints * (_PROBE / norm)
         _, jacobian, drift = robot.body.frame_motion(ahead, joints, robot.tool_frame)
         drift *= self._counts
         if directions.lacking(drift) > _ASTRAY * norm:  # it could set off, but only on a curve
             return 0.0, _UNREACHABLE
 
-        bending = largest(directions.solve(drift) / self._gentle)
+        bending = largest(directions.solve(drift) / bounds.gentle)
         cruise = min(
             joint_speed(robot.parameters.task) / norm,
-            1 / (largest(rates / self._posture.fastest) + 1e-300),
+            1 / largest(joints / bounds.fastest),
             math.sqrt(0.5 / (bending + 1e-300)),
         )
         # The way that is left, in lengths of ``heading``.
         change = directions.left.T.dot(jacobian - directions.jacobian) * directions.right
         falling = change.sum(axis=1) * (-norm / _PROBE)
         singular, _ = _way(directions.values - _NEAREST, falling, norm)
-        limited, joint = _way(np.where(joints > 0, room[1], room[0]), rates, norm)
-        way, braking = min(singular, limited), 1 / largest(rates / self._gentle)
-        stoppable = min(LIMIT_RATE * way, math.sqrt(0.5 * braking * way))
+        limited, joint = _way(np.where(joints > 0, room[1], room[0]), np.abs(joints), norm)
+        stoppable = bounds.stoppable(joints, min(singular, limited))
         if cruise <= stoppable:
             return cruise, _JOINT_SPEED
         reason = _SINGULAR if singular < limited else _JOINT_LIMIT.format(robot.joints[joint])
         return stoppable, reason
 
+    def _posed(self, wanted: Array, present: Array, room: tuple[Array, Array]) -> Array:
+        """Return the acceleration of the spare joints, from the velocity they want and have."""
+        bounds = self._bounds
+        way, _ = _way(np.where(wanted > 0, room[1], room[0]), np.abs(wanted), 1e-3)
+        haste = max(largest(wanted / bounds.fastest) / _FOR_POSTURE, 1.0)
+        share = min(bounds.stoppable(wanted, _FOR_POSTURE * way), 1 / haste)
+        change = bounds.rate * (share * wanted - present)
+        return change / max(largest(change / bounds.gentle) / _FOR_POSTURE, 1.0)
+
     def _acceleration(
-        self, v: Array, directions: _Directions, drift: Array, room: tuple[Array, Array], dt: float
+        self, last: Point, directions: _Directions, drift: Array, spare: Array, dt: float
     ) -> Array:
         """Return what keeps the tool on its ideal pose, plus as much change of speed as fits."""
-        rate, twist = following_rate(dt), directions.jacobian.dot(v)
+        (_, v, a), rate, gentle = last, self._bounds.rate, self._bounds.gentle
+        twist = directions.jacobian.dot(v)
         if self._ideal is None:
-            pose, ideal = self.pose, twist
+            pose, ideal, before = self.pose, twist, self._counts * self.acceleration
         else:
-            pose, ideal, change = self._ideal
-            pose, ideal = displaced(pose, (ideal + change * (dt / 2)) * dt), ideal + change * dt
+            pose, ideal, before = self._ideal
+            pose, ideal = displaced(pose, (ideal + before * (dt / 2)) * dt), ideal + before * dt
         error = pose_error(pose, self.pose)
-        keeping = directions.solve(rate * (ideal - twist + rate / 4 * error) - drift)
-        if len(directions.values) < len(v):
-            spare = directions.spare(self._posture.velocity)
-            way, _ = _way(np.where(spare > 0, room[1], room[0]), np.abs(spare), 1e-3)
-            keeping += rate * (min(LIMIT_RATE * way, 1.0) * spare - directions.spare(v))
+        keeping = spare + directions.solve(rate * (ideal - twist + rate / 4 * error) - drift)
 
         change = rate * (self.wanted - ideal)
-        joints, gentle = directions.solve(change), self._gentle
+        joints = directions.solve(change)
         left = np.maximum(gentle - np.sign(joints) * keeping, gentle / 4)  # it must always brake
         share = 1 / max(largest(joints / left), 1.0)
-        self._ideal = pose, ideal, share * change
-        total: Array = keeping + share * joints
+        step = keeping + share * joints - a
+        taken = self._bounds.jerk_share(step, dt)  # one share for all joints keeps the line
+        self._ideal = pose, ideal, before + taken * (share * change - before)
+        total: Array = a + taken * step
         return total
-
-    def _within_limits(self, q: Array, v: Array, a: Array, rate: float) -> Array:
-        """Return ``a``, or as a last resort give up the line to keep the limits."""
-        limits, hardest = self._robot.limits, self._hardest
-        room = np.maximum(np.array((q - limits.lower, limits.upper - q)), 0.0)
-        down, up = np.minimum(np.minimum(rate / 4 * room, np.sqrt(hardest * room)), limits.velocity)
-        scaled = a / max(largest(a / hardest), 1.0)
-        braked = np.minimum(np.maximum(scaled, -rate * (down + v)), rate * (up - v))
-        kept: Array = np.minimum(np.maximum(braked, -hardest), hardest)
-        if largest(kept - a) > 1e-3:
-            self._ideal = None
-        return kept
 
 
 def _way(room: Array, rates: Array, speed: float) -> tuple[float, int]:
