@@ -109,7 +109,8 @@ class Goal:
         if self._canceled:
             return None
         if progress.motion != self._motion:
-            return Result(Status.ABORTED, Code.INVALID_GOAL, "Preempted by a newer trajectory.")
+            message = "Preempted by a newer trajectory or by streamed targets."
+            return Result(Status.ABORTED, Code.INVALID_GOAL, message)
         if interruption := progress.interruption:
             tracking = interruption.cause is Cause.TRACKING_ERROR
             code = Code.PATH_TOLERANCE_VIOLATED if tracking else Code.INVALID_GOAL
