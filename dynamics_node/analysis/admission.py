@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dynamics_node.analysis.feasibility import SINGLE_PASS, Verdict, check
 from dynamics_node.analysis.feasibility.followed import check_and_choose
-from dynamics_node.analysis.feasibility.smoothing import FURTHEST, Choice, choose
+from dynamics_node.analysis.feasibility.smoothing import Choice, choose
 from dynamics_node.analysis.retiming import diagnosis
 from dynamics_node.analysis.retiming.slowing import least_factor, slowed_with_reserve
 from dynamics_node.arrays import Array
@@ -23,12 +23,13 @@ from dynamics_node.motion.limits.position import Position
 from dynamics_node.motion.sampled_plan import KNOT_STEP, SampledPlan
 from dynamics_node.motion.stopping import stop_from, stopping_time
 from dynamics_node.motion.trajectory import Trajectory
-from dynamics_node.parameters.joint_units import scaled
+from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
 _RINGING = 1.1  # of the points' largest acceleration; a curve that needs more does not follow them
 _EASINGS = (1.0, 0.5, 2.5)  # of the time that a stop would take
 _STOP_SHARE = 0.8  # of the limits, as a straight stop only estimates its efforts
 _CATCH_UP = 0.5  # [s] of a trajectory that the robot may pass while it is being slowed down
+_STALE = 0.25  # [s]; an older stamp does not mean "now"
 
 _Judge = Callable[[Curve], Verdict]
 
@@ -76,6 +77,7 @@ class Admission:
         self._from_rest: tuple[Start, Curve, Admitted] | None = None  # and the curve to check
         self._age: float | None = None  # at which it was first slowed [s]
         self._way, self._factor = 0, 1.0  # how it was slowed for a moving start
+        self._fresh = False  # whether its stamp was at most _STALE old when it came
 
     def admit(self, start: Start, temperature: Array) -> Admitted:
         """Return the first curve that passes :func:`check_once`.
@@ -84,9 +86,39 @@ class Admission:
             TrajectoryError: If the trajectory cannot be joined on.
             NoSolutionError: If it is infeasible.
         """
+        if not self._robot.parameters.safety.check_trajectories:
+            return Admitted(join(self._robot, self._trajectory, *start), None)
+        self._fresh |= start.age - start.slack <= _STALE
+        if not self._starts_late(start, temperature):
+            return self._admit(start, temperature)
+        admitted = self._admit(start._replace(age=0.0), temperature)
+        note = f"{admitted.note} It starts {start.age:.3f} s after its stamp."
+        return admitted._replace(note=note.lstrip())
+
+    def _starts_late(self, start: Start, temperature: Array) -> bool:
+        """Tell whether a plan has left without the robot, and has no room for catching up."""
+        missed = start.age > 0 and self._fresh and not start.present.moving
+        if not (missed and self._plan and self._is_near(start.present)):
+            return False
+        with suppress(TrajectoryError):
+            return bool(self._from_rest) or not self.select(start, temperature)[1].feasible
+        return True
+
+    def _is_near(self, present: Point, tolerance: Array | None = None) -> bool:
+        """Tell whether the first point is within a tolerance, by default the start tolerance."""
+        robot = self._robot
+        if tolerance is None:
+            tolerance = in_joint_units(robot.parameters.safety.start_tolerance, robot.prismatic)
+        first = self._trajectory.for_robot(robot, present.position).positions[0]
+        gap = np.abs(robot.position_error(first, present.position))
+        return bool((gap <= tolerance).all())
+
+    @cached_property
+    def _plan(self) -> SampledPlan | None:
+        return SampledPlan.of(self._robot, self._trajectory)
+
+    def _admit(self, start: Start, temperature: Array) -> Admitted:
         robot, safety = self._robot, self._robot.parameters.safety
-        if not safety.check_trajectories:
-            return Admitted(join(robot, self._trajectory, *start), None)
         judge = partial(check_once, robot, temperature=temperature)
         if self._from_rest and not start.present.moving:
             before, checked, admitted = self._from_rest
@@ -149,15 +181,13 @@ class Admission:
             yield choice.smoothed, choice.notes
         if present.moving or start.age or choice.excess or given.times[0] >= BLEND_TIME:
             return
-        first = given.for_robot(robot, present.position).positions[0]
-        gap = np.abs(robot.position_error(first, present.position))
-        slight = bool((gap <= scaled(TRACKING_ERROR, robot.prismatic)).all())
+        slight = self._is_near(present, scaled(TRACKING_ERROR, robot.prismatic))
         # Pilz's "already there" is the measured pose, 0.1 s ahead. And a plan that uses its limits
         # in full has no room for blending out a wider gap.
         if len(given.times) == 1:
             needs_time = slight and given.accelerations is not None
         else:
-            needs_time = not (slight or given.times[0]) and bool(SampledPlan.of(robot, given))
+            needs_time = not slight and self._is_near(present) and bool(self._plan)
         if needs_time:
             motion = choice.smoothed or given
             late = replace(motion, times=motion.times - motion.times[0] + BLEND_TIME)
@@ -197,13 +227,13 @@ class Admission:
         given, robot = self._trajectory, self._robot
         if self._choice and self._choice.smoothed:
             return self._choice.smoothed
-        if plan := SampledPlan.of(robot, given):
+        if plan := self._plan:
             peaks = np.array([item.peak_acceleration for item in verdict.joints])
-            stated = np.abs(np.asarray(given.accelerations)).max(axis=0)
+            stated = np.abs(np.asarray(plan.points.accelerations)).max(axis=0)
             rings = (peaks[given.columns_in(robot)] > _RINGING * stated + 1e-6).any()
             outside = any(item.limit == Position.kind for item in verdict.violations)
             smoothed = plan.smoothed(KNOT_STEP) if rings or outside else None
-            if smoothed and plan.distance(smoothed) <= FURTHEST:
+            if smoothed and plan.is_kept_by(smoothed):
                 return smoothed
         return given
 

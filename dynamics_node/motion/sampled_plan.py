@@ -8,6 +8,7 @@ acceleration, as any mean does, and it keeps a straight path straight.
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 
@@ -15,12 +16,17 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import CREEP
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.joint_units import scaled
 
 KNOT_STEP = 0.025  # [s]; also the shortest ramp
 
+_FURTHEST = 0.02  # [rad] that a smoothed curve may pass from a point
+_LEAST_KEPT = 0.5  # of the points' changes in velocity; a fit with less has wiped out a vibration
+_BRIEF = 0.5  # [s]; the ramps take much of the speed out of a shorter move
+_BATCH = 2000  # points, to bound the memory
 _WIDEST_STEP = 0.25  # [s] between points; wider ones are waypoints, and their curve is meant
 _LONGEST = 3600.0  # [s]
 _INTEGRATION_STEP = 2e-3  # [s]; MoveIt's velocities are up to one step of 1 ms ahead of their time
@@ -67,12 +73,15 @@ class SampledPlan:
     @classmethod
     def of(cls, robot: Robot, trajectory: Trajectory) -> "SampledPlan | None":
         """Return the plan that a trajectory of commanded joints samples; None if it is no such."""
-        if trajectory.accelerations is None:
-            return None
         points = trajectory.timed()
         steps = np.diff(points.times)
         if not steps.size or steps.max() > _WIDEST_STEP or steps.sum() > _LONGEST:
             return None
+        if points.velocities is None:
+            return None
+        if points.accelerations is None:
+            rates = np.gradient(points.velocities, points.times, axis=0)
+            points = replace(points, accelerations=rates.clip(-1e9, 1e9))
         plan = cls(robot, points)
         return plan if plan._rests_at_ends() and plan._is_coherent() else None
 
@@ -101,17 +110,35 @@ class SampledPlan:
         times = self.points.times[0] + step * np.arange(len(q))
         return Trajectory(self.points.joint_names, times, q, v, a, notes=self.points.notes)
 
+    def is_kept_by(self, smoothed: Trajectory) -> bool:
+        """Tell whether a :meth:`smoothed` motion is still this one: near it, with its swings."""
+        unit = scaled(1.0, self._slides)
+        asked, kept = (
+            np.abs(np.diff(v / unit, axis=0)).sum() for v in (self.slopes, smoothed.velocities)
+        )
+        swings = self._steps.sum() < _BRIEF or kept >= _LEAST_KEPT * asked
+        return bool(swings) and self.distance(smoothed) <= _FURTHEST
+
     def distance(self, smoothed: Trajectory) -> float:
         """Return how far the plan's furthest point is from the path of a :meth:`smoothed` motion.
 
         That is a length in joint space [rad], in which a prismatic joint counts by its lever.
         """
-        own, curve = self.points.times[self._data], smoothed.curve()
+        times, q, curve = self.points.times, self.points.positions, smoothed.curve()
+        # Of the points that the fit skips, each knot step's most outlying one speaks for the rest.
+        line = np.transpose([np.interp(times, times[self._data], x[self._data]) for x in q.T])
+        outlying = np.linalg.norm((q - line) / scaled(1.0, self._slides), axis=1)
+        at = np.union1d(self._data, np.lexsort((-outlying, times // KNOT_STEP))[self._data])
+        batches = np.array_split(at, math.ceil(len(at) / _BATCH))
+        return max(self._distance(curve, batch) for batch in batches)
+
+    def _distance(self, curve: Curve, at: Indices) -> float:
         # The fit is longer by its ramp and run-ups, so a point's place is only roughly known.
-        around = np.interp(own, self.points.times[[0, -1]], [curve.start, curve.end])
+        own = self.points.times
+        around = np.interp(own[at], own[[0, -1]], [curve.start, curve.end])
         times = around[:, None] + np.linspace(-0.25, 0.25, 41)
         unit = scaled(1.0, self._slides)
-        path = (curve.derivatives(times, 1)[0] - self.points.positions[self._data, None]) / unit
+        path = (curve.derivatives(times, 1)[0] - self.points.positions[at, None]) / unit
         starts, chords = path[:, :-1], np.diff(path, axis=1)
         shares = -(starts * chords).sum(axis=2) / np.maximum((chords**2).sum(axis=2), 1e-300)
         misses = np.linalg.norm(starts + shares.clip(0, 1)[..., None] * chords, axis=2)

@@ -12,6 +12,7 @@ from dynamics_node.analysis.admission import Admission, Start, admit_alone
 from dynamics_node.analysis.feasibility import SINGLE_PASS, curve_of
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.motion.curve import Point
+from dynamics_node.motion.sampled_plan import SampledPlan
 from support import planners
 from support.cli import dynamics
 from support.moves import INERTIA, link, move, points
@@ -105,9 +106,47 @@ def test_a_spike_at_a_point_and_a_tiny_last_interval():
     assert_runs(ARM, Trajectory(ARM.joints, times, q, v, a), path, 2e-3)
 
 
-def test_a_start_that_is_too_far_off_to_blend_gets_a_move_of_its_own():
-    curve = assert_runs(ARM, *plan(), 0.06, offset=0.04)
+@pytest.mark.parametrize("first", [0.0, 0.05])
+def test_a_start_that_is_too_far_off_to_blend_gets_a_move_of_its_own(first):
+    trajectory, path = plan()
+    later = replace(trajectory, times=trajectory.times + first)
+    curve = assert_runs(ARM, later, path, 0.06, offset=0.04)
     assert_allclose(curve.sample(0.3).position, HOME, atol=1e-9)
+
+
+def test_a_plan_without_accelerations():
+    trajectory, path = plan()
+    trajectory = replace(trajectory, accelerations=None)
+    assert not check(ARM, trajectory.curve()).feasible
+    assert_runs(ARM, trajectory, path, 2e-3)
+    assert not check(ARM.with_limits(acceleration=5.8), trajectory).feasible
+    assert not check(ARM.with_payload(Payload(5.0)), trajectory, limits=SINGLE_PASS).feasible
+
+
+@pytest.mark.parametrize("frequency", [8, 20, 40])
+def test_a_vibration_is_refused_rather_than_wiped_out(frequency):
+    times = np.linspace(0, 2, 2001)
+    q = 0.003 * np.sin(2 * np.pi * frequency * times) * np.sin(np.pi * times / 2) ** 4
+    v = np.gradient(q, times)
+    robot = link(level=True, peak_effort=1e3, max_effort_rate=100 * INERTIA)
+    verdict = check(robot, points(times, q, v, np.gradient(v, times)))
+    assert {item.limit for item in verdict.violations} == {"effort_rate"}
+
+
+def test_the_stated_distance_counts_the_points_between_knots():
+    times = np.linspace(0, 0.4, 401)
+    q = 0.004 * np.exp(-(((times - 0.2125) / 0.004) ** 2))
+    found = SampledPlan(link(), points(times, q, np.gradient(q, times), 0 * q))
+    assert found.distance(found.smoothed(0.025)) == pytest.approx(0.004, rel=0.1)
+
+
+def test_check_judges_the_plain_curve_where_the_controller_runs_it_unchecked():
+    robot, trajectory = ARM.with_parameters({"safety.check_trajectories": False}), plan().trajectory
+    verdict = check(robot, trajectory)
+    assert (verdict.feasible, verdict.duration) == (
+        False,
+        admit_alone(robot, trajectory, COLD).curve.end,
+    )
 
 
 @pytest.mark.parametrize("time", [0.0, 0.1])

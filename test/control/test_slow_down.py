@@ -8,7 +8,7 @@ from dynamics_node import Payload, Trajectory, check, rehearse, retime
 from dynamics_node.analysis.admission import Admission, Start, admit_alone
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.control.execution.goal import Goal, Status
-from dynamics_node.errors import NoSolutionError
+from dynamics_node.errors import NoSolutionError, TrajectoryError
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.joining import join
 from support import planners
@@ -145,6 +145,53 @@ def test_it_starts_on_its_stamp_or_as_soon_as_it_can(wait, start):
     dispatcher.submit(RUSHED, began + wait)
     assert dispatcher.poll().elapsed == pytest.approx(0.3 - start, abs=2 * PERIOD)
     assert dispatcher.duration == admit_alone(SLOW_ARM, RUSHED, COLD).curve.end
+
+
+@pytest.mark.parametrize("robot", [ARM, SLOW_ARM])
+@pytest.mark.parametrize("wait", [-0.01, 0.1])
+def test_a_plan_whose_stamp_has_just_passed_starts_late_from_its_beginning(robot, wait):
+    rig, trajectory = Rig(robot, HOME), planners.point_to_point(ARM, HOME, GOAL).trajectory
+    rig.run(0.1)
+    dispatcher = Dispatcher(rig.robot, Late(rig))
+    dispatcher.submit(trajectory, rig.time + wait)
+    assert (dispatcher.slowed, dispatcher.note[-16:]) == (False, "after its stamp.")
+    assert dispatcher.duration == pytest.approx(check(ARM, trajectory).duration)
+
+
+def test_a_plan_with_an_old_stamp_is_refused():
+    rig, trajectory = Rig(ARM, HOME), planners.point_to_point(ARM, HOME, GOAL).trajectory
+    rig.run(0.5)
+    with pytest.raises(TrajectoryError, match="start_tolerance"):
+        Dispatcher(rig.robot, rig.controller).submit(trajectory, rig.time - 0.3)
+
+
+@pytest.mark.parametrize(("robot", "planned"), [(ARM, 6), (SLOW_ARM, 9)])
+def test_plans_stamped_back_to_back_each_run_to_their_end(robot, planned):
+    rig, planner = Rig(robot, HOME), ARM.with_limits(acceleration=planned)
+    dispatcher, stamp = Dispatcher(rig.robot, rig.controller), rig.time + 0.1
+    for start, goal in ((HOME, GOAL), (GOAL, HOME), (HOME, GOAL)):
+        trajectory = planners.point_to_point(planner, start, goal).trajectory
+        dispatcher.submit(trajectory, stamp)
+        stamp += trajectory.times[-1]
+    assert "waits" in dispatcher.note
+    rig.run(dispatcher.duration - dispatcher.poll().elapsed + 0.05)
+    q, _, a = rig.references
+    assert np.abs(a).max() <= 6
+    assert np.abs(np.diff(q, axis=0)).sum(axis=0) == pytest.approx(3 * (GOAL - HOME), abs=1e-4)
+
+
+def test_a_stamp_within_the_planned_motion_takes_over_on_time():
+    rig = Rig(SLOW_ARM, HOME)
+    dispatcher, began = Dispatcher(rig.robot, rig.controller), rig.time
+    dispatcher.submit(RUSHED, began + 0.1)
+    dispatcher.submit(Trajectory(ARM.joints, [2.0], [HOME]), began + 0.25)
+    assert dispatcher.poll().elapsed == pytest.approx(-0.25, abs=2 * PERIOD)
+
+
+def test_check_says_whether_the_controller_would_slow_it_down():
+    assert "would slow it down" in check(SLOW_ARM, RUSHED).explanation
+    assert "may find none" in check(LINK, move(1.5, 4.0, 0.2)).explanation
+    assert check(ARM, RUSHED).notes == check(LINK, move(0, 0.2, 2)).notes == ()
 
 
 def test_it_leaves_effort_for_feedback_unless_gravity_needs_it():

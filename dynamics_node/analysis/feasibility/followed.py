@@ -9,7 +9,9 @@ from dynamics_node.analysis.feasibility.verdict import Verdict
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.joining import CREEP
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.parameters.joint_units import scaled
 
 
 def check(
@@ -24,7 +26,8 @@ def check(
 
     Efforts are the total at the drives, whatever part of it the hardware adds by itself. A
     planner's trajectory is judged on the curve that the controller would run: where only the curve
-    between its points breaks a limit, that is a smoothed one, and ``notes`` says so.
+    between its points breaks a limit, that is a smoothed one, and ``notes`` says so. The timing
+    is judged as it was asked for; ``notes`` also says if the controller would slow it down.
 
     Args:
         robot: The model, with its payload.
@@ -58,7 +61,24 @@ def check_and_choose(
         verdict = check_curve(robot, curve, kinds, temperature, pause)
     elif verdict.feasible:
         return verdict, curve, Choice()
-    return replace(verdict, notes=choice.notes), curve, choice
+    notes = (*choice.notes, *slowing_notes(robot, curve, verdict))
+    return replace(verdict, notes=notes), curve, choice
+
+
+def slowing_notes(robot: Robot, curve: Curve, verdict: Verdict) -> tuple[str, ...]:
+    """Return a sentence if ``safety.when_infeasible`` has the controller slow this curve down."""
+    safety = robot.parameters.safety
+    broken = [item for item in verdict.violations if item.limit in DECIDING]
+    stops = (abs(curve.sample(curve.end).velocity) <= scaled(CREEP, robot.prismatic)).all()
+    if not (
+        broken and stops and safety.check_trajectories and safety.when_infeasible == "slow_down"
+    ):
+        return ()
+    if all(item.slowing_helps for item in broken):
+        outcome = "slow it down rather than refuse it"
+    else:
+        outcome = "look for a slower timing, but may find none"
+    return (f"As safety.when_infeasible is slow_down, the controller would {outcome}.",)
 
 
 def curve_of(robot: Robot, motion: Trajectory | Curve) -> Curve:

@@ -22,7 +22,6 @@ from dynamics_node.motion.trajectory import Trajectory
 
 # Heat is left out: it depends on what ran before, and not on the curve between two points.
 DECIDING = frozenset(limit.kind for limit in REGISTRY if limit.single_pass and not limit.thermal)
-FURTHEST = 0.02  # [rad] that a smoothed curve may pass from a point
 
 _BY_JERK = frozenset(limit.kind for limit in REGISTRY if limit.uses_jerk)
 _HAIR = 1.01  # of a limit on velocity or acceleration, for a planner's rounding
@@ -62,7 +61,8 @@ def choose(robot: Robot, trajectory: Trajectory, plain: Verdict | None = None) -
 
     ``plain`` is the verdict on its plain curve, if there is one that covers :data:`DECIDING`.
     """
-    if plain and not _deciding(plain):
+    # A controller that does not check runs the plain curve.
+    if not robot.parameters.safety.check_trajectories or (plain and not _deciding(plain)):
         return Choice()
     if trajectory.joint_names != robot.joints:
         trajectory = trajectory.for_robot(robot)
@@ -130,7 +130,7 @@ def _search(robot: Robot, plan: SampledPlan) -> Trajectory | Violation | None:
         if (motion := plan.smoothed(ramp)) is None:
             break
         most_slowing = allowed / (motion.times[-1] - start)
-        if most_slowing < plan.haste or plan.distance(motion) > FURTHEST:
+        if most_slowing < plan.haste or not plan.is_kept_by(motion):
             if not tried:
                 break
             ramp = longest_ramp = ramp - KNOT_STEP

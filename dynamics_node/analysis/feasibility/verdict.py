@@ -95,7 +95,8 @@ class Verdict:
         joints: In the robot's order.
         energy: Of all joints together.
         unknown_limits: The entries of ``unchecked`` as pairs of joint and kind.
-        notes: A sentence if the curve is a smoothed one, or on why smoothing does not help.
+        notes: A sentence if the curve is a smoothed one, or on why smoothing does not help; and
+            one if the controller would slow the motion down.
     """
 
     feasible: bool

@@ -16,6 +16,7 @@ from dynamics_node.motion.trajectory import Trajectory
 
 _FIRST_LEAD = 0.05  # [s]
 _ATTEMPTS = 8
+_SAME_STAMP = 1e-3  # [s]
 _HANDOVER_SHARE = 0.0125  # of a curve's duration: about what checking and sending it take
 
 
@@ -33,7 +34,7 @@ class Dispatcher:
     Attributes:
         robot: A model of its own, kept in step with the follower's.
         duration: Of the latest motion [s].
-        note: A sentence if that motion runs on another curve than its trajectory's plain one.
+        note: Says if that motion starts late, or is not its trajectory's plain curve.
         slowed: Whether ``safety.when_infeasible`` has slowed it down; the note then says how far.
     """
 
@@ -42,6 +43,7 @@ class Dispatcher:
         self.duration, self.note, self.slowed = 0.0, "", False
         self._follower = follower
         self._motion = 0
+        self._overrun = 0.0  # [s] by which the latest motion ends later than its sender planned
         self._curves: list[_Accepted] = []  # the latest motion's, after those that run before it
 
     @property
@@ -63,8 +65,8 @@ class Dispatcher:
             NotReadyError: If the follower cannot take it.
         """
         trajectory = trajectory.timed()
-        if self.busy:
-            self.poll()  # forget the curves that are over
+        wait = self._wait(stamp)
+        stamp += wait
         admission, lead = Admission(self.robot, trajectory), _FIRST_LEAD
         for attempt in range(_ATTEMPTS):
             began = time.monotonic()
@@ -76,7 +78,10 @@ class Dispatcher:
             curve, _, note, slowed = admission.admit(joining, rendezvous.conditions.temperature)
             if (motion := self._follower.accept(curve, rendezvous)) is not None:
                 self._motion, self.duration = motion, curve.end
-                self.note, self.slowed = note, slowed
+                waits = f" It waits {wait:.3f} s for the motion before it to end." * bool(wait)
+                self.note, self.slowed = (note + waits).lstrip(), slowed
+                longer = rendezvous.age + curve.end - float(trajectory.times[-1])
+                self._overrun = wait + (max(longer, 0.0) if note else 0.0)
                 start = -math.inf if rendezvous.time is None else rendezvous.time
                 self._curves = [item for item in self._curves if item.start < start]
                 self._curves.append(_Accepted(curve, start, rendezvous.conditions))
@@ -112,6 +117,17 @@ class Dispatcher:
                 return self.poll()
             curves[index] = _Accepted(curve, start, now)
         return progress
+
+    def _wait(self, stamp: float) -> float:
+        """Return how long to put off a stamp that was meant to follow the latest motion [s].
+
+        Its sender cannot know how much later a smoothed or slowed motion ends.
+        """
+        progress = self.poll() if self.busy else None  # forgets the curves that are over
+        if not (progress and self.busy and stamp and self._overrun):
+            return 0.0
+        early = progress.stamp + self.duration - progress.elapsed - stamp
+        return early + _SAME_STAMP if 0 < early < self._overrun + _SAME_STAMP else 0.0
 
     def _adopt(self, conditions: Conditions) -> None:
         self.robot.set_payload(conditions.payload)

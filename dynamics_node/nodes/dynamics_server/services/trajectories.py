@@ -14,6 +14,7 @@ from dynamics_node_interfaces.srv import (
 from dynamics_node.analysis import payload
 from dynamics_node.analysis.admission import Admission, Start, admit_alone
 from dynamics_node.analysis.feasibility import LIMITS, SINGLE_PASS, check
+from dynamics_node.analysis.feasibility.followed import slowing_notes
 from dynamics_node.analysis.feedforward import with_efforts
 from dynamics_node.analysis.retiming import retime
 from dynamics_node.arrays import Array
@@ -31,6 +32,8 @@ def check_feasibility(context: Context, request: Any, response: Any) -> None:
     robot = context.robot_for(request)
     motion, notes = _motion(context, robot, request)
     verdict = check(robot, motion, **_options(request))
+    if isinstance(motion, Curve):
+        notes = (*notes, *slowing_notes(robot, motion, verdict))
     joints = [verdict.joints[robot.joints.index(name)] for name in _joint_order(robot, request)]
     fill(response, verdict, joints=joints, message=" ".join([verdict.explanation, *notes]))
 
@@ -97,7 +100,7 @@ def _motion(
         return trajectory, trajectory.notes
     trajectory, start = trajectory.commanded(robot), Start(context.current_state())
     notes = trajectory.notes
-    if trajectory.accelerations is not None:  # only a planner's has more than one curve
+    if trajectory.velocities is not None:  # only a planner's has more than one curve
         trajectory, verdict = Admission(robot, trajectory).select(start, _cold(robot))
         notes = (*verdict.notes, *notes)
     return join(robot, trajectory, *start, exact=False), notes
