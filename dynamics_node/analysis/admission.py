@@ -30,6 +30,7 @@ _EASINGS = (1.0, 0.5, 2.5)  # of the time that a stop would take
 _STOP_SHARE = 0.8  # of the limits, as a straight stop only estimates its efforts
 _CATCH_UP = 0.5  # [s] of a trajectory that the robot may pass while it is being slowed down
 _STALE = 0.25  # [s]; an older stamp does not mean "now"
+_LEAD_IN_NOTE = f"The move to the first point takes {BLEND_TIME:g} s."
 
 _Judge = Callable[[Curve], Verdict]
 
@@ -146,6 +147,23 @@ class Admission:
 
     def select(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict]:
         """Return what to join on if nothing is slowed down, and its verdict with notes."""
+        trajectory, verdict = self._first_that_fits(start, temperature)
+        standing = not (start.present.moving or start.age)
+        if verdict.feasible and standing and self._overspeeds(trajectory, start) and self._plan:
+            late = _after_a_lead_in(trajectory)
+            own = check_once(self._robot, join(self._robot, late, *start), temperature)
+            if own.feasible:
+                return late, replace(own, notes=(_LEAD_IN_NOTE, *verdict.notes))
+        return trajectory, verdict
+
+    def _overspeeds(self, trajectory: Trajectory, start: Start) -> bool:
+        """Tell whether the unchecked blend at the start goes half way to the overspeed fault."""
+        robot = self._robot
+        speeds = join(robot, trajectory, *start).sample(np.linspace(0, BLEND_TIME, 31)).velocity
+        most = (1 + robot.parameters.safety.overspeed_factor) / 2 * robot.limits.velocity
+        return bool((np.abs(speeds) > most).any())
+
+    def _first_that_fits(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict]:
         robot, given = self._robot, self._trajectory
         plain = join(robot, given, *start, exact=False)
         if (verdict := check_once(robot, plain, temperature)).feasible:
@@ -189,9 +207,7 @@ class Admission:
         else:
             needs_time = not slight and self._is_near(present) and bool(self._plan)
         if needs_time:
-            motion = choice.smoothed or given
-            late = replace(motion, times=motion.times - motion.times[0] + BLEND_TIME)
-            yield late, (f"The move to the first point takes {BLEND_TIME:g} s.", *choice.notes)
+            yield _after_a_lead_in(choice.smoothed or given), (_LEAD_IN_NOTE, *choice.notes)
 
     def _nearest_time(self, present: Point, since: float) -> float:
         """Return when the trajectory first comes nearest to ``present``, from ``since`` on [s]."""
@@ -290,6 +306,10 @@ def admit_alone(robot: Robot, trajectory: Trajectory, temperature: Array) -> Adm
     if safety.when_infeasible != "slow_down" or (np.abs(v) > scaled(CREEP, robot.prismatic)).any():
         raise NoSolutionError(verdict.explanation)
     return Admission(robot, trajectory).admit(Start(Point.at_rest(q[0])), temperature)
+
+
+def _after_a_lead_in(trajectory: Trajectory) -> Trajectory:
+    return replace(trajectory, times=trajectory.times - trajectory.times[0] + BLEND_TIME)
 
 
 def _from(robot: Robot, position: Array) -> Robot:

@@ -114,6 +114,11 @@ def test_a_start_that_is_too_far_off_to_blend_gets_a_move_of_its_own(first):
     assert_allclose(curve.sample(0.3).position, HOME, atol=1e-9)
 
 
+def test_a_slow_joint_gets_that_move_too_where_the_blend_would_overspeed():
+    robot = ARM.with_limits(velocity=0.3)
+    assert_runs(robot, *planners.point_to_point(robot, HOME, HOME + 0.3), 0.03, offset=-0.019)
+
+
 def test_a_plan_without_accelerations():
     trajectory, path = plan()
     trajectory = replace(trajectory, accelerations=None)
