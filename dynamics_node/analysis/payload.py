@@ -14,6 +14,7 @@ from dynamics_node.arrays import checked
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.sampled_plan import SampledPlan
 from dynamics_node.motion.trajectory import Trajectory
 
 _HEAVIEST = 1e6  # [kg]; a robot that bears this has no limit that a payload reaches
@@ -77,13 +78,16 @@ def max_payload(
         pose = Point.at_rest(checked("The pose", motion, len(robot.joints)))
         motion, pause = Curve.between(pose, pose, 1.0), 0.0
     kinds = limits if isinstance(limits, str | None) else tuple(limits)
+    plan = (
+        SampledPlan.of(robot, motion.for_robot(robot)) if isinstance(motion, Trajectory) else None
+    )
     failing: dict[float, Violation | Excess] = {}
     passing = [0.0]
 
     @cache
     def verdict_at(mass: float) -> Verdict:
         loaded = robot.with_payload(_scaled(robot.payload, mass))
-        verdict, _, choice = check_and_choose(loaded, motion, kinds, pause=pause)
+        verdict, _, choice = check_and_choose(loaded, motion, kinds, pause=pause, plan=plan)
         if verdict.feasible:
             passing.append(mass)
         else:

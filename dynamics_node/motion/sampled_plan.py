@@ -112,10 +112,8 @@ class SampledPlan:
 
     def is_kept_by(self, smoothed: Trajectory) -> bool:
         """Tell whether a :meth:`smoothed` motion is still this one: near it, with its swings."""
-        unit = scaled(1.0, self._slides)
-        asked, kept = (
-            np.abs(np.diff(v / unit, axis=0)).sum() for v in (self.slopes, smoothed.velocities)
-        )
+        speeds, unit = (self.slopes, np.asarray(smoothed.velocities)), scaled(1.0, self._slides)
+        asked, kept = (np.abs(np.diff(v / unit, axis=0)).sum() for v in speeds)
         swings = self._steps.sum() < _BRIEF or kept >= _LEAST_KEPT * asked
         return bool(swings) and self.distance(smoothed) <= _FURTHEST
 

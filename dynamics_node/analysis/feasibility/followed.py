@@ -10,6 +10,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import CREEP
+from dynamics_node.motion.sampled_plan import SampledPlan
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.joint_units import scaled
 
@@ -49,13 +50,14 @@ def check_and_choose(
     limits: Iterable[str] | None = None,
     temperature: Array | None = None,
     pause: float | None = None,
+    plan: SampledPlan | None = None,
 ) -> tuple[Verdict, Curve, Choice]:
     """Return the verdict of :func:`check`, the curve that it is about, and how that was chosen."""
     curve, kinds = plain_curve(robot, motion), kinds_of(limits)
     verdict = check_curve(robot, curve, kinds, temperature, pause)
     if isinstance(motion, Curve):
         return verdict, curve, Choice()
-    choice = choose(robot, motion, verdict if kinds >= DECIDING else None)
+    choice = choose(robot, motion, verdict if kinds >= DECIDING else None, plan)
     if choice.smoothed:
         curve = choice.smoothed.curve()
         verdict = check_curve(robot, curve, kinds, temperature, pause)

@@ -56,17 +56,23 @@ class Choice:
     notes: tuple[str, ...] = ()
 
 
-def choose(robot: Robot, trajectory: Trajectory, plain: Verdict | None = None) -> Choice:
+def choose(
+    robot: Robot,
+    trajectory: Trajectory,
+    plain: Verdict | None = None,
+    plan: SampledPlan | None = None,
+) -> Choice:
     """Choose the curve of a trajectory; a smoothed one has the robot's joints in their order.
 
     ``plain`` is the verdict on its plain curve, if there is one that covers :data:`DECIDING`.
+    ``plan`` is its samples in the robot's order, to reuse their fit, which no payload changes.
     """
     # A controller that does not check runs the plain curve.
     if not robot.parameters.safety.check_trajectories or (plain and not _deciding(plain)):
         return Choice()
     if trajectory.joint_names != robot.joints:
         trajectory = trajectory.for_robot(robot)
-    if not (plan := SampledPlan.of(robot, trajectory)):
+    if not (plan := plan or SampledPlan.of(robot, trajectory)):
         return Choice()
     if not (broken := _deciding(plain or check_curve(robot, trajectory.curve(), DECIDING))):
         return Choice()
