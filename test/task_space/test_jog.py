@@ -102,7 +102,9 @@ def test_weak_drives_stop_the_tool_before_they_saturate(arm):
     assert 0.8 < (np.abs(robot.inverse_dynamics(q, v, a)) / peaks).max() < 0.95
 
 
-@pytest.mark.parametrize("changes", [{"stream.max_jerk": 20}, {"actuators.all.max_effort_rate": 40}])
+@pytest.mark.parametrize(
+    "changes", [{"stream.max_jerk": 20}, {"actuators.all.max_effort_rate": 40}]
+)
 def test_reversals_keep_the_jerk_and_the_effort_rate(changes):
     robot = vendor_arms.bare("xarm7", **changes | HASTY)
     reference = Reference(robot, vendor_arms.ARMS["xarm7"].home)

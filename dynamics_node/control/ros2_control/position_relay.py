@@ -210,7 +210,9 @@ class PositionRelay(Relay):
     def _mismatch(self) -> str:
         # What the arm has run into weighs on it too, and it must be able to back off.
         cause = Cause(self.abort.kind) if self.abort else None
-        touching = cause is Cause.COLLISION or (cause is Cause.WRONG_PAYLOAD and self.efforts.misread)
+        touching = cause is Cause.COLLISION or (
+            cause is Cause.WRONG_PAYLOAD and self.efforts.misread
+        )
         ignored = self.robot.parameters.safety.when_payload_differs == "ignore"
         return "" if touching or ignored else self.efforts.mismatch()
 
