@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from dynamics_node import Trajectory
 from dynamics_node.control.safety.faults import Cause
 from dynamics_node.errors import NoSolutionError, NotReadyError
+from dynamics_node.motion.curve import Curve, Point
 from support.position_arm import PERIOD, PositionRig
 from support.robots import own_robot
 
@@ -175,8 +176,50 @@ def test_a_stop_that_is_lost_is_planned_anew(scale):
     rig.relay.stop()
     rig.run(0.05)
     rig.transit = 0.001
-    assert finish(rig)[0] < 0.9
+    rig.run(0.8)  # the relay's own reference rests long before an arm that runs on
+    assert finish(rig)[0] < 0.7
     assert rig.largest_jump() < 4 * SMOOTH
+
+
+def test_a_start_that_is_lost_is_sent_once_more():
+    rig = PositionRig(ROBOT, START)
+    rig.transit = None
+    rig.move_to(START + 0.5, 1.0)
+    rig.run(0.3)
+    rig.transit = 0.001
+    assert_allclose(finish(rig), 0.5, atol=1e-3)
+    assert rig.largest_jump() < SMOOTH
+
+
+def test_a_state_that_waited_in_the_queue_does_not_set_the_clock_back():
+    rig, queue = moving(0.4), []
+    read, rig.relay.add_state = rig.relay.add_state, lambda state, _: queue.append(state)
+    rig.run(0.02)
+    read(queue[0], rig.time)
+    rig.relay.add_state = read
+    rig.relay.stop()
+    finish(rig)
+    assert rig.largest_jump() < 4 * SMOOTH
+
+
+def test_a_long_plan_is_sent_as_fewer_points_of_the_same_curve():
+    rig, times = PositionRig(ROBOT, START), np.linspace(0.0, 2.0, 2001)
+    curve = Curve.between(Point.at_rest(START), Point.at_rest(START + 1.0), 2.0)
+    rig.dispatcher.submit(Trajectory(ROBOT.joints, times, *curve.sample(times)))
+    sent = rig.sent[-1]
+    assert len(sent.times) < 100
+    start = sent.times[-3] + 5e-5 - 2.0  # its last three points frame the end, and linger
+    assert_allclose(sent.curve().sample(start + times).position, curve.sample(times)[0], atol=1e-6)
+
+
+def test_what_is_left_of_a_slider_at_its_end_is_a_standstill():
+    rig = moving()
+    rig.set(speed_scale=1e-12)
+    rig.run(0.6)
+    assert rig.sent[-1].times[-1] < 100
+    rig.set(speed_scale=1.0)
+    assert_allclose(finish(rig), 1.0, atol=1e-3)
+    assert rig.largest_jump() < SMOOTH
 
 
 def test_a_blocked_arm_is_braked_on_the_path_and_its_setpoint_comes_back():
