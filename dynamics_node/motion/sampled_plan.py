@@ -8,7 +8,6 @@ acceleration, as any mean does, and it keeps a straight path straight.
 """
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 
@@ -73,15 +72,12 @@ class SampledPlan:
     @classmethod
     def of(cls, robot: Robot, trajectory: Trajectory) -> "SampledPlan | None":
         """Return the plan that a trajectory of commanded joints samples; None if it is no such."""
+        if trajectory.accelerations is None:
+            return None
         points = trajectory.timed()
         steps = np.diff(points.times)
         if not steps.size or steps.max() > _WIDEST_STEP or steps.sum() > _LONGEST:
             return None
-        if points.velocities is None:
-            return None
-        if points.accelerations is None:
-            rates = np.gradient(points.velocities, points.times, axis=0)
-            points = replace(points, accelerations=rates.clip(-1e9, 1e9))
         plan = cls(robot, points)
         return plan if plan._rests_at_ends() and plan._is_coherent() else None
 

@@ -138,7 +138,8 @@ class RealtimeParameters:
     )
     cpus: Numbers = parameter((), "The CPUs that it may run on; empty means all.", minimum=0)
     fast_path: bool = parameter(
-        True, "Use the low-level rclpy path where this rclpy version has it."
+        True,
+        "Use the low-level path of Jazzy's and Kilted's rclpy. Any other warns and falls back.",
     )
 
 

@@ -119,13 +119,10 @@ def test_a_slow_joint_gets_that_move_too_where_the_blend_would_overspeed():
     assert_runs(robot, *planners.point_to_point(robot, HOME, HOME + 0.3), 0.03, offset=-0.019)
 
 
-def test_a_plan_without_accelerations():
-    trajectory, path = plan()
-    trajectory = replace(trajectory, accelerations=None)
-    assert not check(ARM, trajectory.curve()).feasible
-    assert_runs(ARM, trajectory, path, 2e-3)
-    assert not check(ARM.with_limits(acceleration=5.8), trajectory).feasible
-    assert not check(ARM.with_payload(Payload(5.0)), trajectory, limits=SINGLE_PASS).feasible
+def test_points_without_accelerations_keep_their_cubics():
+    trajectory = replace(plan().trajectory, accelerations=None)
+    verdict = check(ARM, trajectory)
+    assert (verdict.feasible, verdict.duration) == (False, trajectory.times[-1])
 
 
 @pytest.mark.parametrize("frequency", [8, 20, 40])

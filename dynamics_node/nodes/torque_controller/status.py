@@ -107,7 +107,8 @@ class ControllerStatus:
             self._warn("unmeasured", f"joint_states lacks {unmeasured}, so gravity may be wrong.")
         self._warnings = {kind: item for kind, item in self._warnings.items() if item[1] > now}
         supervisor, obstacle = controller.supervisor, controller.obstacle()
-        own = [controller.laws.warning, controller.windings.warning()]
+        own = [controller.standstill_warning, controller.laws.warning]
+        own.append(controller.windings.warning())
         if controller.adaptation.status is Status.WAITING and not controller.robot.learned:
             own.append("" if controller.laws.mode_law.moves_freely else _LEARNS_NOTHING)
         yield from self._diagnostics.update_in_steps(

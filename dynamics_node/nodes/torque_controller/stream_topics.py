@@ -1,8 +1,6 @@
 """torque_controller's subscriptions to streamed joint targets."""
 
-import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from rclpy.node import Node
@@ -12,12 +10,12 @@ from trajectory_msgs.msg import JointTrajectory
 
 from dynamics_node.control.controller import Controller
 from dynamics_node.control.references.stream.chunk import MAX_POINTS
-from dynamics_node.errors import DynamicsError, TrajectoryError
+from dynamics_node.errors import TrajectoryError
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.nodes.torque_controller.refusals import Refusals
 from dynamics_node.nodes.transport import cdr
 from dynamics_node.sizes import check_size
 
-_WARNING_TIME = 5.0  # [s] for which a refusal stays in the diagnostics
 # Best effort fits any publisher, and a target that is sent again would be too old.
 # The queue is for a sender that is faster than the loop.
 _RECENT = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -32,25 +30,19 @@ class StreamTopics:
 
     def __init__(self, node: Node, controller: Controller) -> None:
         self._node, self._controller = node, controller
-        self._refusals: dict[str, tuple[str, float]] = {}  # by topic: a sentence, and its expiry
+        self._refusals = Refusals()
         self._targets = cdr.JointStateDecoder()
         self._listen(JointTrajectory, "~/joint_stream", _chunk_from)
         self._listen(JointState, "~/joint_target", self._target_from)
 
     def warnings(self) -> list[str]:
         """Return the recent refusals, and what is amiss with the stream that runs."""
-        now = time.monotonic()
-        refusals = [sentence for sentence, expiry in self._refusals.values() if expiry > now]
-        return [*refusals, self._controller.streams.warning]
+        return [*self._refusals.recent(), self._controller.streams.warning]
 
-    def _listen(self, kind: Any, topic: str, read: Callable[[bytes], _Stamped]) -> None:
-        def callback(data: bytes) -> None:
-            try:
-                self._controller.stream(*read(data), topic)
-            except DynamicsError as error:
-                sentence = f"Ignored a message on {topic}: {error}"
-                self._refusals[topic] = (sentence, time.monotonic() + _WARNING_TIME)
-
+    def _listen(self, kind: type, topic: str, read: Callable[[bytes], _Stamped]) -> None:
+        callback = self._refusals.caught(
+            topic, lambda data: self._controller.stream(*read(data), topic)
+        )
         self._node.create_subscription(kind, topic, callback, _RECENT, raw=True)
 
     def _target_from(self, data: bytes) -> _Stamped:

@@ -1,6 +1,5 @@
 """torque_controller's subscriptions to pose targets, twists, wrenches and a force sensor."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +9,11 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from dynamics_node.control.controller import Controller
-from dynamics_node.errors import DynamicsError, ParameterError
+from dynamics_node.errors import ParameterError
 from dynamics_node.model.loads import Wrench
 from dynamics_node.nodes.common.messages import pose_from, seconds, xyz
+from dynamics_node.nodes.torque_controller.refusals import Refusals
 
-_WARNING_TIME = 5.0  # [s] for which a refusal stays in the diagnostics
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # fits any publisher
 
 
@@ -23,7 +22,7 @@ class TaskTopics:
 
     def __init__(self, node: Node, controller: Controller) -> None:
         self._node, self._controller = node, controller
-        self._refusals: dict[str, tuple[str, float]] = {}  # by topic: a sentence, and its expiry
+        self._refusals = Refusals()
         self._listen(PoseStamped, "~/target_pose", self._on_pose, 1)
         self._listen(TwistStamped, "~/target_twist", self._on_twist, _NEWEST)
         self._listen(WrenchStamped, "~/wrench_to_exert", self._on_wrench, 1)
@@ -38,19 +37,11 @@ class TaskTopics:
 
     def warnings(self) -> list[str]:
         """Return the recent refusals, and what the law and the interaction warn of."""
-        controller, now = self._controller, time.monotonic()
-        refusals = [sentence for sentence, expiry in self._refusals.values() if expiry > now]
+        controller, refusals = self._controller, self._refusals.recent()
         return [*refusals, controller.laws.running.warning, *controller.interaction.warnings()]
 
     def _listen(self, kind: Any, topic: str, take: Callable[[Any], None], qos: Any) -> None:
-        def callback(message: Any) -> None:
-            try:
-                take(message)
-            except DynamicsError as error:
-                sentence = f"Ignored a message on {topic}: {error}"
-                self._refusals[topic] = (sentence, time.monotonic() + _WARNING_TIME)
-
-        self._node.create_subscription(kind, topic, callback, qos)
+        self._node.create_subscription(kind, topic, self._refusals.caught(topic, take), qos)
 
     def _on_pose(self, message: PoseStamped) -> None:
         stamp = seconds(message.header.stamp)

@@ -100,7 +100,7 @@ def _motion(
         return trajectory, trajectory.notes
     trajectory, start = trajectory.commanded(robot), Start(context.current_state())
     notes = trajectory.notes
-    if trajectory.velocities is not None:  # only a planner's has more than one curve
+    if trajectory.accelerations is not None:  # only a planner's has more than one curve
         trajectory, verdict = Admission(robot, trajectory).select(start, _cold(robot))
         notes = (*verdict.notes, *notes)
     return join(robot, trajectory, *start, exact=False), notes
