@@ -32,6 +32,7 @@ from trajectory_msgs.msg import JointTrajectory
 from dynamics_node import Robot
 from dynamics_node.arrays import Array
 from dynamics_node.control.ros2_control.downstream import controllers_file
+from dynamics_node.nodes.common.messages import time_message
 from dynamics_node.nodes.transport import cdr
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.simulation.plant import Plant
@@ -40,7 +41,6 @@ PEERS = [sys.executable, str(Path(__file__).with_name("peers.py"))]
 DRIVES = {"actuators.all.armature": 0.1, "actuators.all.max_effort_rate": 1000.0}
 DISTURBANCES = ("10,000 points", "a feasibility call", "a recorder attaching")
 SETTINGS = ("speed_scale", "bandwidth", "mode")
-PERIOD = 1e-3  # [s]
 
 BASELINES = ("wait_set", "empty", "textbook")
 _GUARDED = {"downstream.controller": "arm", "downstream.guarded": True}
@@ -55,17 +55,19 @@ OURS: dict[str, dict[str, object]] = {
 
 
 class Driver:
-    """Plays the robot for one node: a state every millisecond, and the wait for its command.
+    """Plays the robot for one node: a state in each period, and the wait for its command.
 
     In the guarded way it also plays the downstream controller, "arm".
     """
 
-    def __init__(self, ros: Ros, role: str, joints: int = 7, points: int = 1000) -> None:
+    def __init__(
+        self, ros: Ros, role: str, joints: int = 7, points: int = 1000, rate: int = 1000
+    ) -> None:
         self._ros, self._ours, self._guarded = ros, role in OURS, OURS.get(role) is _GUARDED
         xml = limbs_urdf(joints)
-        self._plant = Plant(robot := Robot.from_urdf(xml, DRIVES))
+        self._plant = Plant(robot := Robot.from_urdf(xml, DRIVES | {"simulation.rate": rate}))
         self._names = robot.joints
-        written = yaml.safe_load(controllers_file(robot, "guarded", 1000))
+        written = yaml.safe_load(controllers_file(robot, "guarded", rate))
         theirs = written["/**/guarded_controller"]["ros__parameters"]
         self._p, self._d = np.array([[x["p"], x["d"]] for x in theirs["gains"].values()]).T
         self._idle = cdr.encode_trajectory(0, self._names, np.arange(8), np.zeros((8, 4, joints)))
@@ -119,9 +121,9 @@ class Driver:
             measured = plant.measure()
             q, v, effort = (values.tolist() for values in measured)
             state = JointState(name=self._names, position=q, velocity=v, effort=effort)
-            state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._steps * 10**6, 10**9)
+            state.header.stamp = time_message(self._steps * plant.period)
             data = serialize_message(state)
-            due = max(due + PERIOD, time.perf_counter())
+            due = max(due + plant.period, time.perf_counter())
             time.sleep(max(due - time.perf_counter(), 0))
             self._wait_set.clear_entities()
             self._wait_set.add_subscription(handle)
@@ -184,19 +186,19 @@ def longest_gaps(role: str) -> list[float]:
     return gaps
 
 
-def missed_cycles(role: str) -> dict[str, tuple[int, float]]:
-    """Return the cycles missed of 4,000 and the longest round trip [ms], by what is set meanwhile.
+def missed_cycles(role: str, rate: int) -> dict[str, tuple[int, float]]:
+    """Return the cycles missed in 4 s and the longest round trip [ms], by what is set meanwhile.
 
     A cycle is missed for each whole period that a command takes.
     """
 
-    def figures(cycles: int = 4000) -> tuple[int, float]:
-        trips = driver.run(cycles)
-        return int((trips // PERIOD).sum()), round(1e3 * float(trips.max()), 1)
+    def figures(duration: int = 4) -> tuple[int, float]:
+        trips = driver.run(duration * rate)
+        return int((trips * rate // 1).sum()), round(1e3 * float(trips.max()), 1)
 
     with Ros(quiet=True) as ros:
         tuner = ros.run([*PEERS, "tune", 7])
-        driver = Driver(ros, role)
+        driver = Driver(ros, role, rate=rate)
         ros.spin_until(lambda: "ready" in tuner.output)
         driver.run(500)
         found = {"nothing": figures()}
@@ -212,7 +214,7 @@ def missed_cycles(role: str) -> dict[str, tuple[int, float]]:
             # Starting it takes a core for a second, which shows in the empty node's figure too.
             words = ["param", "set", "--no-daemon", "/torque_controller", "bandwidth", "25.0"]
             command = ros.run([ros2, *words, "--timeout", "20"])
-            found["ros2 param set"] = figures()
+            found["ros2 param set, 8 s"] = figures(8)
             if command.poll() is None:
                 print(f"(ros2 param set had not ended within those cycles for {role})")
             while command.poll() is None:
@@ -220,6 +222,18 @@ def missed_cycles(role: str) -> dict[str, tuple[int, float]]:
             assert "successful" in command.output, command.output
         assert role not in OURS or driver.status().state == "tracking"
     return found
+
+
+def print_missed_cycles(rate: int, rounds: int) -> None:
+    """Print each round's figures for the guarded way, beside the empty node's."""
+    runs = [[missed_cycles(role, rate) for role in ("guarded", "empty")] for _ in range(rounds)]
+    print(f"cycles missed in 4 s at {rate} Hz (and the longest round trip [ms]), setting")
+    for name in runs[0][0]:
+        ours, empty = (
+            ", ".join("{} ({})".format(*run[name]) for run in own)
+            for own in zip(*runs, strict=True)
+        )
+        print(f"  {name:22} guarded {ours:32} empty {empty}")
 
 
 def service_trip(role: str, calls: int) -> float:
@@ -245,11 +259,11 @@ def service_trip(role: str, calls: int) -> float:
 def main(argv: Sequence[str] | None = None) -> None:
     """Print each figure beside its baseline. Rounds are interleaved, and their median counts."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one short round instead of three")
+    parser.add_argument("--quick", action="store_true", help="one short round instead of five")
     parser.add_argument("--only", choices=("latency", "growth", "gaps", "parameters", "service"))
     parser.add_argument("--roles", nargs="+", choices=[*BASELINES, *OURS], help="for latency")
     arguments = parser.parse_args(argv)
-    rounds, cycles = (1, 2000) if arguments.quick else (3, 5000)
+    rounds, cycles = (1, 2000) if arguments.quick else (5, 3000)
     if arguments.only in (None, "latency"):
         roles = list(dict.fromkeys(["empty", *(arguments.roles or [*BASELINES, *OURS])]))
         figures = np.median(
@@ -272,14 +286,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             ours, empty = gaps[:, :, index].T.round(1)
             print(f"longest gap in each round with {name}: ours {ours} ms, empty {empty} ms")
     if arguments.only in (None, "parameters"):
-        runs = [[missed_cycles(role) for role in ("guarded", "empty")] for _ in range(rounds)]
-        print("cycles missed of 4,000 (and the longest round trip [ms]) in each round, setting")
-        for name in runs[0][0]:
-            ours, empty = (
-                ", ".join("{} ({})".format(*run[name]) for run in own)
-                for own in zip(*runs, strict=True)
-            )
-            print(f"  {name:22} guarded {ours:32} empty {empty}")
+        for rate in (500, 1000):
+            print_missed_cycles(rate, rounds)
     if arguments.only in (None, "service"):
         trips = [
             [service_trip(role, cycles // 2) for role in ("ours", "empty")] for _ in range(rounds)
