@@ -1,4 +1,4 @@
-"""The relay beside a real joint_trajectory_controller on a position interface."""
+"""The relay beside a real joint_trajectory_controller on position or velocity interfaces."""
 
 import numpy as np
 import pytest
@@ -42,10 +42,9 @@ def test_the_launch_file_brings_up_a_mock_arm_that_runs_a_goal(session):
     assert_allclose(goals.feedback[-1].actual.positions, target, atol=0.02)
 
 
-@pytest.fixture
-def cell(session):
-    """A lagging arm under a vendor's kind of controller, with its joints in another order."""
-    cell = Cell(session, session.folder, ROBOT, RATE, with_position=True)
+def lagging_arm(session, interfaces):
+    """Return an arm under a vendor's kind of controller, with its joints in another order."""
+    cell = Cell(session, session.folder, ROBOT, RATE, interfaces=interfaces)
     cell.servo = servo = Servo(ROBOT, START, lag=0.04)
 
     class PositionPlant:
@@ -56,8 +55,15 @@ def cell(session):
             for _ in range(round(self.period / PERIOD)):
                 servo.step(setpoint if np.isfinite(setpoint).all() else START)
 
-    cell.plant, cell.drive = PositionPlant(), lambda message: np.array(message.position)
-    theirs = trajectory_controller(ROBOT, ["position"], joints=list(ROBOT.joints[::-1]))
+    def drive(message):
+        if "position" in interfaces:
+            return np.array(message.position)
+        integrated[:] += np.nan_to_num(message.velocity) / RATE
+        return integrated
+
+    cell.plant, cell.drive, integrated = PositionPlant(), drive, START.copy()
+    theirs = trajectory_controller(ROBOT, interfaces, joints=list(ROBOT.joints[::-1]))
+    theirs["gains"] = {joint: {"p": 5.0, "ff_velocity_scale": 1.0} for joint in ROBOT.joints}
     theirs["constraints"] = {"goal_time": 0.5, "shoulder": {"trajectory": 0.2, "goal": 0.1}}
     cell.start_manager({OURS: theirs})
     cell.switch([OURS])
@@ -71,7 +77,22 @@ def largest_jump(cell, since):
     return np.abs(np.diff(cell.targets[since:], 2, axis=0)).max()
 
 
-def test_speed_scaling_a_stop_a_collision_and_another_commander(cell):
+@pytest.mark.parametrize("interfaces", [["position", "velocity"], ["velocity"]])
+def test_a_controller_that_takes_velocities_runs_pauses_and_resumes(session, interfaces):
+    cell = lagging_arm(session, interfaces)
+    cell.send(cell.node, START, START + 1.0, 2.0)
+    session.spin_until(lambda: cell.positions[-1][0] > START[0] + 0.2)
+    assert session.call(f"{cell.node}/pause", Trigger).success
+    cell.run(1.5)
+    assert cell.positions[-1][0] < START[0] + 0.7
+    assert session.call(f"{cell.node}/resume", Trigger).success
+    cell.run(3.0)
+    assert_allclose(cell.positions[-1], START + 1.0, atol=2e-3)
+    assert np.abs(np.diff(cell.positions - START)).max() < 2e-3
+
+
+def test_speed_scaling_a_stop_a_collision_and_another_commander(session):
+    cell = lagging_arm(session, ["position"])
     ros, first = cell.ros, len(cell.targets)
     slider = ros.node.create_publisher(SpeedScalingFactor, f"{OURS}/speed_scaling_input", LATCHED)
     for factor in (0.3, 0.7):

@@ -45,7 +45,7 @@ def moves(cell):
 
 
 def test_a_position_controller_takes_over_where_the_arm_is(ros, tmp_path):
-    cell = Cell(ros, tmp_path, ARM, RATE, with_position=True)
+    cell = Cell(ros, tmp_path, ARM, RATE, interfaces=["position"])
     stock = trajectory_controller(ARM, ["position"])
     cell.start_manager({OURS: cell.downstream(ARM, "guarded"), "stock": stock})
     cell.switch(["stock"])
@@ -65,7 +65,7 @@ def test_a_position_controller_takes_over_where_the_arm_is(ros, tmp_path):
 @pytest.mark.parametrize("way", ["guarded", "direct"])
 @pytest.mark.parametrize("gain", [-1, 10])
 def test_a_wrong_first_torque_gives_the_arm_back(ros, tmp_path, way, gain):
-    cell = Cell(ros, tmp_path, ARM, RATE, with_position=True)
+    cell = Cell(ros, tmp_path, ARM, RATE, interfaces=["position"])
     stock = trajectory_controller(ARM, ["position"])
     cell.start_manager({OURS: cell.downstream(ARM, way), "stock": stock})
     cell.switch(["stock"])
@@ -109,7 +109,7 @@ def test_a_drive_with_a_position_loop_runs_guarded_and_holds_alone(ros, tmp_path
     stiffness, damping = np.array([[300, 400, 200, 20, 20, 5], [10, 20, 8, 0.3, 0.3, 0.05]])
     adds = {"hardware_compensation.gravity": True, "downstream.drive_stiffness": stiffness}
     robot = ARM.with_parameters(adds)
-    cell = Cell(ros, tmp_path, robot, RATE, with_position=True)
+    cell = Cell(ros, tmp_path, robot, RATE, interfaces=["position"])
 
     def drive(message):
         if np.isnan([message.position, message.effort]).any():

@@ -63,7 +63,7 @@ class Cell:
         paused: Set it to stop the clock.
     """
 
-    def __init__(self, ros, folder, true, rate, *, lockstep=True, with_position=False):
+    def __init__(self, ros, folder, true, rate, *, lockstep=True, interfaces=()):
         self.ros, self.folder, self._rate, self._lockstep = ros, folder, rate, lockstep
         self.plant = Plant(true.with_parameters({"simulation.rate": rate}))
         self.times, self.positions, self.efforts, self.targets = [], [], [], []
@@ -74,8 +74,9 @@ class Cell:
         self.description = etree.fromstring(
             with_topic_hardware(true, "commands", "states").encode()
         )
-        for joint in self.description.findall("ros2_control/joint") * with_position:
-            etree.SubElement(joint, "command_interface", name="position")
+        for joint in self.description.findall("ros2_control/joint"):
+            for name in interfaces:
+                etree.SubElement(joint, "command_interface", name=name)
         node = ros.node
         self._states = node.create_publisher(JointState, "states", 1)
         self._decoder = cdr.JointStateDecoder()
