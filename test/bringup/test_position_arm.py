@@ -50,10 +50,14 @@ def lagging_arm(session, interfaces):
     class PositionPlant:
         robot, period, measure = ROBOT, 1 / RATE, servo.plant.measure
         position = property(lambda _: servo.plant.position)
+        last = START
 
         def step(self, setpoint):
-            for _ in range(round(self.period / PERIOD)):
-                servo.step(setpoint if np.isfinite(setpoint).all() else START)
+            # A drive interpolates. Steps would ripple the effort in time with its sampling.
+            setpoint = setpoint.copy() if np.isfinite(setpoint).all() else START
+            for between in np.linspace(self.last, setpoint, round(self.period / PERIOD) + 1)[1:]:
+                servo.step(between)
+            self.last = setpoint
 
     def drive(message):
         if "position" in interfaces:
