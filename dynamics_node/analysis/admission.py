@@ -90,20 +90,25 @@ class Admission:
         if not self._robot.parameters.safety.check_trajectories:
             return Admitted(join(self._robot, self._trajectory, *start), None)
         self._fresh |= start.age - start.slack <= _STALE
-        if not self._starts_late(start, temperature):
+        if not self._is_left_behind(start):
             return self._admit(start, temperature)
+        if catching_up := self._catching_up(start, temperature):
+            return self._admit(start, temperature, catching_up)
         admitted = self._admit(start._replace(age=0.0), temperature)
         note = f"{admitted.note} It starts {start.age:.3f} s after its stamp."
         return admitted._replace(note=note.lstrip())
 
-    def _starts_late(self, start: Start, temperature: Array) -> bool:
-        """Tell whether a plan has left without the robot, and has no room for catching up."""
+    def _is_left_behind(self, start: Start) -> bool:
+        """Tell whether a plan has just left, while the robot still stands at its first point."""
         missed = start.age > 0 and self._fresh and not start.present.moving
-        if not (missed and self._plan and self._is_near(start.present)):
-            return False
+        return bool(missed and self._plan and self._is_near(start.present))
+
+    def _catching_up(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict] | None:
+        """Return what :meth:`select` does, if there is room to join the plan in progress."""
         with suppress(TrajectoryError):
-            return bool(self._from_rest) or not self.select(start, temperature)[1].feasible
-        return True
+            if not self._from_rest and (selected := self.select(start, temperature))[1].feasible:
+                return selected
+        return None
 
     def _is_near(self, present: Point, tolerance: Array | None = None) -> bool:
         """Tell whether the first point is within a tolerance, by default the start tolerance."""
@@ -118,7 +123,9 @@ class Admission:
     def _plan(self) -> SampledPlan | None:
         return SampledPlan.of(self._robot, self._trajectory)
 
-    def _admit(self, start: Start, temperature: Array) -> Admitted:
+    def _admit(
+        self, start: Start, temperature: Array, selected: tuple[Trajectory, Verdict] | None = None
+    ) -> Admitted:
         robot, safety = self._robot, self._robot.parameters.safety
         judge = partial(check_once, robot, temperature=temperature)
         if self._from_rest and not start.present.moving:
@@ -130,8 +137,8 @@ class Admission:
         if self._age is not None:
             due = self._trajectory.times[0] <= self._age
             age = self._nearest_time(start.present, self._age) if due else self._age
-            start = start._replace(age=age)
-        trajectory, verdict = self.select(start, temperature)
+            start, selected = start._replace(age=age), None
+        trajectory, verdict = selected or self.select(start, temperature)
         if verdict.feasible:
             admitted = Admitted(join(robot, trajectory, *start), verdict, " ".join(verdict.notes))
         elif safety.when_infeasible == "slow_down":

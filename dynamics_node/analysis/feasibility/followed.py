@@ -70,11 +70,11 @@ def check_and_choose(
 def slowing_notes(robot: Robot, curve: Curve, verdict: Verdict) -> tuple[str, ...]:
     """Return a sentence if ``safety.when_infeasible`` has the controller slow this curve down."""
     safety = robot.parameters.safety
+    if not (safety.check_trajectories and safety.when_infeasible == "slow_down"):
+        return ()
     broken = [item for item in verdict.violations if item.limit in DECIDING]
     stops = (abs(curve.sample(curve.end).velocity) <= scaled(CREEP, robot.prismatic)).all()
-    if not (
-        broken and stops and safety.check_trajectories and safety.when_infeasible == "slow_down"
-    ):
+    if not (broken and stops):
         return ()
     if all(item.slowing_helps for item in broken):
         outcome = "slow it down rather than refuse it"
