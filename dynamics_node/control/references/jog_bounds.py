@@ -11,12 +11,11 @@ from dynamics_node.control.references.posture import (
     following_rate,
     joint_speed,
 )
-from dynamics_node.control.references.stream.bounds import StreamBounds
+from dynamics_node.control.references.stream.bounds import BOUNDS_PERIOD, StreamBounds
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.small_matrices import largest
 from dynamics_node.motion.curve import Point
 
-_PERIOD = 0.01  # [s] for which bounds stay in force
 _PLANNED = 0.8  # of the bound on acceleration
 _TINY = 1e-12
 
@@ -39,7 +38,7 @@ class JogBounds:
     def due(self, dt: float) -> bool:
         """Let ``dt`` [s] pass, and tell whether it is time for :meth:`review`."""
         self._age += dt
-        return self._age > _PERIOD - 1e-6
+        return self._age > BOUNDS_PERIOD - 1e-6
 
     def review(self, q: Array, v: Array, tool: Array, spare: Array, dt: float) -> None:
         """Renew the bounds, given the joint velocities that the tool and the posture want."""

@@ -15,6 +15,8 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
+BOUNDS_PERIOD = 0.01  # [s] for which bounds stay in force
+
 _VELOCITY_SHARE = 0.9  # of its limit; the arm must be able to catch up
 _UNKNOWN_SPEED = 2.0  # [rad/s], for a joint without a velocity limit
 _FOR_SPEED, _FOR_ACCELERATION = 0.3, 0.45  # shares of the spare effort, and of the effort rate

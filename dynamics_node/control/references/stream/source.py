@@ -4,7 +4,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.references.source import CurveSource, ReferenceSource
-from dynamics_node.control.references.stream.bounds import StreamBounds
+from dynamics_node.control.references.stream.bounds import BOUNDS_PERIOD, StreamBounds
 from dynamics_node.control.references.stream.chunk import Chunk
 from dynamics_node.control.references.stream.limiter import Limiter
 from dynamics_node.control.references.stream.playout import Playout
@@ -16,7 +16,6 @@ from dynamics_node.motion.stopping import SHORTEST_STOP
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
 _LONGEST_STEP = 0.02  # [s]; after a dropout the reference does not make up for lost time
-_BOUNDS_PERIOD = 0.01  # [s] for which bounds stay in force
 _APPROACH_RAMP = 0.25  # [s] to reach stream.approach_speed
 _ARRIVED = 0.01  # [rad] from the stream, at which the approach is over
 _NEAR = 0.15  # [rad]; from twice as far, the stream's own motion adds nothing to the approach
@@ -91,7 +90,7 @@ class JointStream(ReferenceSource):
         """Renew what changes slowly: the bounds, the approach speed and the warning."""
         limiter, playout = self._limiter, self._playout
         assert playout is not None
-        self._review_due = self._time + _BOUNDS_PERIOD
+        self._review_due = self._time + BOUNDS_PERIOD
         (q, v, _), target = limiter.point, np.array(playout.position)
         limiter.set_bounds(bounds := self._bounds.at(q, v, target), max(dt, 1e-6))
         behind = np.abs(target - q) / self._one
