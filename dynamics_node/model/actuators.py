@@ -12,6 +12,7 @@ from dynamics_node.arrays import Array, frozen
 from dynamics_node.errors import InputError, ParameterError, suggestion
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.limits_file import LimitsFile
+from dynamics_node.model.file_values import from_files
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
 
@@ -27,6 +28,13 @@ _LIMITS = {
     "peak_effort": "peak_effort",
     "continuous_effort": "continuous_effort",
     "effort_rate": "max_effort_rate",
+    "deceleration": "max_deceleration",
+    "jerk": "max_jerk",
+    "approach_gain": "approach_gain",
+    "approach_deceleration": "approach_deceleration",
+    "approach_velocity_offset": "approach_velocity_offset",
+    "approach_lower": "approach_lower",
+    "approach_upper": "approach_upper",
 }
 _ROTOR = {"armature", "rotor_inertia"}  # two ways to say the same thing
 _CURVE = {"curve_velocities", "curve_efforts"}
@@ -43,6 +51,13 @@ class Limits:
     peak_effort: Array
     continuous_effort: Array
     effort_rate: Array
+    deceleration: Array
+    jerk: Array
+    approach_gain: Array
+    approach_deceleration: Array
+    approach_velocity_offset: Array  # zero unless set
+    approach_lower: Array
+    approach_upper: Array
 
     def __post_init__(self) -> None:
         vars(self).update({kind: frozen(values) for kind, values in vars(self).items()})
@@ -54,6 +69,7 @@ class Limits:
     def of(cls, actuators: Sequence[ActuatorParameters]) -> "Limits":
         """Collect the limits of resolved actuators."""
         unset = dict.fromkeys(_LIMITS, math.inf) | {"lower": -math.inf}
+        unset |= {"approach_lower": -math.inf, "approach_velocity_offset": 0.0}
         return cls(**{kind: column(actuators, _LIMITS[kind], unset[kind]) for kind in _LIMITS})
 
     def updated(self, changes: Mapping[str, ArrayLike]) -> "Limits":
@@ -85,8 +101,8 @@ def resolve_actuators(
     for name in joints:
         shared, own = (flatten(parameters.actuators.get(key)) for key in (ALL_JOINTS, name))
         given = _overridden(shared, own)
-        defaults = _described(description, name, given.get("encoder_offset", 0.0))
-        resolved[name] = ActuatorParameters(**_overridden(defaults | moveit.get(name, {}), given))
+        defaults = from_files(description, name, moveit, given)
+        resolved[name] = ActuatorParameters(**_overridden(defaults, given))
         _check(name, resolved[name])
     return resolved
 
@@ -111,23 +127,6 @@ def kept_edits(
 def _overridden(values: Mapping[str, Any], by: dict[str, Any]) -> dict[str, Any]:
     dropped = _ROTOR if _ROTOR & by.keys() else ()
     return {key: value for key, value in values.items() if key not in dropped} | by
-
-
-def _described(description: Description, name: str, encoder_offset: float) -> dict[str, Any]:
-    joint = description.joints[name]
-    values = {
-        "viscous_friction": joint.damping,
-        "coulomb_friction": joint.friction,
-        "min_position": joint.lower + encoder_offset,
-        "max_position": joint.upper + encoder_offset,
-        "max_velocity": joint.velocity,
-        "peak_effort": joint.effort,
-    }
-    for other in description.joints.values():  # the leader's drive pays its followers' friction
-        if other.mimic and other.mimic.leader == name:
-            values["viscous_friction"] += other.mimic.multiplier**2 * other.damping
-            values["coulomb_friction"] += abs(other.mimic.multiplier) * other.friction
-    return {key: x for key, x in values.items() if math.isfinite(x)} | flatten(joint.drive)
 
 
 def _check(name: str, actuator: ActuatorParameters) -> None:

@@ -148,7 +148,7 @@ class Robot(DriverEfforts):
         """
         if not 0 < scale <= 1:
             raise InputError(f"The scale is {scale:g}. Give one above 0 and at most 1.")
-        kinds = vars(self.limits).keys() - {"lower", "upper"}
+        kinds = [x for x in vars(self.limits) if not x.startswith(("lower", "upper", "approach"))]
         other = self.with_limits(**{kind: scale * getattr(self.limits, kind) for kind in kinds})
         other.drives = self.drives.derated(scale)
         return other

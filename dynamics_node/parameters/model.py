@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from dynamics_node.parameters.declaration import Names, Numbers, parameter
+from dynamics_node.parameters.declaration import Names, Numbers, Option, parameter
 
 ALL_JOINTS = "all"  # actuators.all.* stands for every commanded joint
 
@@ -94,6 +94,32 @@ class ActuatorParameters:
         None, "Default: the URDF's `velocity`.", "rad/s", above=0
     )
     max_acceleration: float | None = parameter(None, "Acceleration limit.", "rad/s²", above=0)
+    max_deceleration: float | None = parameter(
+        None,
+        "Takes the place of `max_acceleration` while the joint slows down.",
+        "rad/s²",
+        above=0,
+    )
+    max_jerk: float | None = parameter(None, "Jerk limit.", "rad/s³", above=0)
+    approach_gain: float | None = parameter(
+        None,
+        "Speed toward an end is at most this times the distance. Default: the URDF's `k_position`.",
+        "1/s",
+        above=0,
+    )
+    approach_deceleration: float | None = parameter(
+        None,
+        "Speed toward an end is at most sqrt(2 this distance) - `approach_velocity_offset`.",
+        "rad/s²",
+        above=0,
+    )
+    approach_velocity_offset: float | None = parameter(None, "Default: 0.", "rad/s", minimum=0)
+    approach_lower: float | None = parameter(
+        None, "The lower end of those two rules. Default: `min_position`.", "rad"
+    )
+    approach_upper: float | None = parameter(
+        None, "Their upper end. Default: `max_position`.", "rad"
+    )
     peak_effort: float | None = parameter(
         None, "Default: the URDF's `effort`, or `<ros2_control>`'s if less.", "N m", above=0
     )
@@ -124,6 +150,16 @@ class ActuatorParameters:
     thermal_time_constant: float | None = parameter(None, "Of the winding.", "s", above=0)
     max_temperature: float | None = parameter(None, "Of the winding.", "°C", above=-273.15)
     brake_torque: float | None = parameter(None, "What the brake holds.", "N m", minimum=0)
+
+
+@dataclass(frozen=True)
+class TransmissionParameters:
+    """Drives that turn with several joints. `actuators.<joint i>` then describes drive i."""
+
+    joints: Names = parameter((), "The n joints that share n drives.")
+    matrix: Numbers = parameter(
+        (), "n x n, row by row: drive i turns with row i times the positions of `joints`."
+    )
 
 
 @dataclass(frozen=True)
@@ -169,3 +205,4 @@ class ModelParameters:
     )
     ambient_temperature: float = parameter(25.0, "Around the drives.", "°C", above=-273.15)
     actuators: Mapping[str, ActuatorParameters] = field(default_factory=dict)
+    transmissions: Mapping[Option, TransmissionParameters] = field(default_factory=dict)

@@ -68,6 +68,16 @@ class Joint:
 
 
 @dataclass(frozen=True)
+class Transmission:
+    """n drives that turn with n joints, as the ``transmissions`` parameters say it."""
+
+    name: str
+    joints: tuple[str, ...]
+    matrix: tuple[float, ...]  # row by row: drive i turns with row i times the joints' positions
+    drives: tuple[ActuatorParameters, ...] = ()  # what the file says of each, if anything
+
+
+@dataclass(frozen=True)
 class Description:
     """A checked tree of links and joints.
 
@@ -79,6 +89,8 @@ class Description:
         joints: Every joint, in file order.
         effort_joints: Those that the file says are commanded by effort.
         warnings: What is suspect but loads.
+        transmissions: Those that couple joints.
+        unmodelled: A sentence for each thing that bears on dynamics or limits, and is left out.
     """
 
     name: str
@@ -88,6 +100,8 @@ class Description:
     joints: Mapping[str, Joint]
     effort_joints: tuple[str, ...]
     warnings: tuple[str, ...]
+    transmissions: tuple[Transmission, ...] = ()
+    unmodelled: tuple[str, ...] = ()
 
     @property
     def masses(self) -> dict[str, float]:

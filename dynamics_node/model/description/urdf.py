@@ -18,6 +18,7 @@ from dynamics_node.errors import ModelError, suggestion
 from dynamics_node.model.description import base
 from dynamics_node.model.description.base import INERTIA_ATTRIBUTES, ZERO, Joint, Link, Mimic
 from dynamics_node.model.description.markup import Element, child, number, numbers
+from dynamics_node.model.description.transmissions import with_transmissions
 from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
 
 
@@ -36,7 +37,9 @@ class Urdf(base.Format):
         joints = [_joint(item, name) for name, item in _named(root, "joint").items()]
         most = _effort_interfaces(root)
         joints = [replace(x, effort=min(x.effort, most.get(x.name, math.inf))) for x in joints]
-        return base.describe(root.get("name", ""), xml, links, joints, most)
+        return with_transmissions(
+            base.describe(root.get("name", ""), xml, links, joints, most), root
+        )
 
     def write(
         self, root: Element, links: Mapping[str, Payload], joints: Mapping[str, Mapping[str, float]]
