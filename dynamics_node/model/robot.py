@@ -107,6 +107,11 @@ class Robot(DriverEfforts):
         return model_warnings(self, self.parameters, self.limits)
 
     @property
+    def not_modelled(self) -> tuple[str, ...]:
+        """What its files state of dynamics or limits and this model leaves out, a sentence each."""
+        return self.description.unmodelled
+
+    @property
     def payload(self) -> Payload:
         """What the robot carries: as learned, or else as stated."""
         return self.learned.payload if self.learned else self.stated_payload

@@ -124,7 +124,7 @@ def energy_sentence(verdict: Verdict) -> str:
 
 
 def unchecked_sentences(verdict: Verdict) -> list[str]:
-    """Return which limits are not known, with the kinds that lack the same joints together."""
+    """Return which limits are not known, by the joints that lack them, and what is left out."""
     joints: dict[str, list[str]] = {}
     for joint, kind in verdict.unknown_limits:
         joints.setdefault(kind, []).append(joint)
@@ -132,7 +132,8 @@ def unchecked_sentences(verdict: Verdict) -> list[str]:
     for kind in filter(joints.__contains__, limit_kinds()):
         everyone = len(joints[kind]) == len(verdict.joints)
         kinds.setdefault("any joint" if everyone else ", ".join(joints[kind]), []).append(kind)
-    return [f"Unchecked, not known for {who}: {', '.join(what)}." for who, what in kinds.items()]
+    unknown = [f"Unchecked, not known for {who}: {', '.join(what)}." for who, what in kinds.items()]
+    return [*unknown, *(f"Not modelled: {sentence}" for sentence in verdict.not_modelled)]
 
 
 def _worst_and_when(violations: list[Violation]) -> str:

@@ -83,6 +83,7 @@ def check_curve(
         joints=_summaries(checked_motion, main, cumulative),
         energy=totals.energy(*main.largest(Power)[-2:].tolist()),
         unknown_limits=unknown,
+        not_modelled=robot.not_modelled,
     )
 
 

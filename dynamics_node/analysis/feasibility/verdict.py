@@ -97,6 +97,7 @@ class Verdict:
         unknown_limits: The entries of ``unchecked`` as pairs of joint and kind.
         notes: A sentence if the curve is a smoothed one, or on why smoothing does not help; and
             one if the controller would slow the motion down.
+        not_modelled: A sentence for each thing that the files state and the check leaves out.
     """
 
     feasible: bool
@@ -108,11 +109,12 @@ class Verdict:
     energy: Energy
     unknown_limits: tuple[tuple[str, str], ...] = ()
     notes: tuple[str, ...] = ()
+    not_modelled: tuple[str, ...] = ()
 
     @property
     def explanation(self) -> str:
-        """The summary, and then the notes."""
-        return " ".join([self.summary, *self.notes])
+        """The summary, the notes, and what is not modelled."""
+        return " ".join([self.summary, *self.notes, *self.not_modelled])
 
     @property
     def summary(self) -> str:
@@ -128,6 +130,8 @@ class Verdict:
             return "Nothing was checked, since none of the limits is known."
         first, count = self.margins[0], len(self.unchecked)
         unknown = f"; {count} unknown limit{'s' * (count > 1)} went unchecked" if count else ""
+        if left := len(self.not_modelled):
+            unknown += f"; {left} stated thing{'s are' if left > 1 else ' is'} not modelled"
         return (
             f"Feasible: the tightest limit is {first.limit} of {first.joint}, "
             f"{first.usage:.0%} used at {first.time:.3f} s{unknown}."
