@@ -8,6 +8,7 @@ from typing import Any
 from dynamics_node.errors import InputError
 from dynamics_node.files.names import match_names
 from dynamics_node.files.units import unit_warnings
+from dynamics_node.model.description.packages import source_tree
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
@@ -20,7 +21,7 @@ def load_robot(arguments: argparse.Namespace, node: str = "") -> Robot:
     parameters = Parameters()
     if arguments.params:
         parameters = load_parameters(arguments.params, node or arguments.node)
-    return Robot.from_file(arguments.urdf, parameters.updated(parse_settings(arguments.set)))
+    return Robot.from_file(arguments.urdf, _overridden(parameters, arguments))
 
 
 def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
@@ -29,11 +30,22 @@ def load_plant(arguments: argparse.Namespace, robot: Robot) -> Robot:
         namespace, slash, _ = arguments.node.rpartition("/")
         parameters = load_parameters(arguments.params, f"{namespace}{slash}dynamics_simulator")
         if parameters != Parameters():  # else the file describes the robot to the controller alone
-            changes = {"joints": robot.joints} | parse_settings(arguments.set)
+            parameters = _overridden(parameters.updated({"joints": robot.joints}), arguments)
             if parameters.urdf not in ("", robot.parameters.urdf):  # its section names its own
-                return Robot.from_file(parameters.urdf, parameters.updated(changes))
-            return Robot(robot.description, parameters.updated(changes))
+                return Robot.from_file(parameters.urdf, parameters)
+            return Robot(robot.description, parameters)
     return robot
+
+
+def _overridden(parameters: Parameters, arguments: argparse.Namespace) -> Parameters:
+    """Apply ``--set`` and ``--package-path``. Their folders are made to hold from anywhere."""
+    settings = parse_settings(arguments.set)
+    parameters = parameters.updated(settings)
+    given, kept = arguments.package_path, parameters.package_path
+    if "package_path" in settings:
+        given, kept = [*given, *kept], ()
+    trees = dict.fromkeys([*(str(source_tree(folder)) for folder in given), *kept])
+    return replace(parameters, package_path=tuple(trees))
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

@@ -15,6 +15,12 @@ def add_robot(parser: ArgumentParser, *, optional: bool = False) -> None:
         "NAME=VALUE",
         "override one parameter, such as payload.mass=2; may be repeated",
     )
+    add_list(
+        parser,
+        "--package-path",
+        "DIR",
+        "a source folder in which $(find ...) and package:// look first; may be repeated",
+    )
     add("--json", action="store_true", help="print one JSON document")
 
 

@@ -57,7 +57,7 @@ class Robot(DriverEfforts):
     def __init__(self, description: Description, parameters: Parameters) -> None:
         self.description = description
         self.parameters = parameters
-        self._limits_file = LimitsFile.read(parameters.joint_limits_file)
+        self._limits_file = LimitsFile.read(parameters.joint_limits_file, parameters.package_path)
         self._build({}, {})
 
     def _build(self, edits: Edits, measured: Mapping[str, float]) -> None:
@@ -94,7 +94,7 @@ class Robot(DriverEfforts):
             params = Parameters.from_values(params or {})
         elif not isinstance(params, Parameters):
             params = load_parameters(params, node)
-        return cls(read_description(path, params.xacro_arguments), params)
+        return cls(read_description(path, params.xacro_arguments, params.package_path), params)
 
     @classmethod
     def from_urdf(cls, urdf: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
@@ -176,7 +176,9 @@ class Robot(DriverEfforts):
             loaded = replace(self.parameters, payload=BodyParameters(**asdict(self.payload)))
             other.parameters = parameters = loaded.updated(changes)
         if parameters.joint_limits_file != self._limits_file.address:
-            other._limits_file = LimitsFile.read(parameters.joint_limits_file)
+            other._limits_file = LimitsFile.read(
+                parameters.joint_limits_file, parameters.package_path
+            )
             stated = other._limits_file.limits(commanded_joints(other.description, parameters))
             named |= flatten(stated, "actuators").keys()
         before = Limits.of(list(self._stated.values())).columns()

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from dynamics_node.control.ros2_control import downstream
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.description.markup import parse_xml, xml_text
+from dynamics_node.model.description.packages import source_tree
 from dynamics_node.model.robot import Robot
 from dynamics_node.nodes.dynamics_simulator.node import NAMED_TOPIC
 from dynamics_node.parameters import Parameters, load_parameters
@@ -33,6 +35,7 @@ _PUBLISHER = "robot_state_publisher"
 _ARGUMENTS = {
     "urdf": ("", "A URDF or xacro file, or package://...; default: as in the parameter file"),
     "params": ("", "The parameter file"),
+    "package_path": ("", "Source folders of packages that are not installed, separated by ':'"),
     "namespace": ("", "Of every node and topic"),
     "use_sim_time": ("false", "Follow /clock; a simulator that is started here publishes it"),
     "joint_states": ("joint_states", "The topic that has the joint states at the full rate"),
@@ -84,6 +87,7 @@ class _Bringup:
         )
         self._namespace = _resolved(arguments["namespace"], outer_namespace)
         self._urdf, self._params = arguments["urdf"], arguments["params"]
+        self._trees = [str(source_tree(x)) for x in arguments["package_path"].split(":") if x]
         if self._simulate and not (self._urdf or self._params):
             self._params = str(config_directory() / "demo_arm.yaml")
         self._follower = downstream.node_for(way)
@@ -193,6 +197,12 @@ class _Bringup:
     def _own_node(self, name: str, values: dict[str, Any], states: str) -> Any:
         if self._urdf:
             values = values | {"urdf": ParameterValue(self._urdf, value_type=str)}
+        if self._trees:
+            values = values | {
+                "package_path": ParameterValue(
+                    list(self._read(name).package_path), value_type=list[str]
+                )
+            }
         return Node(
             package="dynamics_node",
             executable=name,
@@ -221,9 +231,10 @@ class _Bringup:
 
     def _read(self, node: str) -> Parameters:
         # launch_ros would skip a missing file with a warning, and run the robot on defaults.
-        if not self._params:
-            return Parameters()
-        return load_parameters(self._params, _resolved(node, self._namespace))
+        parameters = Parameters()
+        if self._params:
+            parameters = load_parameters(self._params, _resolved(node, self._namespace))
+        return replace(parameters, package_path=(*self._trees, *parameters.package_path))
 
     def _robot(self, node: str, purpose: str) -> Robot:
         parameters = self._read(node)

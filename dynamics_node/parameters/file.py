@@ -41,6 +41,8 @@ def read_sections(path: PathLike) -> Sections:
         for name in path_names:
             if (value := values.get(name)) and isinstance(value, str):
                 values[name] = _beside(path, value)
+            elif isinstance(value, list) and all(x and isinstance(x, str) for x in value):
+                values[name] = [_beside(path, entry) for entry in value]
         if laws := values.get("laws"):
             listed = laws if isinstance(laws, list) else [laws]
             values["laws"] = [with_file(law, partial(_beside, path)) for law in listed]

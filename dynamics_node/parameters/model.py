@@ -171,6 +171,12 @@ class ModelParameters:
         "", "The URDF as XML. With neither, nodes wait for the `robot_description` topic."
     )
     xacro_arguments: Names = parameter((), "`name:=value` for each argument of a xacro file.")
+    package_path: Names = parameter(
+        (),
+        "Source folders in which `$(find ...)` and `package://` look for a package, in this order "
+        "and at any depth, before they look among the installed ones.",
+        path=True,
+    )
     joints: Names = parameter(
         (),
         "The commanded joints, in command order. Default: the downstream controller's; else "

@@ -77,8 +77,10 @@ def _as_configured(review: Review, time: float) -> Robot:
     held = [item for start, item in review.recording.configurations if start <= time]
     if held:
         # A file that a recording names is not opened.
-        file = robot.parameters.joint_limits_file
-        parameters = replace(held[-1], joints=robot.joints, joint_limits_file=file)
+        file, trees = robot.parameters.joint_limits_file, robot.parameters.package_path
+        parameters = replace(
+            held[-1], joints=robot.joints, joint_limits_file=file, package_path=trees
+        )
         with suppress(ValueError):  # it was recorded with other joints
             recorded = Robot(robot.description, parameters)
             Thresholds.of(recorded, recorded.parameters.safety)

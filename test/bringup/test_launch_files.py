@@ -66,6 +66,7 @@ def test_the_controller_waits_to_be_enabled(session):
         ("simulation.launch.py urdf:=missing.urdf", "missing.urdf"),
         ("simulation.launch.py record:=true bag:=.", "Name a new directory"),
         ("guarded.launch.py", "Give urdf:=FILE"),
+        ("simulation.launch.py package_path:=.:missing", "'missing' is not a folder"),
         ("relay.launch.py simulate:=true rate:=fast", "no whole number"),
         ("direct.launch.py controllers:=missing.yaml", "`dynamics controllers` writes one"),
     ],

@@ -82,7 +82,7 @@ def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> Non
     addresses = [robot.parameters.urdf, robot.parameters.joint_limits_file]
     sources = [*arguments.recordings, *arguments.loaded, *arguments.validation]
     sources += [str(locate(item)) for item in addresses if item and "://" not in item]
-    sources.append(str(locate(arguments.urdf)))
+    sources.append(str(locate(arguments.urdf, robot.parameters.package_path)))
     if arguments.params:
         sections = read_sections(arguments.params).values()
         sources += [values["urdf"] for values in sections if isinstance(values.get("urdf"), str)]
@@ -98,7 +98,7 @@ def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> Non
 
 
 def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:
-    home = locate(arguments.urdf).resolve().parent
+    home = locate(arguments.urdf, robot.parameters.package_path).resolve().parent
     moves = arguments.output and Path(arguments.output).resolve() != home
     if moves and parse_xml(robot.description.xml, "The URDF").xpath(_RELATIVE_MESHES):
         return [f"The URDF names meshes by relative paths. For a viewer, copy {_URDF} into {home}."]
@@ -131,15 +131,18 @@ def _parameter_file(
 ) -> str:
     sections = read_sections(arguments.params) if arguments.params else {}
     settings = inputs.parse_settings(arguments.set)
-    changes = {name: None for name, value in settings.items() if value is None}
+    changes: dict[str, Any] = {name: None for name, value in settings.items() if value is None}
     changes |= flatten(settings) | dropped | found.changes
     if changes.get("joint_limits_file"):
         changes["joint_limits_file"] = _absolute(found.robot.parameters.joint_limits_file)
+    if trees := found.robot.parameters.package_path:
+        changes["package_path"] = trees
     plant = None
     if section := next(filter(is_simulator, sections), None):
         parameters = load_parameters(arguments.params, section)
         urdf = sections[section].get("urdf") or _absolute(arguments.urdf)
-        plant = Robot.from_file(urdf, parameters.updated({"urdf": urdf}))
+        sources = {"urdf": urdf, "package_path": (*dict.fromkeys(trees + parameters.package_path),)}
+        plant = Robot.from_file(urdf, parameters.updated(sources))
     return parameter_text(sections, changes, _URDF, plant)
 
 

@@ -21,12 +21,16 @@ FORMATS: list[Format] = [Urdf()]
 _UNREAD = {"mujoco": "MJCF", "sdf": "SDF"}  # by root tag
 
 
-def read_description(address: PathLike, xacro_arguments: Sequence[str] = ()) -> Description:
+def read_description(
+    address: PathLike, xacro_arguments: Sequence[str] = (), package_path: Sequence[str] = ()
+) -> Description:
     """Read a file by path or ``package://`` address, or the XML itself, in any of the formats."""
     if isinstance(address, str) and address.lstrip("\ufeff \t\r\n").startswith("<"):
         return parse_description(address)
-    path = locate(address)
-    return parse_description(read_expanded(path, xacro_arguments), str(address), path.parent)
+    path = locate(address, package_path)
+    return parse_description(
+        read_expanded(path, xacro_arguments, package_path), str(address), path.parent
+    )
 
 
 def parse_description(

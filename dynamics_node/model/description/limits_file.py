@@ -1,6 +1,6 @@
 """MoveIt's ``joint_limits.yaml``, which states limits beside a description."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,9 +27,11 @@ class LimitsFile:
     entries: Mapping[str, Any]
 
     @classmethod
-    def read(cls, address: str) -> "LimitsFile":
+    def read(cls, address: str, package_path: Sequence[str] = ()) -> "LimitsFile":
         """Read the file at a path or ``package://`` address."""
-        document = parse_yaml(read_text(locate(address)), address) if address else None
+        document = (
+            parse_yaml(read_text(locate(address, package_path)), address) if address else None
+        )
         entries = document.get("joint_limits") if isinstance(document, Mapping) else None
         return cls(address, entries if isinstance(entries, Mapping) else {})
 

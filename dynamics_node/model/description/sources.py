@@ -1,33 +1,40 @@
 """Finding a file by path or ``package://`` address, and expanding xacro."""
 
 import os
-import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from dynamics_node.errors import ModelError, ParameterError, require
 from dynamics_node.model.description.markup import parse_xml, uses_xacro
+from dynamics_node.model.description.packages import find_package
 from dynamics_node.text import PathLike, read_text
 
+_XACRO_IN_USE = threading.Lock()  # it keeps its state in its module
 
-def locate(address: PathLike) -> Path:
-    """Return the file that a path, ``file://`` or ``package://`` address names."""
+
+def locate(address: PathLike, package_path: Sequence[str] = ()) -> Path:
+    """Return the file that a path, ``file://`` or ``package://`` address names.
+
+    Packages in the source trees of ``package_path`` come before installed ones.
+    """
     text = os.fspath(address).removeprefix("file://")
     if not text.startswith("package://"):
         return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises for ~nobody)
     package, _, inside = text.removeprefix("package://").partition("/")
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    for prefix in filter(None, prefixes):
-        if (share := Path(prefix, "share", package)).is_dir():
-            return share / inside
-    raise ModelError(
-        f"Cannot find the package '{package}' of {address}. Source the workspace that has it, or "
-        "give the file's path."
-    )
+    try:
+        return find_package(package, package_path) / inside.lstrip("/")
+    except ModelError as error:
+        raise ModelError(f"{address}: {error}") from error
 
 
-def read_expanded(path: Path, xacro_arguments: Sequence[str]) -> str:
-    """Return a file's XML, expanded if it uses xacro."""
+def read_expanded(
+    path: Path, xacro_arguments: Sequence[str], package_path: Sequence[str] = ()
+) -> str:
+    """Return a file's XML, expanded if it uses xacro. ``$(find)`` looks as :func:`locate` does."""
     text = read_text(path)
     if path.suffix != ".xacro" and not uses_xacro(parse_xml(text, str(path))):
         return text
@@ -35,10 +42,34 @@ def read_expanded(path: Path, xacro_arguments: Sequence[str]) -> str:
         raise ParameterError(f"Write the xacro argument '{malformed[0]}' as name:=value.")
     mappings = dict(argument.split(":=", 1) for argument in xacro_arguments)
     xacro = require("xacro", f"Reading {path}")
+    with _XACRO_IN_USE, _finding(lambda name: str(find_package(name, package_path, path))):
+        try:
+            document = xacro.process_file(str(path), mappings=mappings)
+        except Exception as error:  # xacro passes on whatever the file's expressions raise
+            raise ModelError(f"xacro cannot expand {path}: {_explained(error)}") from error
+    return str(document.toprettyxml(indent="  "))
+
+
+@contextmanager
+def _finding(find: Callable[[str], str]) -> Iterator[None]:
+    """Let ``find`` answer xacro's ``$(find)``, which offers no hook and asks ament alone."""
+    module: Any = import_module("xacro.substitution_args")
+    before = module._eval_find
+    module._eval_find = find
     try:
-        return str(xacro.process_file(str(path), mappings=mappings).toprettyxml(indent="  "))
-    except Exception as error:  # xacro passes on whatever the file's expressions raise
-        raise ModelError(
-            f"xacro cannot expand {path}: {' '.join(str(error).split())}. Arguments go in the "
-            "xacro_arguments parameter, as name:=value."
-        ) from error
+        yield
+    finally:
+        module._eval_find = before
+
+
+def _explained(error: Exception) -> str:
+    """Return the cause and the cure of what xacro raised."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ModelError):  # ours, which xacro has wrapped
+        cause = cause.__context__
+    if cause:
+        return str(cause)
+    return (
+        f"{' '.join(str(error).split())}. Arguments go in the xacro_arguments parameter, as in "
+        '--set "xacro_arguments=[name:=value, other:=value]".'
+    )

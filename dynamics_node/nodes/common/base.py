@@ -219,7 +219,9 @@ class RobotNode(SpinningNode):
 
     def _wait_for_description(self) -> Description:
         if urdf := self.parameters.urdf:
-            return read_description(urdf, self.parameters.xacro_arguments)
+            return read_description(
+                urdf, self.parameters.xacro_arguments, self.parameters.package_path
+            )
         if self._xml:
             return parse_description(self._xml, "Parameter 'robot_description'")
         found: list[Description] = []
