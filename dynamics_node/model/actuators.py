@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ from numpy.typing import ArrayLike
 from dynamics_node.arrays import Array, frozen
 from dynamics_node.errors import InputError, ParameterError, suggestion
 from dynamics_node.model.description import Description
+from dynamics_node.model.description.base import Transmission
 from dynamics_node.model.description.limits_file import LimitsFile
 from dynamics_node.model.file_values import from_files
+from dynamics_node.model.regions import reach
+from dynamics_node.model.transmissions import choose_transmissions
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
 
@@ -35,14 +39,38 @@ _LIMITS = {
     "approach_velocity_offset": "approach_velocity_offset",
     "approach_lower": "approach_lower",
     "approach_upper": "approach_upper",
+    "motor_velocity": "motor_velocity",
+    "motor_effort": "motor_effort",
 }
 _ROTOR = {"armature", "rotor_inertia"}  # two ways to say the same thing
 _CURVE = {"curve_velocities", "curve_efforts"}
+# In a transmission, these parameters limit the motor, beside the limit that the joint has.
+_OF_MOTOR = {"max_velocity": "motor_velocity", "peak_effort": "motor_effort"}
+
+
+@dataclass(frozen=True)
+class Actuator(ActuatorParameters):
+    """All that is stated of a joint and its drive. Effort and velocity limits are the joint's.
+
+    Attributes:
+        motor_velocity: The limit of a drive in a transmission, at its gear's output.
+        motor_effort: Likewise.
+        joint_side: The damping, friction and armature that stay at the joint of such a drive.
+    """
+
+    motor_velocity: float | None = None
+    motor_effort: float | None = None
+    joint_side: "Actuator | None" = None
 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """Joint limits, each of shape (n,), in SI units. One that nobody set is infinite."""
+    """Joint limits, each of shape (n,), in SI units. One that nobody set is infinite.
+
+    In a transmission, ``continuous_effort``, ``effort_rate`` and ``motor_*`` are those of drive i,
+    at its gear's output. ``velocity`` and ``peak_effort`` are then the joint's own, or what the
+    motors give to this joint alone if that is less; staying within them does not suffice.
+    """
 
     lower: Array
     upper: Array
@@ -58,6 +86,8 @@ class Limits:
     approach_velocity_offset: Array  # zero unless set
     approach_lower: Array
     approach_upper: Array
+    motor_velocity: Array  # infinite outside transmissions
+    motor_effort: Array
 
     def __post_init__(self) -> None:
         vars(self).update({kind: frozen(values) for kind, values in vars(self).items()})
@@ -66,7 +96,7 @@ class Limits:
         return type(self), tuple(vars(self).values())  # or a pickle's arrays would be writable
 
     @classmethod
-    def of(cls, actuators: Sequence[ActuatorParameters]) -> "Limits":
+    def of(cls, actuators: Sequence[Actuator]) -> "Limits":
         """Collect the limits of resolved actuators."""
         unset = dict.fromkeys(_LIMITS, math.inf) | {"lower": -math.inf}
         unset |= {"approach_lower": -math.inf, "approach_velocity_offset": 0.0}
@@ -95,16 +125,54 @@ def column(actuators: Sequence[ActuatorParameters], name: str, default: float) -
 
 def resolve_actuators(
     description: Description, joints: tuple[str, ...], parameters: ModelParameters, file: LimitsFile
-) -> dict[str, ActuatorParameters]:
+) -> dict[str, Actuator]:
     """Return the data that is stated for each of ``joints``."""
     moveit, resolved = file.limits(joints), {}
+    transmissions = choose_transmissions(description, joints, parameters).in_force
+    motors = {
+        name: x for item in transmissions for name, x in zip_longest(item.joints, item.drives)
+    }
     for name in joints:
         shared, own = (flatten(parameters.actuators.get(key)) for key in (ALL_JOINTS, name))
         given = _overridden(shared, own)
         defaults = from_files(description, name, moveit, given)
-        resolved[name] = ActuatorParameters(**_overridden(defaults, given))
+        if name in motors:
+            resolved[name] = _in_transmission(defaults, flatten(motors[name]), given)
+        else:
+            resolved[name] = Actuator(**_overridden(defaults, given))
         _check(name, resolved[name])
+    for item in transmissions:
+        resolved |= _within_motors(item, [resolved[name] for name in item.joints])
     return resolved
+
+
+def _in_transmission(
+    joint: dict[str, Any], drive: dict[str, Any], given: dict[str, Any]
+) -> Actuator:
+    """Return an actuator from what files say of ``joint`` and ``drive``, and from parameters."""
+    stated = Actuator(**joint)
+    reflected = (stated.rotor_inertia or 0.0) * (stated.gear_ratio or 1.0) ** 2
+    terms = {
+        "viscous_friction": stated.viscous_friction,
+        "coulomb_friction": stated.coulomb_friction,
+        "armature": (stated.armature or 0.0) + reflected,
+    }
+    staying: dict[str, Any] = {k: x for k, x in _overridden(terms, given).items() if k not in given}
+    values = {key: x for key, x in joint.items() if key not in {*terms, *_ROTOR}}
+    values |= {_OF_MOTOR.get(key, key): x for key, x in _overridden(drive, given).items()}
+    return Actuator(**values, joint_side=Actuator(**staying) if any(staying.values()) else None)
+
+
+def _within_motors(item: Transmission, actuators: list[Actuator]) -> dict[str, Actuator]:
+    """Lower each joint's speed and effort limit to the most that the motors can give it."""
+    matrix = np.reshape(item.matrix, (len(actuators), -1))
+    changes: list[dict[str, Any]] = [{} for _ in actuators]
+    for key, shares in (("max_velocity", np.linalg.inv(matrix)), ("peak_effort", matrix.T)):
+        most = reach(shares, column(actuators, _OF_MOTOR[key], math.inf))
+        for own, x in zip(changes, np.minimum(most, column(actuators, key, math.inf)), strict=True):
+            own[key] = float(x) if x < math.inf else None
+    changed = zip(item.joints, actuators, changes, strict=True)
+    return {name: replace(actuator, **own) for name, actuator, own in changed}
 
 
 def kept_edits(
@@ -113,7 +181,8 @@ def kept_edits(
     """Return the values that differ from those stated, unless one of ``named`` replaces them."""
     edits: dict[str, dict[str, Any]] = {joint: {} for joint in joints}
     for key, values in now.items():
-        keys = next((group for group in (_ROTOR, _CURVE) if key in group), {key})
+        groups = (_ROTOR, _CURVE, *map(set, _OF_MOTOR.items()))
+        keys = next((group for group in groups if key in group), {key})
         for joint, before, value in zip(joints, stated[key], values, strict=True):
             if repr(value) == repr(before):  # as text, NaN equals NaN
                 continue

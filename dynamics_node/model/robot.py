@@ -19,7 +19,9 @@ from dynamics_node.model.drives import make_drives
 from dynamics_node.model.learned import PAYLOAD, Learned, as_body
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
+from dynamics_node.model.regions import Regions
 from dynamics_node.model.selection import commanded_joints, default_tool_frame
+from dynamics_node.model.transmissions import choose_transmissions
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.parameters.declaration import flatten
@@ -47,6 +49,7 @@ class Robot(DriverEfforts):
         prismatic: Shape (n,): which of them slide.
         limits: Their limits.
         drives: Their drives.
+        allowed: The velocities and efforts that joints and motors allow together.
         tool_frame: The link that loads and task space refer to by default.
         stated_payload: The payload that was last set.
         learned: What stands in for the stated payload, rotors and friction; or None.
@@ -68,8 +71,8 @@ class Robot(DriverEfforts):
         self.joints = commanded_joints(description, parameters)
         self._stated = resolve_actuators(description, self.joints, parameters, self._limits_file)
         actuators = {name: replace(x, **edits.get(name, {})) for name, x in self._stated.items()}
-        self._set_limits(Limits.of(list(actuators.values())))
         self.drives = make_drives(actuators, description, parameters)
+        self._set_limits(Limits.of(list(actuators.values())))
         self.tool_frame = parameters.tool_frame or default_tool_frame(description, self.joints)
         bare = RigidBodyTree(description, self.joints, parameters, self.drives)
         with _in_parameter("tool_frame"):
@@ -109,7 +112,8 @@ class Robot(DriverEfforts):
     @property
     def not_modelled(self) -> tuple[str, ...]:
         """What its files state of dynamics or limits and this model leaves out, a sentence each."""
-        return self.description.unmodelled
+        chosen = choose_transmissions(self.description, self.joints, self.parameters)
+        return (*self.description.unmodelled, *chosen.left_out)
 
     @property
     def payload(self) -> Payload:
@@ -228,6 +232,7 @@ class Robot(DriverEfforts):
         unbounded = np.isinf(limits.lower) & np.isinf(limits.upper)
         self.limits, self.continuous = limits, np.equal(kinds, "continuous") & unbounded
         self.prismatic = np.equal(kinds, "prismatic")
+        self.allowed = Regions.of(limits, self.drives)
 
     def _placed(self, payload: Payload) -> Payload:
         return replace(payload, frame=payload.frame or self.tool_frame)

@@ -6,18 +6,20 @@ listed in ``KINDS``.
 
 from collections.abc import Mapping
 
+from dynamics_node.model.actuators import Actuator
 from dynamics_node.model.description import Description
 from dynamics_node.model.drives.base import Drives
+from dynamics_node.model.drives.coupled import CoupledDrives
 from dynamics_node.model.drives.independent import IndependentDrives
-from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+from dynamics_node.parameters.model import ModelParameters
 
 __all__ = ["Drives", "make_drives"]
 
-KINDS: list[type[Drives]] = [IndependentDrives]  # the first that applies is taken
+KINDS: list[type[Drives]] = [CoupledDrives, IndependentDrives]  # the first that applies is taken
 
 
 def make_drives(
-    actuators: Mapping[str, ActuatorParameters], description: Description, params: ModelParameters
+    actuators: Mapping[str, Actuator], description: Description, params: ModelParameters
 ) -> Drives:
     """Return the drives of a robot; ``actuators`` has the data of each, by joint."""
     kind = next(kind for kind in KINDS if kind.applies(description, params))

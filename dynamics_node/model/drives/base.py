@@ -11,8 +11,9 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask, frozen
 from dynamics_node.errors import ModelError
-from dynamics_node.model.actuators import Columns, column
+from dynamics_node.model.actuators import Actuator, Columns, column
 from dynamics_node.model.description import Description
+from dynamics_node.model.description.base import Transmission
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
 
 _STICKING = 0.02  # [rad/s or m/s]; a slower drive may be standing still
@@ -33,12 +34,27 @@ class Drives(ABC):
     Attributes are read-only arrays with an entry for each drive, named like the ``actuators``
     parameters. Motor, thermal and brake data that nobody set are NaN, and so is every result that
     needs them.
+
+    Attributes:
+        matrix: T, shape (n, n); the identity for independent drives.
+        transmissions: Those in force.
+        coupled: Shape (n,): which drives belong to a transmission.
+        couples: Whether any does.
+        joint_side: The damping, friction and armature that files state of coupled joints, as
+            drives that turn with those joints alone; or None. Methods on joint values count them.
     """
 
+    transmissions: tuple[Transmission, ...] = ()
+    joint_side: "Drives | None" = None
+
     def __init__(
-        self, by_joint: Mapping[str, ActuatorParameters], _: Description, params: ModelParameters
+        self, by_joint: Mapping[str, Actuator], _: Description, params: ModelParameters
     ) -> None:
-        actuators = list(by_joint.values())
+        actuators, identity = list(by_joint.values()), np.eye(len(by_joint))
+        self.matrix: Array = frozen(self.drive_velocity(identity).T)
+        differs = self.matrix != identity
+        self.coupled: Mask = np.asarray((differs | differs.T).any(axis=0))
+        self.couples = bool(differs.any())
         self.viscous_friction = column(actuators, "viscous_friction", 0.0)
         self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
         self.friction_velocity = column(actuators, "friction_velocity", 0.01)
@@ -130,7 +146,11 @@ class Drives(ABC):
 
     def reflected_inertia(self) -> Array:
         """Return the rotors' part of the mass matrix, T^T diag(armature) T, shape (n, n)."""
-        return self.joint_effort(self.armature * self.drive_velocity(np.eye(len(self.armature))))
+        return self._rotor_effort(np.eye(len(self.armature)))
+
+    def _rotor_effort(self, a: Array) -> Array:
+        effort = self.joint_effort(self.armature * self.drive_velocity(a))
+        return effort + self.joint_side.armature * a if self.joint_side else effort
 
     def split_inertia(self) -> tuple[Array, Array | None]:
         """Return the diagonal of :meth:`reflected_inertia`, and the rest unless it is zero."""
@@ -159,16 +179,18 @@ class Drives(ABC):
 
     def load(self, rigid: Array, a: Array) -> Array:
         """Return the part of ``rigid`` that the gears pass to the links: all but the rotors'."""
-        return rigid - self.joint_effort(self.armature * self.drive_velocity(a))
+        return rigid - self._rotor_effort(a)
 
     def losses(self, v: Array, load: Array | None = None) -> Array:
         """Return what the motors must add to the links' effort; without ``load``, at no load."""
         load = None if load is None else self.drive_effort(load)
-        return self.joint_effort(self.drive_losses(self.drive_velocity(v), load))
+        losses = self.joint_effort(self.drive_losses(self.drive_velocity(v), load))
+        return losses + self.joint_side.drive_losses(v) if self.joint_side else losses
 
     def viscous_losses(self, v: Array) -> Array:
         """Return the part of the losses that is linear in ``v``; for accelerations, its rate."""
-        return self.joint_effort(self.viscous_friction * self.drive_velocity(v))
+        losses = self.joint_effort(self.viscous_friction * self.drive_velocity(v))
+        return losses + self.joint_side.viscous_friction * v if self.joint_side else losses
 
     def drive_losses(self, v: Array, load: Array | None = None) -> Array:
         """Return each drive's losses, for its own velocity and the load that its gear passes on.

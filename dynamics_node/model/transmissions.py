@@ -1,0 +1,88 @@
+"""Which transmissions are in force: those of the parameters, over those of the description."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from dynamics_node.errors import ParameterError, suggestion
+from dynamics_node.model.description import Description
+from dynamics_node.model.description.base import Transmission
+from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+
+_WORST_CONDITION = 1e6  # of a matrix whose rows have length one
+
+
+class Chosen(NamedTuple):
+    """The transmissions in force, and a sentence for each that a file has and the model lacks."""
+
+    in_force: tuple[Transmission, ...]
+    left_out: tuple[str, ...]
+
+
+def choose_transmissions(
+    description: Description, joints: tuple[str, ...], parameters: ModelParameters
+) -> Chosen:
+    """Return the transmissions among the commanded ``joints``.
+
+    Raises:
+        ParameterError: If one of the parameters is malformed. A file's is only left out.
+    """
+    chosen: list[Transmission] = []
+    # What a file says of the motors stays, even where its matrix does not.
+    pairs = (zip(item.joints, item.drives, strict=False) for item in description.transmissions)
+    stated = dict(chain.from_iterable(pairs))
+    for name, given in parameters.transmissions.items():
+        item = Transmission(name, given.joints, given.matrix)
+        if problem := _problem(item, description, joints, chosen):
+            raise ParameterError(f"Parameter 'transmissions.{name}' {problem}")
+        drives = tuple(stated.get(joint, ActuatorParameters()) for joint in item.joints)
+        chosen.append(replace(item, drives=drives))
+    replaced, left_out = {joint for item in chosen for joint in item.joints}, []
+    for item in description.transmissions:
+        if replaced.issuperset(item.joints):
+            continue
+        if problem := _problem(item, description, joints, chosen):
+            left_out.append(f"The transmission '{item.name}' is not modelled: it {problem}")
+        else:
+            chosen.append(item)
+    return Chosen(tuple(chosen), tuple(left_out))
+
+
+def _problem(
+    item: Transmission,
+    description: Description,
+    commanded: Collection[str],
+    others: list[Transmission],
+) -> str:
+    """Return what is wrong with a transmission beside ``others``, and the cure; or nothing."""
+    count, known = len(item.joints), description.joints
+    if not count:
+        return "has no joints. List them in `joints`."
+    for name, times in Counter(item.joints).items():
+        if name not in known or not known[name].movable:
+            return f"names '{name}', which is no movable joint. {suggestion(name, commanded)}"
+        if mimic := known[name].mimic:
+            return f"names '{name}', which mimics '{mimic.leader}' and so has no drive of its own."
+        if name not in commanded:
+            return f"names '{name}', which is not commanded. Command all of its joints."
+        if times > 1:
+            return f"names '{name}' more than once. Name it once."
+        if other := next((x.name for x in others if name in x.joints), ""):
+            return f"shares '{name}' with '{other}'. Join the two in one `transmissions` parameter."
+    if len(item.matrix) != count**2:
+        return (
+            f"has a matrix of {len(item.matrix)} numbers for {count} joint{'s' * (count > 1)}. "
+            f"Give {count**2}, row by row."
+        )
+    matrix = np.reshape(item.matrix, (count, count))
+    rows = matrix / np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-300)
+    if not np.linalg.svd(rows, compute_uv=False)[-1] * _WORST_CONDITION > 1:
+        return (
+            "has a singular matrix: some motion of its joints turns no drive. Check its signs; a "
+            "differential is [1, 1, 1, -1]."
+        )
+    return ""
