@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import yaml
 
 from dynamics_node.errors import InputError, TooLargeError, require
+from dynamics_node.overwriting import check_output, note_input, real_path
 from dynamics_node.sizes import MAX_TEXT_BYTES, check_size
 
 PathLike = str | os.PathLike[str]
@@ -51,6 +52,7 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
 def reading(path: PathLike) -> Iterator[Path]:
     """Yield the path, and turn the system's failures to read it into the user's errors."""
     try:
+        note_input(path)
         yield Path(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -146,11 +148,12 @@ def writing(path: PathLike) -> Iterator[None]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` once the block has ended without an error."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
-    scratch = target.with_name(f".{os.getpid()}.{target.name}")
+    check_output(path)
+    target = real_path(Path(path).parent) / Path(path).name
     with writing(path):
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+        scratch = target.with_name(f".{os.getpid()}.{target.name}")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch

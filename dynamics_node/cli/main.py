@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from dynamics_node.errors import DynamicsError, NoSolutionError, require, require_core
+from dynamics_node.overwriting import protecting_inputs
 
 VERBS = {
     "demo": "run the nodes on a simulated arm, and write a bag and a report",
@@ -56,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser.parse_args(words)
         if getattr(arguments, "report", None):  # better now than after the work
             require("matplotlib", "A report")
-        return int(module.run(arguments))
+        with protecting_inputs():
+            return int(module.run(arguments))
     except DynamicsError as error:
         print(f"error: {error}", file=sys.stderr)
         if getattr(arguments, "json", False):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dynamics_node.errors import InputError
+from dynamics_node.overwriting import note_input, plan_output, real_path
 from dynamics_node.text import PathLike, write_text
 
 
@@ -27,28 +28,21 @@ class Output:
         self.warnings: list[str] = []
 
     def protect(self, *inputs: str | None) -> None:
-        """Refuse an ``--output`` or ``--report`` that is an input, the URDF or the parameters."""
+        """Refuse outputs that are one file, or an input: one of these, or any that is ever read."""
         if self._json_path and Path(self._json_path).suffix.lower() != ".json":
             raise InputError(f"The result is written as JSON. Name {self._json_path} with .json.")
         given = vars(self._arguments)
-        self.protect_from(given.get("output"), given.get("report"), *inputs)
-        if saved := given.get("save_adaptation"):
-            self.protect_from(saved, None, *inputs)
-            others = filter(None, (given.get("output"), given.get("report")))
-            if Path(saved).resolve() in (Path(path).resolve() for path in others):
-                raise InputError(f"Two outputs are both named {saved}. Give each its own path.")
+        note_input(*filter(None, (given.get("urdf"), given.get("params"), *inputs)))
+        self.plan(*(given.get(name) for name in ("output", "report", "save_adaptation")))
 
-    def protect_from(
-        self, product: PathLike | None, report: PathLike | None, *inputs: str | None
-    ) -> None:
-        """Do as :meth:`protect` for other paths, such as those inside an ``--output`` folder."""
-        outputs = [Path(path) for path in (product, report) if path]
-        if len(outputs) == 2 and outputs[0].resolve() == outputs[1].resolve():
-            raise InputError(f"--output and --report both name {outputs[0]}. Give two paths.")
-        sources = [Path(x) for x in (self._arguments.urdf, self._arguments.params, *inputs) if x]
-        for output, source in itertools.product(outputs, sources):
-            if output.exists() and source.exists() and _overwrites(output, source):
-                raise InputError(f"Writing {output} would overwrite an input. Choose another path.")
+    def plan(self, *paths: PathLike | None) -> None:
+        """Do as :meth:`protect` for other outputs, such as those inside an ``--output`` folder."""
+        outputs = [path for path in paths if path]
+        for one, other in itertools.combinations(outputs, 2):
+            if real_path(one) == real_path(other):
+                raise InputError(f"Two outputs both name {other}. Give each its own path.")
+        for path in outputs:
+            plan_output(path)
 
     def warn(self, *sentences: str | None) -> None:
         """Print warnings at once, and keep them. Empty ones are skipped."""
@@ -68,11 +62,6 @@ class Output:
 def progress(message: str) -> None:
     """Tell the user what is going on, on standard error."""
     print(message, file=sys.stderr, flush=True)
-
-
-def _overwrites(output: Path, source: Path) -> bool:
-    inside_bag = source.resolve() == output.resolve().parent and output.suffix != ".html"
-    return output.samefile(source) or inside_bag
 
 
 def _plain(value: Any) -> Any:

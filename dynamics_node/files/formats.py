@@ -1,10 +1,12 @@
 """Telling a file's format: by its content when reading, by its extension when writing."""
 
+import os
 import re
 from pathlib import Path
 from typing import Literal
 
 from dynamics_node.errors import InputError
+from dynamics_node.overwriting import real_path
 from dynamics_node.text import PathLike, open_text
 
 MCAP = b"\x89MCAP0\r\n"
@@ -70,6 +72,6 @@ def output_format(path: PathLike) -> OutputFormat:
             f"Cannot tell which format to write to {path}. End its name in .csv, .yaml, .json, "
             ".mcap or .db3, or give no extension for a bag's folder."
         )
-    if kind == "bag" and Path(path).exists():
+    if kind == "bag" and os.path.lexists(real_path(path)):
         raise InputError(f"{path} exists, and a bag never overwrites. Choose another path.")
     return kind

@@ -21,7 +21,7 @@ from dynamics_node.sizes import MAX_POINTS, check_size
 
 _LONGEST_STOP = 10.0  # [s] that braking may add to a trajectory
 _PHYSICAL = {"simulation", "command_type", *(field.name for field in fields(ModelParameters))}
-_SET_UP = {"urdf", "robot_description", "joints"} | {
+_SET_UP = {"urdf", "robot_description", "package_path", "joints"} | {
     f"simulation.{name}"
     for name in ("rate", "lockstep", "publish_clock", "initial_positions", "seed")
 }

@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Fit, and write the model. A fit that is no better is a warning, with status 0."""
     robot = inputs.load_robot(arguments)
     output = Output(arguments)
-    _protect(output, arguments, robot)
+    _protect(output, arguments)
     if arguments.output:  # better now than after the fit
         require("matplotlib", f"The {_REPORT} of --output")
 
@@ -78,11 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> None:
-    addresses = [robot.parameters.urdf, robot.parameters.joint_limits_file]
+def _protect(output: Output, arguments: argparse.Namespace) -> None:
     sources = [*arguments.recordings, *arguments.loaded, *arguments.validation]
-    sources += [str(locate(item)) for item in addresses if item and "://" not in item]
-    sources.append(str(locate(arguments.urdf, robot.parameters.package_path)))
     if arguments.params:
         sections = read_sections(arguments.params).values()
         sources += [values["urdf"] for values in sections if isinstance(values.get("urdf"), str)]
@@ -91,10 +88,8 @@ def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> Non
         folder = Path(arguments.output)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--output names the file {folder}. Give a directory.")
-        for name in (_URDF, _PARAMS, _REPORT):
-            output.protect_from(
-                folder / name, None if name == _REPORT else arguments.report, *sources
-            )
+        output.plan(folder / _URDF, folder / _PARAMS, arguments.report)
+        output.plan(folder / _REPORT)
 
 
 def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:

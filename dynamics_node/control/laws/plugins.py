@@ -17,6 +17,7 @@ from dynamics_node.control.laws.base import Effort, Law, LawError
 from dynamics_node.control.state.filter import State
 from dynamics_node.errors import ParameterError, suggestion
 from dynamics_node.motion.curve import Point
+from dynamics_node.overwriting import note_input
 from dynamics_node.parameters.laws import LawAddress, law_addresses
 
 _NOT_THE_USERS = (str(Path(__file__).parents[2]), str(Path(util.__file__).parent), "<frozen")
@@ -51,6 +52,7 @@ def _is_law(item: object) -> TypeGuard[type[Law]]:
 
 
 def _import_file(mode: str, path: str) -> ModuleType:
+    note_input(path)
     spec = util.spec_from_file_location(f"dynamics_node_law_{mode}", path)
     assert spec and spec.loader  # noqa: PT018 - a .py file has both
     module = sys.modules[spec.name] = util.module_from_spec(spec)

@@ -27,6 +27,7 @@ from dynamics_node.files.bags.recovery import (
 from dynamics_node.files.formats import MCAP, SQLITE, ZSTD, first_bytes
 from dynamics_node.files.messages.documents import read_documents
 from dynamics_node.files.names import listed
+from dynamics_node.overwriting import note_input
 from dynamics_node.sizes import MAX_BAG_RECORD_BYTES
 
 _PURPOSE = "Reading a bag"
@@ -88,6 +89,7 @@ class Bag:
         self._undefined: set[Topic] = set()
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="dynamics_node_")))
         for index, file in enumerate(self._files(path)):
+            note_input(file, f"{file}-wal", file.with_name("metadata.yaml"))
             if (readable := self._prepared(file, scratch / str(index))) is not None:
                 self._storages.append(_Storage(readable, file.name, stack, self._notes))
         self.counts: Counter[str] = Counter()

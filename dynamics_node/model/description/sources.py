@@ -11,6 +11,7 @@ from typing import Any
 from dynamics_node.errors import ModelError, ParameterError, require
 from dynamics_node.model.description.markup import parse_xml, uses_xacro
 from dynamics_node.model.description.packages import find_package
+from dynamics_node.overwriting import note_input
 from dynamics_node.text import PathLike, read_text
 
 _XACRO_IN_USE = threading.Lock()  # it keeps its state in its module
@@ -47,6 +48,7 @@ def read_expanded(
             document = xacro.process_file(str(path), mappings=mappings)
         except Exception as error:  # xacro passes on whatever the file's expressions raise
             raise ModelError(f"xacro cannot expand {path}: {_explained(error)}") from error
+        note_input(*xacro.all_includes)
     return str(document.toprettyxml(indent="  "))
 
 

@@ -1,0 +1,75 @@
+"""Keeps a command from writing over any file that it reads, in whichever order it does the two.
+
+Readers call :func:`note_input` and writers :func:`check_output`; ``text.py`` does so for both.
+Outside :func:`protecting_inputs` they do nothing: a program may well save a file that it has read.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dynamics_node.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass
+class _Files:
+    inputs: set[Path] = field(default_factory=set)
+    planned: set[Path] = field(default_factory=set)  # outputs that are not written yet
+
+
+_FILES: ContextVar[_Files | None] = ContextVar("files", default=None)
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within this block, no file is both read and then written."""
+    token = _FILES.set(_Files())
+    try:
+        yield
+    finally:
+        _FILES.reset(token)
+
+
+def note_input(*paths: PathLike) -> None:
+    """Protect files, or a bag's folder. Raise :class:`InputError` if an output is planned there."""
+    if files := _FILES.get():
+        for source in map(real_path, paths):
+            files.inputs.add(source)
+            for output in files.planned:
+                _refuse_overlap(output, source)
+
+
+def plan_output(path: PathLike) -> None:
+    """Announce an output, so that a clash with an input ends the command before its work."""
+    check_output(path)
+    if files := _FILES.get():
+        files.planned.add(Path(path))
+
+
+def check_output(path: PathLike) -> None:
+    """Raise :class:`InputError` if writing ``path`` now would change an input."""
+    if files := _FILES.get():
+        for source in files.inputs:
+            _refuse_overlap(Path(path), source)
+        files.planned.discard(Path(path))
+
+
+def real_path(path: PathLike) -> Path:
+    """Return where a path leads once its missing folders are made: ``new/../a`` is ``a``."""
+    return Path(os.path.realpath(path))  # Path.resolve raises for a loop of links
+
+
+def _refuse_overlap(output: Path, source: Path) -> None:
+    target = real_path(output)
+    # A bag's folder may hold its reports. Anything else there could be taken for part of it.
+    for place in (target,) if target.suffix == ".html" else (target, target.parent):
+        with suppress(OSError):  # one of the two does not exist
+            if place.samefile(source):
+                raise InputError(
+                    f"Writing {output} would overwrite an input, {source}. Choose another path."
+                )
