@@ -167,8 +167,8 @@ class Admission:
         """Tell whether the unchecked blend at the start goes half way to the overspeed fault."""
         robot = self._robot
         speeds = join(robot, trajectory, *start).sample(np.linspace(0, BLEND_TIME, 31)).velocity
-        most = (1 + robot.parameters.safety.overspeed_factor) / 2 * robot.limits.velocity
-        return bool((np.abs(speeds) > most).any())
+        most = (1 + robot.parameters.safety.overspeed_factor) / 2
+        return bool(robot.allowed.velocity.usage(speeds).max() > most)
 
     def _first_that_fits(self, start: Start, temperature: Array) -> tuple[Trajectory, Verdict]:
         robot, given = self._robot, self._trajectory

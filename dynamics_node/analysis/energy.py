@@ -41,14 +41,14 @@ class Energy:
 
 def powers(samples: Samples) -> Array:
     """Return each of :data:`POWERS` for all joints together [W]; shape (samples, 5)."""
-    mechanical, motors = samples.rigid * samples.v, samples.effort * samples.v
+    mechanical, motors = samples.rigid * samples.v, samples.drive_effort * samples.drive_velocity
     drawn = _drawn_power(samples)
     parts = [mechanical, motors - mechanical, drawn - motors, drawn, np.maximum(drawn, 0)]
     return np.column_stack([part.sum(axis=1) for part in parts])
 
 
 class Power(Quantity):
-    """Each joint's mechanical power; then all that is drawn, and all that is fed back [W]."""
+    """Each drive's mechanical power; then all that is drawn, and all that is fed back [W]."""
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -57,14 +57,26 @@ class Power(Quantity):
     def values(self, samples: Samples) -> list[Array]:
         """Return those rows."""
         drawn = _drawn_power(samples).sum(axis=1, keepdims=True)
-        return [np.abs(samples.effort * samples.v), drawn, -drawn]
+        return [np.abs(samples.drive_effort * samples.drive_velocity), drawn, -drawn]
+
+
+class DriveEffort(Quantity):
+    """The magnitude of each drive's effort, from which its peak current follows."""
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = np.full(len(robot.joints), np.inf)
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return that."""
+        return [np.abs(samples.drive_effort)]
 
 
 class Totals:
     """Sums over the chunks of a motion.
 
     Attributes:
-        effort_squared: Shape (n,): the integral of effort squared over time.
+        effort_squared: Shape (n,): the integral of each drive's effort squared over time.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -76,7 +88,7 @@ class Totals:
         """Take the next chunk."""
         samples, weights = chunk.samples, chunk.weights
         travel = samples.v.T * weights
-        self.effort_squared += weights @ samples.effort**2
+        self.effort_squared += weights @ samples.drive_effort**2
         self._mechanical += float(np.vdot(samples.rigid.T, travel))
         self._friction += float(np.vdot((samples.effort - samples.rigid).T, travel))
         self._fed_back -= float((weights @ np.minimum(_drawn_power(samples), 0)).sum())
@@ -100,10 +112,11 @@ class Totals:
 
 def _drawn_power(samples: Samples) -> Array:
     """Return each drive's power [W], with copper loss where it is known; shape (samples, n)."""
-    return (_copper(samples.robot) * samples.effort + samples.v) * samples.effort
+    effort = samples.drive_effort
+    return (_copper(samples.robot) * effort + samples.drive_velocity) * effort
 
 
 def _copper(robot: Robot) -> Array:
     """Return copper loss per effort squared, or zero where it is unknown; shape (n,)."""
-    result: Array = np.fmax(robot.drives.copper_loss(np.ones(len(robot.joints))), 0.0)
+    result: Array = np.fmax(robot.drives.copper_weight, 0.0)
     return result

@@ -32,6 +32,7 @@ class PayloadLimit:
         limit: The kind of limit that it reaches.
         time: When [s].
         unchecked: As in a verdict. Any of these may be reached earlier.
+        motor: Whether it is that joint's motor, in a transmission.
     """
 
     feasible: bool
@@ -40,13 +41,15 @@ class PayloadLimit:
     limit: str
     time: float
     unchecked: tuple[str, ...]
+    motor: bool = False
 
     @property
     def summary(self) -> str:
         """The answer in one sentence."""
         if not self.joint:
             return "No known limit bounds the payload."
-        where = f"{self.limit} of {self.joint} at {self.time:.3f} s"
+        owner = self.joint + "'s motor" * self.motor
+        where = f"{self.limit} of {owner} at {self.time:.3f} s"
         if not self.feasible:
             return f"No payload fits: even without one, {where} is exceeded."
         return f"The largest payload is {math.floor(self.mass * 1e3) / 1e3:g} kg, set by {where}."
@@ -112,7 +115,8 @@ def max_payload(
         brentq(excess, low, high, xtol=_PRECISION, rtol=_PRECISION, disp=False)
     first = failing[min(failing)]
     mass = max(passing)
-    return PayloadLimit(empty.feasible, mass, first.joint, first.limit, first.time, empty.unchecked)
+    where = first.joint, first.limit, first.time
+    return PayloadLimit(empty.feasible, mass, *where, empty.unchecked, first.motor)
 
 
 def _scaled(payload: Payload, mass: float) -> Payload:

@@ -8,6 +8,7 @@ exact extremes of those three, and at the speeds where friction or a torque-spee
 
 from collections.abc import Collection, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,20 +55,21 @@ def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
     steps = (limit.time_step for limit in limits.members if isinstance(limit, CumulativeLimit))
     time_step = min(steps, default=np.inf)
     size, total = max(_CHUNK // curve.width, _MANY_PIECES), len(curve.coefficients)
-    friction, corners = _friction_speeds(robot.drives), _corner_speeds(robot.drives)
+    parts = _Parts.of(robot.drives)
     # Acceleration and jerk just before the next chunk; None if the curve arrives in motion.
     before: Array | float | None = 0.0 if at_rest(curve, curve.start) else None
     travelled = 0.0
     for first in range(0, total, size):
         pieces = Pieces(curve, first, min(first + size, total))
-        slow = _in_friction_band(pieces, friction)
+        turning = parts.pieces(curve, first, pieces)
+        slow = _in_friction_band(turning, parts.friction)
         travel = _travel(robot, pieces, kinds)
         travelled += float(travel.sum())
         check_size("The trajectory", travelled, _MAX_TRAVEL, "rad of travel", "Check its units.")
-        counts, curved = _panel_counts(robot, pieces, travel, slow, time_step, curve.duration)
+        counts, curved = _panel_counts(parts, turning, travel, slow, time_step, curve.duration)
         curved |= with_jerk  # jerk can swing where acceleration is all but straight
         two_sided = _steps_after(pieces) | with_jerk
-        cuts = _cuts(robot, pieces, slow, friction, corners)
+        cuts = _cuts(robot, pieces, parts, turning, slow)
         for edges in _edges(counts, cuts, size):
             piece, share, middles, weights = _layout(pieces, edges, curved, two_sided)
             time, state = _states(robot, pieces, piece, share, count)
@@ -104,8 +106,36 @@ def _states(
     return pieces.times(piece, share), state
 
 
+class _Parts(NamedTuple):
+    """What turns with friction of its own: each drive, and beside coupled ones each joint."""
+
+    matrix: Array | None  # from joints to parts; None where they are the same
+    friction: Array  # shape (parts, levels), by _friction_speeds
+    fading: Array  # shape (parts,): friction_velocity
+    finest: Array  # that or stribeck_velocity, whichever is less
+
+    @classmethod
+    def of(cls, drives: Drives) -> "_Parts":
+        groups, matrix = [drives], None
+        if drives.couples:
+            matrix = np.vstack([drives.matrix, np.eye(len(drives.matrix))])
+            groups.append(drives.joint_side or drives)
+        friction = np.vstack([_friction_speeds(group) for group in groups])
+        if not drives.joint_side:
+            friction[len(drives.matrix) :] = np.nan
+        fading, stribeck = np.hstack([[x.friction_velocity, x.stribeck_velocity] for x in groups])
+        return cls(matrix, friction, fading, np.minimum(fading, stribeck))
+
+    def pieces(self, curve: Curve, first: int, joints: Pieces) -> Pieces:
+        """Return how they move in the pieces ``joints``, which start at the index ``first``."""
+        if self.matrix is None:
+            return joints
+        coefficients = curve.coefficients[first : first + len(joints)] @ self.matrix.T
+        return Pieces(Curve(joints.breaks, coefficients), 0, len(joints))
+
+
 def _friction_speeds(drives: Drives) -> Array:
-    """Return velocities that resolve each joint's dry friction; shape (n, levels), NaN for none."""
+    """Return velocities that resolve each drive's dry friction; shape (n, levels), NaN for none."""
     dry = drives.reversal_step(np.ones_like(drives.friction_velocity)) > 0
     fading = np.where(dry, drives.friction_velocity, np.nan)
     stribeck = np.where(drives.stribeck_friction > 0, drives.stribeck_velocity, np.nan)
@@ -123,7 +153,7 @@ def _corner_speeds(drives: Drives) -> Array:
 
 
 def _in_friction_band(pieces: Pieces, friction: Array) -> Mask:
-    """Return where a joint may be slow enough for its dry friction to vary; shape (n, pieces)."""
+    """Return where a part may be slow enough for its dry friction to vary: (parts, pieces)."""
     band = np.fmax.reduce(friction, axis=1)[:, None] * pieces.spans
     result: Mask = (pieces.low[1] < band) & (pieces.high[1] > -band)
     return result
@@ -146,7 +176,7 @@ def _travel(robot: Robot, pieces: Pieces, kinds: Collection[str]) -> Array:
 
 
 def _panel_counts(
-    robot: Robot, pieces: Pieces, travel: Array, slow: Mask, time_step: float, duration: float
+    parts: _Parts, pieces: Pieces, travel: Array, slow: Mask, time_step: float, duration: float
 ) -> tuple[Indices, Mask]:
     """Return how many panels each piece needs, and whether they need middles."""
     size, spans = pieces.size, pieces.spans
@@ -158,7 +188,7 @@ def _panel_counts(
         own = np.maximum(ends, size[order - 1] / 4)  # control points overshoot up to that much
         scale = (own * (1 / pieces.powers[order])).max(axis=1)[:, None] * pieces.powers[order]
         if order == 1 and slow.any():
-            fading = robot.drives.friction_velocity[:, None] * spans
+            fading = parts.fading[:, None] * spans
             np.minimum(scale, np.maximum(own, fading), out=scale, where=slow)
         np.maximum(scale, negligible * (1e4 * negligible) ** (order - 1), out=scale)
         np.maximum(bends, (size[order : order + 3] * (1 / scale)).max(axis=1), out=bends)
@@ -181,22 +211,24 @@ def _steps_after(pieces: Pieces) -> Mask:
     return np.append((np.abs(right[:, 1:] - left[:, :-1]) > rounding).any(axis=0), True)
 
 
-def _cuts(robot: Robot, pieces: Pieces, slow: Mask, friction: Array, corners: Array) -> Array:
+def _cuts(robot: Robot, pieces: Pieces, parts: _Parts, turning: Pieces, slow: Mask) -> Array:
     """Return the places at which a panel must end, rising."""
-    limits = robot.limits
-    joint, piece = where(slow)
-    swing = (pieces.high[1][joint, piece] - pieces.low[1][joint, piece]) / pieces.spans[piece]
-    drives = robot.drives
-    abrupt = swing > 0.5 * np.minimum(drives.friction_velocity, drives.stribeck_velocity)[joint]
+    limits, drives = robot.limits, robot.drives
+    part, piece = where(slow)
+    swing = (turning.high[1][part, piece] - turning.low[1][part, piece]) / pieces.spans[piece]
+    abrupt = swing > 0.5 * parts.finest[part]
     places = [
         pieces.extremes(0, limits.lower, limits.upper),
         pieces.extremes(1, -limits.velocity, limits.velocity),
         pieces.extremes(2, -limits.acceleration, limits.acceleration),
-        pieces.reaching(joint[abrupt], piece[abrupt], friction),
+        turning.reaching(part[abrupt], piece[abrupt], parts.friction),
     ]
-    everywhere = np.arange(len(pieces))
+    if drives.couples:
+        fastest = np.append(limits.motor_velocity, limits.velocity)
+        places.append(turning.extremes(1, -fastest, fastest))
+    everywhere, corners = np.arange(len(pieces)), _corner_speeds(drives)
     for index in drives.curves:
-        places.append(pieces.reaching(np.full_like(everywhere, index), everywhere, corners))
+        places.append(turning.reaching(np.full_like(everywhere, index), everywhere, corners))
     return np.sort(np.concatenate(places))
 
 

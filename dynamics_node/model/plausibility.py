@@ -1,12 +1,16 @@
 """Warnings about a model that loads but is implausible."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.model.actuators import Limits
-from dynamics_node.model.dynamics import Dynamics
 from dynamics_node.parameters.model import ModelParameters
+
+if TYPE_CHECKING:
+    from dynamics_node.model.robot import Robot
 
 
 def sample_poses(limits: Limits, count: int = 32) -> Array:
@@ -17,13 +21,13 @@ def sample_poses(limits: Limits, count: int = 32) -> Array:
     return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
 
 
-def require_liftable(loaded: Dynamics, limits: Limits, mass: float, q: Array | None) -> None:
+def require_liftable(loaded: "Robot", mass: float, q: Array | None) -> None:
     """Refuse a payload of this ``mass`` that the ``loaded`` robot cannot be carrying.
 
     That is one which it could hold in hardly any pose, or not with twice its effort at ``q``.
     """
-    usage = np.abs(loaded.body.gravity(sample_poses(limits))) / limits.peak_effort
-    here = 0 * usage[0] if q is None else np.abs(loaded.body.gravity(q)) / limits.peak_effort
+    usage = loaded.allowed.effort.usage(loaded.body.gravity(sample_poses(loaded.limits)))
+    here = 0 * usage[0] if q is None else loaded.allowed.effort.usage(loaded.body.gravity(q))
     if here.max() > 2:
         need = f"{here.max():.1f} times the effort limit of {loaded.joints[here.argmax()]}"
     elif (usage.max(axis=1) > 1).mean() > 0.9:
@@ -36,7 +40,7 @@ def require_liftable(loaded: Dynamics, limits: Limits, mass: float, q: Array | N
     )
 
 
-def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits) -> list[str]:
+def model_warnings(robot: "Robot", parameters: ModelParameters, limits: Limits) -> list[str]:
     """Return a sentence for each thing that a user should look at before trusting the model."""
     description, joints, body = robot.description, robot.joints, robot.body
     found = list(description.warnings)
@@ -72,7 +76,7 @@ def model_warnings(robot: Dynamics, parameters: ModelParameters, limits: Limits)
             ),
         ),
         (
-            np.abs(body.gravity(poses)).max(axis=0) > limits.peak_effort,
+            robot.allowed.effort.usage(body.gravity(poses)).max(axis=0) > 1,
             "Gravity alone exceeds the effort limit of {} in some poses. Check masses and limits.",
         ),
     ):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dynamics_node.arrays import Array, frozen
+from dynamics_node.arrays import Array, Mask, frozen
 
 if TYPE_CHECKING:
     from dynamics_node.model.actuators import Limits
@@ -46,7 +46,7 @@ class Region:
         self.joints, self.motors, self.to_motors = frozen(joints), frozen(motors), to_motors
         self._least = -self.joints
         if to_motors is not None:
-            self._to_joints = np.linalg.inv(to_motors)
+            self._to_joints = frozen(np.linalg.inv(to_motors))
             shares = _shares(to_motors)
             self._demand = shares * np.count_nonzero(shares, axis=1)[:, None]
             self._together = np.linalg.matrix_power((shares.T @ shares) > 0, len(shares))
@@ -55,6 +55,13 @@ class Region:
     def box(self) -> Array:
         """Shape (n,): bounds that every joint may use at once, in either direction."""
         return frozen(np.minimum(self.joints, self.shared_out(self.motors)))
+
+    @cached_property
+    def implied(self) -> Mask:
+        """Shape (n,): which joints cannot pass their bound unless a motor passes its own."""
+        if self.to_motors is None:
+            return np.zeros(len(self.joints), dtype=np.bool_)
+        return reach(self._to_joints, self.motors) <= self.joints * (1 + 1e-9)
 
     def shared_out(self, most: Array) -> Array:
         """Return bounds on the joints that keep the motors within ``most``.
@@ -74,6 +81,26 @@ class Region:
         if self.to_motors is None:
             return own
         return np.minimum(own, self.shared_out(self.motors - np.abs(load @ self.to_motors.T)))
+
+    def against(self, load: Array, direction: Array | float) -> Array:
+        """Return what every joint has left, beside ``load``, to oppose a motion of this sign."""
+        own: Array = self.joints + direction * load
+        if self.to_motors is None:
+            return own
+        # A motor that serves one joint gains from a load that helps; a shared one may not.
+        at_motors, shared = load @ self.to_motors.T, np.count_nonzero(self._demand, axis=1) > 1
+        helping = np.sign((direction + 0 * load) @ self.to_motors.T) * at_motors
+        left = self.motors + np.where(shared, -np.abs(at_motors), helping)
+        return np.minimum(own, self.shared_out(left))
+
+    def time_left(self, x: Array, rate: Array) -> float:
+        """Return how long one ``x``, shape (n,), can change at ``rate`` before it is at a bound."""
+        most = self.joints
+        if self.to_motors is not None:
+            x, rate = (np.append(own, self.to_motors @ own) for own in (x, rate))
+            most = np.append(most, self.motors)
+        room = np.maximum(most - np.sign(rate) * x, 0.0)
+        return float((room / np.maximum(np.abs(rate), 1e-9)).min())
 
     def usage(self, x: Array) -> Array:
         """Return the share that is used of the bound of joint i or motor i, whichever is more."""

@@ -66,6 +66,10 @@ class SampledPlan:
         self.bends = np.pad(bends, ((1, 1), (0, 0)))
         velocity, acceleration = limits.velocity[columns], limits.acceleration[columns]
         speed = float((np.abs(np.vstack([self.slopes, self._v])) / velocity).max())
+        if robot.drives.couples:
+            in_order = np.zeros((2 * len(self._v) - 1, len(robot.joints)))
+            in_order[:, columns] = np.vstack([self.slopes, self._v])
+            speed = float(robot.allowed.velocity.usage(in_order).max())
         self.haste = max(1.0, speed, math.sqrt((np.abs(self.bends) / acceleration).max()))
         self._velocity, self._acceleration = velocity * self.haste, acceleration * self.haste**2
 

@@ -86,8 +86,7 @@ def _ramp(robot: Robot, state: Point, start: StopStart) -> tuple[Curve, Point]:
     (q, v, a), rest = state, np.zeros_like(state.position)
     # A ramp has a quarter of the jerk with which a stop from rest takes the acceleration away.
     needed = float(_shortest(robot, start._replace(v=rest, momentum=rest), 0.0)) / 4
-    room = np.maximum(robot.limits.velocity - np.sign(a) * v, 0.0)
-    allowed = float((2 * room / np.maximum(np.abs(a), 1e-9)).min())
+    allowed = 2 * robot.allowed.velocity.time_left(v, a)
     # Rather than pass a velocity limit, it takes most of what a stop leaves for feedback.
     duration = max(min(max(needed, _RAMP), allowed), needed * STOP_SHARE / _HASTE, _SHORTEST_RAMP)
     level = Point(q + v * duration + a * (duration**2 / 3), v + a * (duration / 2), rest)

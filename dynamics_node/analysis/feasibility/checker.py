@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from dynamics_node.analysis.energy import Power, Totals
+from dynamics_node.analysis.energy import DriveEffort, Power, Totals
 from dynamics_node.analysis.feasibility.peaks import PeakTracker
 from dynamics_node.analysis.feasibility.verdict import JointSummary, Margin, Verdict, Violation
 from dynamics_node.analysis.sampling import at_rest, sweep
@@ -17,6 +17,7 @@ from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.limits import REGISTRY, LimitSet, limit_kinds
 from dynamics_node.motion.limits.base import CumulativeLimit, Limit, Peak, units
 from dynamics_node.motion.limits.kinematic import Acceleration, Velocity
+from dynamics_node.motion.limits.motors import MotorLimit
 from dynamics_node.motion.limits.peak_effort import PeakEffort
 from dynamics_node.motion.limits.position import Position
 from dynamics_node.motion.limits.samples import TERMS, CheckedMotion
@@ -48,7 +49,8 @@ def check_curve(
     ]
     cumulative = {x: PeakTracker([x]) for x in tracked if isinstance(x, CumulativeLimit)}
     direct = [limit for limit in tracked if limit not in cumulative and not limit.implied_by]
-    main, totals = PeakTracker([*direct, Power(robot)]), Totals(robot)
+    summarised = [Power(robot), *([DriveEffort(robot)] if robot.drives.couples else [])]
+    main, totals = PeakTracker([*direct, *summarised]), Totals(robot)
     chunks = partial(sweep, available.only(kinds), curve)
     for chunk in chunks():
         main.add_chunk(chunk)
@@ -65,9 +67,9 @@ def check_curve(
         for chunk in sweep(available.only(kinds - {limit.kind for limit in cumulative}), curve):
             trackers[-1].add_chunk(chunk)
 
-    excesses = _worst_first((peak for each in trackers for peak in each.excesses()), kinds)
+    excesses = _worst_first((peak for each in trackers for peak in each.excesses()), kinds, tracked)
     tightest: dict[tuple[str, int], Peak] = {}
-    for peak in _worst_first((peak for each in trackers for peak in each.peaks()), kinds):
+    for peak in _worst_first((peak for each in trackers for peak in each.peaks()), kinds, tracked):
         if peak.limit.known[peak.joint] or peak.usage > 1:  # half a check can fail, but never pass
             tightest.setdefault((peak.limit.kind, peak.joint), peak)
     known = {kind: available[kind].known for kind in limit_kinds() if kind in kinds}
@@ -134,15 +136,24 @@ def _not_implied(limits: list[Limit], curve: Curve, tracker: PeakTracker) -> lis
     return [limit for limit in conditional if limit.implied_by & exceeded]
 
 
-def _worst_first(peaks: Iterable[Peak], kinds: frozenset[str]) -> list[Peak]:
-    return sorted((peak for peak in peaks if peak.limit.kind in kinds), key=lambda x: -x.usage)
+def _worst_first(peaks: Iterable[Peak], kinds: frozenset[str], limits: list[Limit]) -> list[Peak]:
+    """Sort the peaks of these kinds, but for joints whose bound only repeats their motors'."""
+    implied = {x.kind: x.region.implied for x in limits if isinstance(x, MotorLimit)}
+
+    def counts(peak: Peak) -> bool:
+        limit = peak.limit
+        repeats = type(limit) in _SUMMARISED and limit.kind in implied
+        return limit.kind in kinds and not (repeats and implied[limit.kind][peak.joint])
+
+    return sorted(filter(counts, peaks), key=lambda x: -x.usage)
 
 
 def _margin(motion: CheckedMotion, peak: Peak) -> Margin:
     limit, joint = peak.limit, motion.robot.joints[peak.joint]
     position, effort = units(motion.robot, joint)
     unit, left = limit.unit.format(position=position, effort=effort), peak.bound - peak.value
-    return Margin(joint, limit.kind, peak.time, *limit.stated(motion, peak), unit, left, peak.usage)
+    values = *limit.stated(motion, peak), unit, left, peak.usage
+    return Margin(joint, limit.kind, peak.time, *values, motor=peak.of_motor)
 
 
 def _violation(motion: CheckedMotion, peak: Peak) -> Violation:
@@ -160,7 +171,7 @@ def _violation(motion: CheckedMotion, peak: Peak) -> Violation:
         end_time=peak.end,
         cause=cause,
         slowing_helps=helps,
-        message=f"{found.joint} {what} ({why}).",
+        message=f"{found.owner} {what} ({why}).",
     )
 
 
@@ -176,5 +187,7 @@ def _summaries(
     highest, negated_lowest = main.largest(Position).reshape(2, -1)
     v, a, effort, power = map(main.largest, (Velocity, Acceleration, PeakEffort, Power))
     columns = [0.0 - negated_lowest, highest, v, a, effort, motion.rms_effort]
-    rows = np.transpose([*columns, robot.drives.current(effort), power[:-2], *windings]).tolist()
+    at_drives = main.largest(DriveEffort) if robot.drives.couples else effort
+    current = at_drives / robot.drives.effort_per_ampere
+    rows = np.transpose([*columns, current, power[:-2], *windings]).tolist()
     return tuple(JointSummary(name, *row) for name, row in zip(robot.joints, rows, strict=True))

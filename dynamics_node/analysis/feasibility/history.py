@@ -49,7 +49,8 @@ def history(robot: Robot, curve: Curve, verdict: Verdict) -> History:
         gained = (power[1:] + power[:-1]) / 2 * np.diff(x.time)[:, None]
         spent = np.cumsum(np.vstack([spent[-1], gained]), axis=0)
         columns = (x.time - curve.start) * (_COLUMNS / curve.duration)
-        at = _extremes(columns.astype(np.intp), np.vstack([x.effort.T, x.v.T]))
+        shown = [x.effort, x.v, *[x.drive_effort, x.drive_velocity] * robot.drives.couples]
+        at = _extremes(columns.astype(np.intp), np.vstack([part.T for part in shown]))
         kept.append([values[at] for values in (x.time, x.q, x.v, x.a, rise, power, spent)])
     time, q, v, a, rise, power, spent = map(np.concatenate, zip(*kept, strict=True))
     start = np.array([item.start_temperature for item in verdict.joints])

@@ -16,6 +16,7 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import CumulativeLimit
 from dynamics_node.motion.limits.kinematic import Acceleration, Velocity
+from dynamics_node.motion.limits.motors import MotorVelocity
 from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.sampled_plan import KNOT_STEP, SampledPlan
 from dynamics_node.motion.trajectory import Trajectory
@@ -39,6 +40,7 @@ class Excess(NamedTuple):
     limit: str
     time: float
     usage: float
+    motor: bool
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,14 @@ def choose(
         return Choice(found, notes=(_smoothed_note(plan, found, broken[0]),))
     elif found:
         cause = "Even when smoothed, the plan uses"
-        excess = Excess(found.joint, found.limit, found.time, found.usage)
+        excess = Excess(found.joint, found.limit, found.time, found.usage, found.motor)
     else:
         return Choice()
     if excess.limit == broken[0].limit:  # the verdict says it already
         return Choice(excess=excess)
+    owner = excess.joint + "'s motor" * excess.motor
     note = (
-        f"{cause} {excess.usage:.1%} of the {excess.limit} limit of {excess.joint}, at "
+        f"{cause} {excess.usage:.1%} of the {excess.limit} limit of {owner}, at "
         f"{excess.time:.3f} s. Cure that first: the rest may be overshoot between the points."
     )
     return Choice(excess=excess, notes=(note,))
@@ -111,14 +114,15 @@ def _worst_point(robot: Robot, plan: SampledPlan) -> Excess | None:
         pointwise = not (kind.uses_jerk or kind.implied_by or issubclass(kind, CumulativeLimit))
         if not (pointwise and kind.kind in DECIDING and (limit := kind(robot)).active):
             continue
-        kinematic = isinstance(limit, Velocity | Acceleration)
+        kinematic = isinstance(limit, Velocity | MotorVelocity | Acceleration)
         for samples in (stated, means) if kinematic else (stated,):
             usage = 1 + (np.hstack(limit.values(samples)) - limit.bound) / limit.scale
             usage[usage <= (_HAIR if kinematic else 1 + limit.tolerance)] = 0.0
             point, row = np.unravel_index(usage.argmax(), usage.shape)
             if usage[point, row]:
                 joint, time = robot.joints[row % len(robot.joints)], float(points.times[point])
-                found.append(Excess(joint, kind.kind, time, float(usage[point, row])))
+                motor = limit.at_motor and bool(robot.drives.coupled[row % len(robot.joints)])
+                found.append(Excess(joint, kind.kind, time, float(usage[point, row]), motor))
     return max(found, key=lambda item: item.usage, default=None)
 
 
@@ -165,7 +169,7 @@ def _search(robot: Robot, plan: SampledPlan) -> Trajectory | Violation | None:
 
 def _smoothed_note(plan: SampledPlan, smoothed: Trajectory, broken: Violation) -> str:
     return (
-        f"The plain curve through the points breaks the {broken.limit} limit of {broken.joint}, "
+        f"The plain curve through the points breaks the {broken.limit} limit of {broken.owner}, "
         f"so a smoothed one is used. It passes within {1e3 * plan.distance(smoothed):.1f} mrad of "
         f"them and takes {smoothed.times[-1]:.3f} s, not {plan.points.times[-1]:.3f} s. A "
         "joint_trajectory_controller that gets the plan directly runs the plain one."

@@ -4,7 +4,7 @@ Times are on the motion's own clock [s]. Values are in SI units and °C; one tha
 not give is NaN.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dynamics_node.analysis.energy import Energy
 
@@ -24,6 +24,7 @@ class Margin:
         unit: Of value, bound and margin.
         margin: What is left to the bound; negative past it.
         usage: The share of the allowed range that is used: 1 on the limit.
+        motor: Whether this is of the joint's motor in a transmission, at its gear's output.
     """
 
     joint: str
@@ -34,6 +35,12 @@ class Margin:
     unit: str
     margin: float
     usage: float
+    motor: bool = field(default=False, kw_only=True)
+
+    @property
+    def owner(self) -> str:
+        """The joint or its motor, as a sentence names it."""
+        return f"{self.joint}'s motor" if self.motor else self.joint
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,8 @@ class Violation(Margin):
 @dataclass(frozen=True)
 class JointSummary:
     """What the motion asks of one joint. Peaks are magnitudes.
+
+    In a transmission, the values from ``rms_effort`` on are those of the joint's motor.
 
     Attributes:
         rms_effort: Over the motion and ``check.pause``.
@@ -122,7 +131,7 @@ class Verdict:
         if self.violations:
             worst: dict[tuple[str, str], Violation] = {}
             for item in self.violations:
-                worst.setdefault((item.joint, item.limit), item)
+                worst.setdefault((item.owner, item.limit), item)
             quoted = [item.message.rstrip(".") for item in worst.values()][:_QUOTED]
             more = len(self.violations) - len(quoted)
             return f"Infeasible: {'; '.join(quoted)}{f'; and {more} more' if more else ''}."
@@ -133,6 +142,6 @@ class Verdict:
         if left := len(self.not_modelled):
             unknown += f"; {left} stated thing{'s are' if left > 1 else ' is'} not modelled"
         return (
-            f"Feasible: the tightest limit is {first.limit} of {first.joint}, "
+            f"Feasible: the tightest limit is {first.limit} of {first.owner}, "
             f"{first.usage:.0%} used at {first.time:.3f} s{unknown}."
         )

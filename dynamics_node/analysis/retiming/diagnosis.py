@@ -49,20 +49,24 @@ def require_enough_effort(limits: LimitSet, sections: list[PathDynamics]) -> Non
         np.concatenate([getattr(own, name) for own in sections])
         for name in ("q", "tangent", "gravity")
     )
-    robot, drives, most = limits.robot, limits.robot.drives, limits.envelope.effort
+    robot, drives, most = limits.robot, limits.robot.drives, limits.standing_effort
     holding = gravity + drives.losses(0 * tangent)
     creeping = gravity + drives.losses(_CREEP * drives.friction_velocity * tangent, gravity)
-    for effort, bound, load, limit in (
+    for effort, region, load, limit in (
         (holding, most, "gravity alone needs", "limit is"),
         (creeping, most, "gravity and friction need", "limit is"),
-        (gravity, limits.envelope.brake_effort, "gravity alone needs", "brake holds"),
+        (gravity, robot.allowed.brake_effort, "gravity alone needs", "brake holds"),
     ):
-        usage = np.abs(effort) / np.maximum(bound, 1e-9)
+        # Motors come first: where the two tie, the joint's bound is only what they can give.
+        needed = np.abs(np.hstack([drives.drive_effort(effort) * (1 + 1e-12), effort]))
+        bound = np.append(region.motors, region.joints)
+        usage = needed / np.maximum(bound, 1e-9)
         if usage.max() >= 1:
-            place, joint = np.unravel_index(usage.argmax(), usage.shape)
+            place, row = np.unravel_index(usage.argmax(), usage.shape)
+            of_joint, joint = divmod(int(row), len(robot.joints))
             raise no_timing_helps(
-                f"{load} an effort of {abs(effort[place, joint]):.4g} at joint "
-                f"'{robot.joints[joint]}', whose {limit} {bound[joint]:.4g}, "
+                f"{load} an effort of {needed[place, row]:.4g} at "
+                f"{_name(robot, joint, motor=not of_joint)}, whose {limit} {bound[row]:.4g}, "
                 f"{_where(s, q, int(place))}",
                 "Carry less, or keep the load closer to that joint.",
             )
@@ -71,10 +75,11 @@ def require_enough_effort(limits: LimitSet, sections: list[PathDynamics]) -> Non
 def overheating(limits: LimitSet, joint: int, sections: list[PathDynamics]) -> NoSolutionError:
     """Return the error for a drive that the coolest timing still overheats."""
     q = np.concatenate([section.q for section in sections])
-    gravity = np.abs(np.concatenate([section.gravity for section in sections]))
+    robot, weight = limits.robot, np.concatenate([section.gravity for section in sections])
+    gravity = np.abs(robot.drives.drive_effort(weight))
     s, own, limit = arc_length(q), gravity[:, joint], limits.envelope.rms_effort
     problem = (
-        f"joint '{limits.robot.joints[joint]}' overheats when the motion repeats. It bears an RMS "
+        f"{_name(robot, joint, motor=True)} overheats when the motion repeats. It bears an RMS "
         f"effort of {limit[joint]:.4g}, and gravity alone needs {own.min():.4g} to "
         f"{own.max():.4g}, most {_where(s, q, int(own.argmax()))}"
     )
@@ -86,6 +91,11 @@ def overheating(limits: LimitSet, joint: int, sections: list[PathDynamics]) -> N
         f"No timing was found: {problem}. The drives could cool in a long wait "
         f"{_where(s, q, int(usage.argmin()))}. {cure}"
     )
+
+
+def _name(robot: Robot, joint: int, *, motor: bool) -> str:
+    shared = motor and robot.drives.coupled[joint]
+    return f"{'the motor of ' if shared else ''}joint '{robot.joints[joint]}'"
 
 
 def _where(s: Array, q: Array, place: int) -> str:

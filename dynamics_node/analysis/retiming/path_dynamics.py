@@ -50,7 +50,7 @@ class PathDynamics:
             self.jerk_columns = sum(x.shape[1] for item in by_jerk for x in item.constraint(rest))
 
     def evaluate(self, state: Array) -> tuple[Array, Array, Array]:
-        """Return usage, effort and the power lost to friction [W].
+        """Return usage, each drive's effort, and the power lost to friction [W].
 
         Usage has shape (places, columns), and is 1 on a limit. Friction has shape (places,).
         """
@@ -58,8 +58,8 @@ class PathDynamics:
         usage = [(state[0] / self.top_speed**2)[:, None]]
         usage += [part for limit in self._constraining for part in limit.constraint(samples)]
         # An offset does the same work in every timing, and could make the cost negative.
-        friction = (samples.losses - self.limits.robot.drives.effort_offset) * samples.v
-        return np.concatenate(usage, axis=1), samples.effort, friction.sum(axis=1)
+        friction = (samples.losses - self.limits.robot.drives.offset_effort()) * samples.v
+        return np.concatenate(usage, axis=1), samples.drive_effort, friction.sum(axis=1)
 
     def _terms(self, path: Array) -> Array:
         q, tangent, curvature = path

@@ -64,9 +64,9 @@ def slowed_with_reserve(robot: Robot, curve: Curve) -> Curve:
     A motion that rode an effort limit would end in a saturation fault.
     """
     limits, poses = robot.limits, curve.sample(first_samples(curve)).position
-    weight = float((np.abs(robot.body.gravity(poses)) / LimitSet.of(robot).envelope.effort).max())
+    weight = float(LimitSet.of(robot).standing_effort.usage(robot.body.gravity(poses)).max())
     reserve = float(np.clip((1 - weight) * _SHARE_OF_SPARE, 0.0, _RESERVE))
-    kept = {"velocity": limits.velocity, "acceleration": limits.acceleration}
+    kept = {kind: getattr(limits, kind) for kind in ("velocity", "motor_velocity", "acceleration")}
     try:
         return slowed_where_needed(robot.derated(1 - reserve).with_limits(**kept), curve)
     except NoSolutionError:

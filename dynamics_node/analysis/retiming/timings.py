@@ -144,7 +144,7 @@ def _cooler(limits: LimitSet, rms: Array, verdict: Verdict, hot: list[Violation]
 
 def _copper_weights(robot: Robot, motion: Curve, notes: list[str]) -> Array:
     """Return each drive's loss for a unit of squared effort [W], with a stand-in if unknown."""
-    copper = robot.drives.copper_loss(np.ones(len(robot.joints)))
+    copper = robot.drives.copper_weight.copy()
     unknown = np.isnan(copper)
     if unknown.any():
         names = ", ".join(np.array(robot.joints)[unknown])
@@ -154,8 +154,8 @@ def _copper_weights(robot: Robot, motion: Curve, notes: list[str]) -> Array:
         )
         q, v, a = motion.sample(np.linspace(motion.start, motion.end, 500))
         terms = robot.terms(q, v, a)
-        squares = (terms.total**2).mean(axis=0)
-        friction = (terms.friction - robot.drives.effort_offset) * v
+        squares = (robot.drives.drive_effort(terms.total) ** 2).mean(axis=0)
+        friction = (terms.friction - robot.drives.offset_effort()) * v
         power = np.nansum(copper * squares) + friction.sum(axis=1).mean()
         copper[unknown] = (_TIE_BREAK * power or 1.0) / max(squares[unknown].sum(), 1e-12)
     return copper

@@ -224,7 +224,7 @@ class TrajectoryFollower(ABC):
         )
         if new != old and payload.mass:
             q = None if state is None else state.position
-            require_liftable(robot.with_payload(payload), robot.limits, payload.mass, q)
+            require_liftable(robot.with_payload(payload), payload.mass, q)
         return new != old
 
     def _supervise(self, state: State) -> None:

@@ -38,6 +38,7 @@ class Drives(ABC):
     Attributes:
         matrix: T, shape (n, n); the identity for independent drives.
         transmissions: Those in force.
+        copper_weight: Each drive's copper loss for a unit of squared effort [W].
         coupled: Shape (n,): which drives belong to a transmission.
         couples: Whether any does.
         joint_side: The damping, friction and armature that files state of coupled joints, as
@@ -85,6 +86,7 @@ class Drives(ABC):
         self.brake_torque = column(actuators, "brake_torque", math.nan)
         self.ambient_temperature = params.ambient_temperature
         self.effort_per_ampere = frozen(self.torque_constant * self.gear_ratio)
+        self.copper_weight = frozen(self.resistance * (1 / self.effort_per_ampere) ** 2)
         heating = self.torque_constant * self.resistance * self.thermal_resistance
         self.has_thermal_model: Mask = np.isfinite(heating * self.thermal_time_constant)
         # Torque-speed curves by drive: speeds, and the most effort at each.
@@ -117,6 +119,10 @@ class Drives(ABC):
     @abstractmethod
     def joint_effort(self, effort: Array) -> Array:
         """Return T^T effort: what the joints get when the drives give ``effort``."""
+
+    def at_joints(self, sizes: Array) -> Array:
+        """Return |T|^T sizes: the most that the joints get from drive efforts of unknown sign."""
+        return sizes @ np.abs(self.matrix) if self.couples else sizes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Keep the arrays of a copy or a pickle read-only, so that copies may share them."""
@@ -166,6 +172,22 @@ class Drives(ABC):
         other.breakaway_friction, other._has_dry_friction = coulomb + self.stribeck_friction, True
         return other
 
+    def folded(self) -> "Drives":
+        """Return drives whose motors stand in for ``joint_side``, as well as motors can.
+
+        Each takes what it would feel of those terms while it turns alone.
+        """
+        if not (side := self.joint_side):
+            return self
+        alone = np.abs(self.drive_effort(np.eye(len(self.armature))))  # |T^-1|, a row per joint
+        other = self.with_terms(
+            frozen(self.armature + side.armature @ alone**2),
+            frozen(self.viscous_friction + side.viscous_friction @ alone**2),
+            frozen(self.coulomb_friction + side.coulomb_friction @ alone),
+        )
+        other.joint_side = None
+        return other
+
     def regressor(self, v: Array, a: Array) -> Array:
         """Return the joint efforts for each unit of :meth:`with_terms`, shape (n, 3 n)."""
         v, transmission = self.drive_velocity(v), self.joint_effort(np.eye(len(v))).T
@@ -191,6 +213,26 @@ class Drives(ABC):
         """Return the part of the losses that is linear in ``v``; for accelerations, its rate."""
         losses = self.joint_effort(self.viscous_friction * self.drive_velocity(v))
         return losses + self.joint_side.viscous_friction * v if self.joint_side else losses
+
+    def offset_effort(self) -> Array:
+        """Return the joint efforts that the drives' ``effort_offset`` takes; shape (n,)."""
+        return self.joint_effort(self.effort_offset)
+
+    def breakaway_effort(self, v: Array | None = None) -> Array:
+        """Return the most that dry friction holds at each joint; with ``v``, of what may stick."""
+        held = self.breakaway_friction
+        if v is not None:
+            held = held * np.exp(-((self.drive_velocity(v) / self.sticking_velocity) ** 2))
+        held = self.at_joints(held)
+        return held + self.joint_side.breakaway_effort(v) if self.joint_side else held
+
+    def creeping_losses(self, v: Array, load: Array, widths: float) -> Array:
+        """Return all but the viscous losses, with no drive over ``widths`` friction velocities."""
+        most = widths * self.friction_velocity
+        speed = np.clip(self.drive_velocity(v), -most, most)
+        dry = self.drive_losses(speed, self.drive_effort(load)) - self.viscous_friction * speed
+        dry = self.joint_effort(dry)
+        return dry + self.joint_side.creeping_losses(v, load, widths) if self.joint_side else dry
 
     def drive_losses(self, v: Array, load: Array | None = None) -> Array:
         """Return each drive's losses, for its own velocity and the load that its gear passes on.
@@ -288,7 +330,11 @@ class Drives(ABC):
         The voltage bounds |R i + k_t N v|. A curve bounds |effort| at |v|, braking too. Both are
         infinite for a drive with neither; ``peak_effort`` is a limit of its own.
         """
-        v, per_volt = self.drive_velocity(v), self.effort_per_ampere / self.resistance
+        return self.drive_effort_range(self.drive_velocity(v))
+
+    def drive_effort_range(self, v: Array) -> tuple[Array, Array]:
+        """Return :meth:`effort_range_at` for each drive's own velocity."""
+        per_volt = self.effort_per_ampere / self.resistance
         back_emf = self.effort_per_ampere * v
         least = np.fmax(per_volt * (-self.supply_voltage - back_emf), -np.inf)
         most = np.fmin(per_volt * (self.supply_voltage - back_emf), np.inf)

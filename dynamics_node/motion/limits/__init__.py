@@ -11,11 +11,13 @@ from functools import cached_property, reduce
 import numpy as np
 
 from dynamics_node.arrays import Mask
+from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import (
     braking,
     effort_rate,
     kinematic,
+    motors,
     peak_effort,
     position,
     thermal,
@@ -29,6 +31,7 @@ REGISTRY: list[type[Limit]] = [
     kinematic.Velocity,
     kinematic.Acceleration,
     peak_effort.PeakEffort,
+    *motors.CLASSES,
     thermal.ContinuousEffort,
     *effort_rate.CLASSES,
     torque_speed.TorqueSpeed,
@@ -68,6 +71,15 @@ class LimitSet:
         count = len(self.robot.joints)
         bounds = [np.full(count, np.inf), *(x.bound for x in self.members if x.uses_jerk)]
         return np.asarray(np.isfinite(np.concatenate(bounds)).reshape(-1, count).any(axis=0))
+
+    @cached_property
+    def standing_effort(self) -> Region:
+        """The efforts at a standstill, of which ``envelope.effort`` is a box inside."""
+        peak, drives = self.robot.allowed.effort, self.robot.drives
+        if not drives.couples:
+            return Region(self.envelope.effort, peak.motors, None)
+        stall = drives.effort_range_at(np.zeros(len(peak.motors)))[1]
+        return Region(peak.joints, np.minimum(peak.motors, stall), peak.to_motors)
 
     @cached_property
     def envelope(self) -> Envelope:

@@ -25,8 +25,7 @@ class Envelope(NamedTuple):
 
     acceleration: Array = _UNBOUNDED
     effort: Array = _UNBOUNDED  # at a standstill
-    rms_effort: Array = _UNBOUNDED  # over a repeated cycle
-    brake_effort: Array = _UNBOUNDED
+    rms_effort: Array = _UNBOUNDED  # of each drive, over a repeated cycle
     velocity: Array = _UNBOUNDED
     jerk: Array = _UNBOUNDED
     effort_rate: Array = _UNBOUNDED
@@ -48,6 +47,11 @@ class Peak:
     time: float
     start: float
     end: float
+
+    @property
+    def of_motor(self) -> bool:
+        """Whether it is that of a motor in a transmission, and not of the joint."""
+        return self.limit.at_motor and bool(self.limit.robot.drives.coupled[self.joint])
 
 
 class Quantity:
@@ -84,6 +88,7 @@ class Limit(Quantity):
         unit: In terms of a joint's "{position}" and "{effort}".
         sentence: What a violation says after the joint's name, of "{value}", "{bound}", "{time}".
         fixed_cause: For a limit whose violations all have the same.
+        at_motor: Whether its rows are the drives; in a transmission those are not the joints.
         uses_jerk: Whether its samples need the jerk.
         single_pass: Whether it also applies to a motion that runs only once.
         implied_by: Kinds that, if a motion keeps them and ends at rest, spare it this check.
@@ -97,6 +102,7 @@ class Limit(Quantity):
     unit = "{effort}"
     sentence: str
     fixed_cause: Cause = ("speed", True)
+    at_motor = False
     uses_jerk = False
     single_pass = True
     implied_by: frozenset[str] = frozenset()
@@ -114,6 +120,10 @@ class Limit(Quantity):
     def active(self) -> bool:
         """Whether there is anything to evaluate for this robot."""
         return bool(np.isfinite(self.bound).any())
+
+    def in_rows(self, effort: Array) -> Array:
+        """Return joint efforts, shape (..., n), as its rows bear them."""
+        return self.robot.drives.drive_effort(effort) if self.at_motor else effort
 
     def stated(self, motion: CheckedMotion, peak: Peak) -> tuple[float, float]:
         """Return a peak's value and bound as a verdict states them."""

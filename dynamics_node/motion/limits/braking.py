@@ -12,8 +12,9 @@ Friction would help and is not counted on. For one link this is I v^2 / (2 (B +-
 import numpy as np
 
 from dynamics_node.arrays import Array, Indices, Mask
+from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.limits.base import Cause, Envelope, Limit, Peak
+from dynamics_node.motion.limits.base import Cause, Limit, Peak
 from dynamics_node.motion.limits.position import ROUNDING, RangeLimit
 from dynamics_node.motion.limits.samples import CheckedMotion, Samples
 
@@ -27,6 +28,7 @@ class BrakeHold(Limit):
     kind = "braking"
     sentence = "bears {value} at {time}, and braking holds only {bound}"
     fixed_cause = ("gravity", False)
+    at_motor = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -34,22 +36,18 @@ class BrakeHold(Limit):
 
     def values(self, samples: Samples) -> list[Array]:
         """Return the magnitude of gravity's effort."""
-        return [np.abs(samples.gravity)]
-
-    def envelope(self) -> Envelope:
-        """Return the bound."""
-        return Envelope(brake_effort=self.bound)
+        return [np.abs(self.in_rows(samples.gravity))]
 
 
 class _Stop(RangeLimit):
-    """A stop with ``effort`` and at most ``deceleration``, each of shape (n,), ends in range."""
+    """A stop with ``effort`` and at most ``deceleration``, of shape (n,), ends in range."""
 
     kind = "braking"
 
-    def __init__(self, robot: Robot, effort: Array, deceleration: Array | float) -> None:
+    def __init__(self, robot: Robot, effort: Region, deceleration: Array | float) -> None:
         super().__init__(robot)
         self._effort, self._deceleration = effort, deceleration
-        limited = np.isfinite(effort) | np.isfinite(deceleration)
+        limited = np.isfinite(effort.box) | np.isfinite(deceleration)
         self.bound = np.where(limited, self.bound.reshape(2, -1), np.inf).ravel()
         self.known = np.isfinite(robot.drives.brake_torque)
 
@@ -63,7 +61,7 @@ class _Stop(RangeLimit):
         samples, joint = motion.between(peak.start, peak.end), peak.joint
         if (peak.sign * samples.q[:, joint]).max() > peak.bound + ROUNDING:
             return "path", False
-        if (self._effort[joint] + peak.sign * samples.gravity[:, joint]).min() <= 1e-9:
+        if self._effort.against(samples.gravity, peak.sign)[:, joint].min() <= 1e-9:
             return "gravity", False
         return "speed", True
 
@@ -80,7 +78,7 @@ class BrakeStop(_Stop):
     )
 
     def __init__(self, robot: Robot) -> None:
-        super().__init__(robot, BrakeHold(robot).bound, np.inf)
+        super().__init__(robot, robot.allowed.brake_effort, np.inf)
 
     def top_speed(self, q: Array, tangent: Array, speed: Array) -> Array:
         """Lower the speed to where the brakes stop every joint inside its range."""
@@ -113,14 +111,14 @@ class MotorStop(_Stop):
     implied_by = frozenset({"acceleration", "peak_effort"})
 
     def __init__(self, robot: Robot) -> None:
-        super().__init__(robot, robot.limits.peak_effort, robot.limits.acceleration)
+        super().__init__(robot, robot.allowed.effort, robot.limits.acceleration)
 
 
 CLASSES = (BrakeHold, BrakeStop, MotorStop)
 
 
 def stopping_distance(
-    robot: Robot, q: Array, v: Array, effort: Array, deceleration: Array | float = np.inf
+    robot: Robot, q: Array, v: Array, effort: Region | Array, deceleration: Array | float = np.inf
 ) -> Array:
     """Return how far each joint travels until it stands [rad or m], signed like ``v``.
 
@@ -130,11 +128,12 @@ def stopping_distance(
         robot: The model.
         q: Shape (samples, n).
         v: Shape (samples, n).
-        effort: Shape (n,): what each joint brakes with; infinite where that is no limit.
+        effort: What the joints brake with; as shape (n,), infinite where that is no limit.
         deceleration: Shape (n,): the most that each may slow down by.
     """
     body, rest, direction = robot.body, np.zeros_like(q), np.sign(v)
     gravity = body.gravity(q)
+    most = effort if isinstance(effort, Region) else Region(effort, effort, None)
     inertia = np.array([body.mass_matrix(pose).diagonal() for pose in q])
     momentum = np.maximum(inertia * np.abs(v), direction * (body.effort(q, rest, v) - gravity))
     coriolis = np.minimum(direction * (body.effort(q, v, rest) - gravity), 0.0)
@@ -142,7 +141,7 @@ def stopping_distance(
     furthest = np.where(np.isfinite(width), width, _ENDLESS)
 
     def distance(gravity: Array) -> Array:
-        spare = np.maximum(effort + direction * gravity + coriolis, 1e-9)
+        spare = np.maximum(most.against(gravity, direction) + coriolis, 1e-9)
         duration = np.maximum(momentum / spare, np.abs(v) / deceleration)
         result: Array = direction * np.minimum(np.abs(v) * duration / 2, furthest)
         return result

@@ -8,6 +8,7 @@ counts for no more than a step of its size would.
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import (
     Cause,
@@ -40,18 +41,19 @@ class EffortRate(MagnitudeLimit):
     unit = "{effort}/s"
     sentence = "changes its effort by {value} at {time}, over its effort_rate of {bound}"
     tolerance = 1e-6  # the rate is a difference quotient
-    uses_jerk = True
+    at_motor = uses_jerk = True
 
     def value(self, samples: Samples) -> Array:
-        """Return the rate. Gear losses differ across a reversal, so on the joint's own side."""
+        """Return the rate. Gear losses differ across a reversal, so on the drive's own side."""
         last = (samples.time == samples.time.max())[:, None]
-        slowing = np.where(np.abs(samples.v) > _STILL, samples.v * samples.a < 0, last)
+        v, a = samples.drive_velocity, self.robot.drives.drive_velocity(samples.a)
+        slowing = np.where(np.abs(v) > _STILL, v * a < 0, last)
         window = self.robot.parameters.check.step_window
         return self._rate(samples, np.where(slowing, -TICK, TICK), window, smooth_gears=False)
 
     def envelope(self) -> Envelope:
-        """Return the bound."""
-        return Envelope(effort_rate=self.bound)
+        """Return rates that all joints may have at once."""
+        return Envelope(effort_rate=self.robot.allowed.effort_rate.box)
 
     def constraint(self, samples: Samples) -> list[Array]:
         """Bound a rate that errs on the safe side where the true one has no slope to follow."""
@@ -65,19 +67,21 @@ class EffortRate(MagnitudeLimit):
         self, samples: Samples, tick: Array | float, window: Array | float, *, smooth_gears: bool
     ) -> Array:
         """Return the rate, with that of the losses taken over ``tick`` [s]."""
-        drives, v, load = self.robot.drives, samples.v, samples.load
-        viscous = drives.viscous_losses(samples.a)
-        dry = (drives.losses(v + tick * samples.a, load) - samples.losses) / tick - viscous
-        as_step = drives.reversal_step(load) / window
-        rate: Array = samples.rigid_rate + (viscous + dry.clip(-as_step, as_step))
+        drives, at_joints = self.robot.drives, samples.rigid_rate
+        if side := drives.joint_side:
+            at_joints = at_joints + _friction_rate(side, samples, TICK, np.min(window))
+        rate: Array = drives.drive_effort(at_joints) + _friction_rate(drives, samples, tick, window)
         if not drives.depends_on_load:
             return rate
-        load_rate = drives.load(samples.rigid_rate, samples.jerk)
+        v, load = samples.drive_velocity, drives.drive_effort(samples.load)
+        load_rate = drives.drive_effort(drives.load(samples.rigid_rate, samples.jerk))
         if smooth_gears:  # their share jumps as the load changes sign; near there take the larger
-            own, driving = drives.load_loss_ratio(v, load), drives.load_loss_ratio(v, v)
+            own, driving = drives.drive_loss_ratio(v, load), drives.drive_loss_ratio(v, v)
             near = (2 - np.abs(load) / (_SIGN_CHANGE * self.bound)).clip(0, 1)
-            return rate + drives.load_losses(own + near * (driving - own), load_rate)
-        return rate + (drives.losses(v, load + TICK * load_rate) - samples.losses) / TICK
+            ratio: Array = own + near * (driving - own)
+            return rate + ratio * load_rate
+        later = drives.drive_losses(v, load + TICK * load_rate)
+        return rate + (later - _own_losses(drives, samples)) / TICK
 
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
         """Return the term that changes most, on the steeper side of a break."""
@@ -85,9 +89,9 @@ class EffortRate(MagnitudeLimit):
         for before in (False, True):
             state = motion.curve.derivatives(peak.time, 4, before=before)
             pair = Samples(self.robot, np.stack([state[:3], state[:3] + TICK * state[1:]], axis=1))
-            rates = np.diff(pair.terms[..., joint])[:, 0] / TICK
+            rates = np.diff(self.in_rows(pair.terms)[..., joint])[:, 0] / TICK
             most = drives.reversal_step(pair.rigid[0]) / self.robot.parameters.check.step_window
-            most += np.abs(drives.viscous_losses(state[2]))
+            most += np.abs(self.in_rows(drives.viscous_losses(state[2])))
             rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
             sides.append(rates)
         return main_term(max(sides, key=lambda rates: abs(rates.sum()))), True
@@ -95,13 +99,31 @@ class EffortRate(MagnitudeLimit):
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
         """Return the T from which on the first rate, 6 M v / T^2 + 4 M a / T, fits."""
-        most = STOP_SHARE * robot.limits.effort_rate
+        most, start = STOP_SHARE * robot.limits.effort_rate, start.at_drives(robot.drives)
         along = start.momentum * start.inertial >= 0
         v_part, a_part = 6 * np.abs(start.momentum) / most, 2 * np.abs(start.inertial) / most
         # Against each other the two cancel, unless M a outweighs M v and too much of it is left.
         square = a_part**2 + np.where(along, v_part, -v_part)
         time: Array = np.where(square >= 0, a_part + np.sqrt(np.abs(square)), np.sqrt(v_part))
         return time
+
+
+def _friction_rate(
+    drives: Drives, samples: Samples, tick: Array | float, window: Array | float
+) -> Array:
+    """Return the rate of each drive's losses at a constant load."""
+    v, a = drives.drive_velocity(samples.v), drives.drive_velocity(samples.a)
+    later = drives.drive_losses(v + tick * a, drives.drive_effort(samples.load))
+    viscous, as_step = drives.viscous_friction * a, drives.reversal_step(samples.load) / window
+    dry = (later - _own_losses(drives, samples)) / tick - viscous
+    rate: Array = viscous + dry.clip(-as_step, as_step)
+    return rate
+
+
+def _own_losses(drives: Drives, samples: Samples) -> Array:
+    if not samples.robot.drives.couples:
+        return samples.losses  # which are at hand
+    return drives.drive_losses(drives.drive_velocity(samples.v), drives.drive_effort(samples.load))
 
 
 class LoadReversal(Limit):
@@ -121,7 +143,7 @@ class LoadReversal(Limit):
 
     def values(self, samples: Samples) -> list[Array]:
         """Return minus the load's magnitude."""
-        return [-np.abs(samples.load)]
+        return [-np.abs(self.robot.drives.drive_effort(samples.load))]
 
 
 class EffortSteps(CumulativeLimit):
@@ -131,6 +153,7 @@ class EffortSteps(CumulativeLimit):
     unit = "{effort}/s"
     sentence = "steps its effort by {value} at {time}, over its effort_rate of {bound}"
     fixed_cause = ("step", True)
+    at_motor = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -142,7 +165,7 @@ class EffortSteps(CumulativeLimit):
         """Yield the rates of the chunk's steps, each of which is two samples at the same time."""
         samples, window = chunk.samples, self.robot.parameters.check.step_window
         before = np.flatnonzero(np.diff(samples.time) == 0)
-        sizes = samples.effort[before + 1] - samples.effort[before]
+        sizes = samples.drive_effort[before + 1] - samples.drive_effort[before]
         real = (np.abs(sizes) > 1e-9 * self.scale * window).any(axis=1)
         if not real.any():
             return

@@ -38,17 +38,20 @@ class Velocity(MagnitudeLimit):
     @staticmethod
     def longest_stop(robot: Robot, state: Point) -> float:
         """Return the T at which the speed that a fading acceleration adds reaches the limit."""
-        longest = math.inf
-        for v, a, most in zip(
-            *(x.tolist() for x in (*state[1:], robot.limits.velocity)), strict=True
-        ):
-            if a and most < math.inf:
-                # With v along a, it adds at most (4 / 27) a T, and at most (a T)^2 / (8 v).
-                v = v if a > 0 else -v
-                room = max(most - max(v, 0.0), _ROUNDING * most)
-                gain = max(6.75 * room, math.sqrt(8 * max(v, 0.0) * room))
-                longest = min(longest, gain / abs(a))
-        return longest
+        return longest_fade(state.velocity, state.acceleration, robot.limits.velocity)
+
+
+def longest_fade(velocity: Array, acceleration: Array, limit: Array) -> float:
+    """Return the longest straight stop [s] in which no speed passes its ``limit``."""
+    longest = math.inf
+    for v, a, most in zip(velocity.tolist(), acceleration.tolist(), limit.tolist(), strict=True):
+        if a and most < math.inf:
+            # With v along a, it adds at most (4 / 27) a T, and at most (a T)^2 / (8 v).
+            v = v if a > 0 else -v
+            room = max(most - max(v, 0.0), _ROUNDING * most)
+            gain = max(6.75 * room, math.sqrt(8 * max(v, 0.0) * room))
+            longest = min(longest, gain / abs(a))
+    return longest
 
 
 class Acceleration(MagnitudeLimit):

@@ -1,4 +1,4 @@
-"""The most effort that each drive gives at any moment."""
+"""The most effort that each joint takes at any moment."""
 
 import numpy as np
 
@@ -32,16 +32,19 @@ class PeakEffort(MagnitudeLimit):
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
         """Return the T whose peak effort fits in what the other terms leave."""
-        most, direction = robot.limits.peak_effort, np.sign(start.momentum)
-        spare = most + np.minimum(direction * start.gravity, direction * start.bias)
-        return braking_time(
-            start.momentum, start.inertial, STOP_SHARE * np.maximum(spare, 0.05 * most)
-        )
+        return stop_by_effort(start, robot.limits.peak_effort)
+
+
+def stop_by_effort(start: StopStart, most: Array) -> Array:
+    """Return the shortest straight stops [s] whose efforts stay below ``most``."""
+    direction = np.sign(start.momentum)
+    spare = most + np.minimum(direction * start.gravity, direction * start.bias)
+    return braking_time(start.momentum, start.inertial, STOP_SHARE * np.maximum(spare, 0.05 * most))
 
 
 def effort_cause(motion: CheckedMotion, peak: Peak) -> Cause:
     """Return the main term of too large an effort, on whichever side of a step it occurs."""
-    creeping = motion.between(peak.start, peak.end).creeping_effort
+    creeping = peak.limit.in_rows(motion.between(peak.start, peak.end).creeping_effort)
     helps = bool(np.abs(creeping[:, peak.joint]).max() <= peak.bound)
     effort, bound = peak.limit.stated(motion, peak)
     if bound <= 0:  # at this speed the drive gives nothing at all
@@ -49,5 +52,5 @@ def effort_cause(motion: CheckedMotion, peak: Peak) -> Cause:
     after, before = (motion.curve.derivatives(peak.time, 3, before=side) for side in (False, True))
     q, v, a = after
     sides = Samples(motion.robot, np.array([[q] * 3, [v] * 3, [a, before[2], np.zeros_like(a)]]))
-    parts = sides.terms[..., peak.joint]
+    parts = peak.limit.in_rows(sides.terms)[..., peak.joint]
     return main_term(parts[:, np.abs(np.abs(parts.sum(axis=0)) - abs(effort)).argmin()]), helps

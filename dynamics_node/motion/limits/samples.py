@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.arrays import Array, Indices
+from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 
@@ -50,8 +51,18 @@ class Samples:
 
     @cached_property
     def effort(self) -> Array:
-        """The total at the drives."""
+        """The total that the drives give the joints."""
         return self.robot.drives.effort(self.rigid, self.v, self.a)
+
+    @cached_property
+    def drive_effort(self) -> Array:
+        """What each drive gives for that."""
+        return self.robot.drives.drive_effort(self.effort)
+
+    @cached_property
+    def drive_velocity(self) -> Array:
+        """How fast each drive turns."""
+        return self.robot.drives.drive_velocity(self.v)
 
     @cached_property
     def load(self) -> Array:
@@ -77,9 +88,7 @@ class Samples:
     @cached_property
     def creeping_effort(self) -> Array:
         """The effort for passing the same poses very slowly."""
-        drives = self.robot.drives
-        v = np.clip(self.v, -_CREEP * drives.friction_velocity, _CREEP * drives.friction_velocity)
-        return self.gravity + (drives.losses(v, self.gravity) - drives.viscous_losses(v))
+        return self.gravity + self.robot.drives.creeping_losses(self.v, self.gravity, _CREEP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +115,7 @@ class CheckedMotion:
     Attributes:
         pause: The rest between repeats [s].
         start_temperature: Shape (n,), [deg C], for a motion that runs once; None if it repeats.
-        effort_squared: Shape (n,): the integral of effort squared over one pass.
+        effort_squared: Shape (n,): the integral of each drive's effort squared over one pass.
         chunks: Yields the same chunks again.
     """
 
@@ -119,7 +128,7 @@ class CheckedMotion:
 
     @cached_property
     def rms_effort(self) -> Array:
-        """Shape (n,): over the motion and the pause."""
+        """Shape (n,): of each drive, over the motion and the pause."""
         resting = self.pause * pause_effort(self.robot, self.curve) ** 2 if self.pause else 0.0
         return np.sqrt((self.effort_squared + resting) / (self.curve.duration + self.pause))
 
@@ -147,13 +156,20 @@ class StopStart(NamedTuple):
     gravity: Array
     bias: Array  # C v + g
 
+    def at_drives(self, drives: Drives) -> "StopStart":
+        """Return the same state as the motors have it."""
+        if not drives.couples:
+            return self
+        return StopStart(*map(drives.drive_velocity, self[:2]), *map(drives.drive_effort, self[2:]))
+
 
 def pause_effort(robot: Robot, curve: Curve) -> Array:
-    """Return the effort between repeats of a motion; shape (n,)."""
+    """Return each drive's effort between repeats of a motion; shape (n,)."""
     rest = np.zeros(curve.width)
     if robot.parameters.check.pause_on_brakes:
         return rest
-    return robot.inverse_dynamics(curve.sample(curve.end).position, rest, rest)
+    holding = robot.inverse_dynamics(curve.sample(curve.end).position, rest, rest)
+    return robot.drives.drive_effort(holding)
 
 
 def main_term(parts: Array) -> str:

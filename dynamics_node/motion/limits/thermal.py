@@ -23,7 +23,7 @@ class ContinuousEffort(CumulativeLimit):
     kind = "continuous_effort"
     sentence = "needs {value} RMS over a cycle, over its continuous_effort of {bound}"
     tolerance = _INTEGRAL_ROUNDING
-    thermal = True
+    at_motor = thermal = True
     single_pass = False  # there the temperature tells
 
     def __init__(self, robot: Robot) -> None:
@@ -37,8 +37,8 @@ class ContinuousEffort(CumulativeLimit):
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
         """Return the term that heats most."""
         samples = motion.throughout
-        helps = rms(samples.creeping_effort)[peak.joint] <= peak.bound
-        return main_term(samples.terms[..., peak.joint]), bool(helps)
+        helps = rms(self.in_rows(samples.creeping_effort))[peak.joint] <= peak.bound
+        return main_term(self.in_rows(samples.terms)[..., peak.joint]), bool(helps)
 
     def envelope(self) -> Envelope:
         """Return the bound."""
@@ -56,7 +56,7 @@ class Temperature(CumulativeLimit):
     unit = "°C"
     sentence = "heats up to {value} at {time}, over its temperature limit of {bound}"
     tolerance = _INTEGRAL_ROUNDING
-    thermal = True
+    at_motor = thermal = True
     exponent = 0.5  # the rise goes with the square of the effort
     start: Array
 
@@ -65,7 +65,7 @@ class Temperature(CumulativeLimit):
         drives = robot.drives
         self._modelled, self._ambient = drives.has_thermal_model, drives.ambient_temperature
         self._constant = np.where(self._modelled, drives.thermal_time_constant, 1.0)
-        self._gain = drives.steady_temperature(np.ones(len(robot.joints))) - self._ambient
+        self._gain = drives.thermal_resistance * drives.copper_weight
         self.known = self._modelled & np.isfinite(drives.max_temperature)
         self.bound = np.where(self.known, drives.max_temperature, np.inf)
         self.scale = np.where(self.known, np.maximum(self.bound - self._ambient, 1.0), 1.0)
@@ -98,7 +98,9 @@ class Temperature(CumulativeLimit):
         It is exact for a linear loss, and else by Simpson's rule.
         """
         time, middles, constant = chunk.samples.time, chunk.middles, self._constant[:, None]
-        steady = np.where(self._modelled, self._gain, 0.0)[:, None] * chunk.samples.effort.T**2
+        steady = (
+            np.where(self._modelled, self._gain, 0.0)[:, None] * chunk.samples.drive_effort.T**2
+        )
         sag = (steady[:, middles - 1] - 2 * steady[:, middles] + steady[:, middles + 1]) / 12
         begin = steady[:, :-1].copy()
         begin[:, middles - 1] -= sag
@@ -128,11 +130,11 @@ class Temperature(CumulativeLimit):
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
         """Return the term that heats most."""
         samples = motion.throughout
-        creeping = samples.creeping_effort
+        creeping = self.in_rows(samples.creeping_effort)
         follows_pose = motion.curve.duration > self._constant[peak.joint]
         lasting = np.abs(creeping).max(axis=0) if follows_pose else rms(creeping)
-        helps = self.robot.drives.steady_temperature(lasting)[peak.joint] <= peak.bound
-        return main_term(samples.terms[..., peak.joint]), bool(helps)
+        helps = self._ambient + (self._gain * lasting**2)[peak.joint] <= peak.bound
+        return main_term(self.in_rows(samples.terms)[..., peak.joint]), bool(helps)
 
     def envelope(self) -> Envelope:
         """Return the RMS effort that ends at the limit."""

@@ -18,7 +18,7 @@ class TorqueSpeed(Limit):
 
     kind = "torque_speed"
     sentence = "needs {value} at {time}, where its torque_speed limit leaves {bound}"
-    bounds_stop_along = falls_with_speed = True
+    at_motor = bounds_stop_along = falls_with_speed = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -42,19 +42,20 @@ class TorqueSpeed(Limit):
 
     def envelope(self) -> Envelope:
         """Return the stall effort."""
-        return Envelope(effort=self._stall)
+        return Envelope(effort=self.robot.allowed.effort.shared_out(self._stall))
 
     def effort_at(self, v: Array) -> Array:
-        """Return the smaller of its two bounds."""
-        least, most = self.robot.drives.effort_range_at(v)
-        return np.minimum(-least, most)
+        """Return the smaller of its two bounds, whichever way each joint turns."""
+        drives = self.robot.drives
+        least, most = drives.drive_effort_range(np.abs(v) @ np.abs(drives.matrix).T)
+        return self.robot.allowed.effort.shared_out(np.minimum(-least, most))
 
     def top_speed(self, _q: Array, tangent: Array, speed: Array) -> Array:
         """Lower the speed to where the first curve ends."""
         ends = np.full(len(self.robot.joints), np.inf)
         for index, (speeds, _) in self.robot.drives.curves.items():
             ends[index] = speeds[-1]
-        return np.minimum(speed, path_speed(tangent, ends))
+        return np.minimum(speed, path_speed(self.robot.drives.drive_velocity(tangent), ends))
 
     def constraint(self, samples: Samples) -> list[Array]:
         """Bound the effort from both sides."""
@@ -63,4 +64,4 @@ class TorqueSpeed(Limit):
 
     def _excess(self, samples: Samples) -> tuple[Array, Array]:
         least, most = self.robot.drives.effort_range_at(samples.v)
-        return samples.effort - most, least - samples.effort
+        return samples.drive_effort - most, least - samples.drive_effort
