@@ -6,6 +6,7 @@ import logging
 import math
 import os
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ from dynamics_node.sizes import MAX_TEXT_BYTES, check_size
 PathLike = str | os.PathLike[str]
 
 _TUPLE = "tag:yaml.org,2002:python/tuple"
+_MOST_REPEATED = 100_000
 _TAGS = (None, "!degrees", "tag:yaml.org,2002:str", _TUPLE)
 
 # Beautiful Soup would print a warning about replaced characters for an empty file.
@@ -94,6 +96,32 @@ class _Loader(yaml.SafeLoader):
         return mapping
 
 
+class _AliasLoader(_Loader):
+    """Reads as MoveIt's launch files do: with aliases, and keys that replace merged ones."""
+
+    _repeated = 0  # values that aliases stand for; nested ones multiply
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        node = yaml.SafeLoader.compose_node(self, parent, index)
+        waiting: list[Any] = [node]
+        while waiting:
+            self._repeated += 1
+            if self._repeated > _MOST_REPEATED:
+                raise ValueError(f"its aliases stand for over {_MOST_REPEATED:,} values; use fewer")
+            item = waiting.pop()
+            inner = getattr(item, "value", item)  # a mapping holds pairs of nodes
+            waiting += () if isinstance(inner, str) else inner
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        merged = mapping.pop("<<", [])
+        bases = merged if isinstance(merged, list) else [merged]
+        return dict(ChainMap(mapping, *map(dict, bases)))
+
+
 def _merge(mapping: dict[Any, Any], key: str, value: Any, mark: Any) -> None:
     known = mapping.setdefault(key, value)
     if known is not value and isinstance(known, dict) and isinstance(value, dict):
@@ -114,10 +142,11 @@ _Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.valu
 _Loader.add_constructor(_TUPLE, _Loader.yaml_constructors["tag:yaml.org,2002:seq"])
 
 
-def parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str, source: str, *, aliases: bool = False) -> Any:
     """Parse one small YAML document, such as a parameter file. All keys come back as text."""
     try:
-        documents = [item for item in yaml.load_all(text, _Loader) if item is not None]
+        loaded = yaml.load_all(text, _AliasLoader if aliases else _Loader)
+        documents = [item for item in loaded if item is not None]
     except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
         cure = " Replace its tabs and no-break spaces." if re.search("[\t\xa0]", text) else ""
         raise InputError(describe_yaml_error(error, source) + cure) from error

@@ -16,7 +16,9 @@ from dynamics_node.model.description import Description, read_description
 from dynamics_node.model.description.limits_file import LimitsFile
 from dynamics_node.model.driver import DriverEfforts
 from dynamics_node.model.drives import make_drives
+from dynamics_node.model.file_values import unmodelled_mimics
 from dynamics_node.model.learned import PAYLOAD, Learned, as_body
+from dynamics_node.model.limit_sources import LimitSource, limit_sources
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
 from dynamics_node.model.regions import Regions
@@ -112,8 +114,16 @@ class Robot(DriverEfforts):
     @property
     def not_modelled(self) -> tuple[str, ...]:
         """What its files state of dynamics or limits and this model leaves out, a sentence each."""
-        chosen = choose_transmissions(self.description, self.joints, self.parameters)
-        return (*self.description.unmodelled, *chosen.left_out)
+        description, file = self.description, self._limits_file
+        mimics = unmodelled_mimics(description, self.joints, file.limits(self.joints))
+        coupling = choose_transmissions(description, self.joints, self.parameters).left_out
+        unused = file.unused(self.joints, description.joints)
+        return (*description.unmodelled, *mimics, *coupling, *unused)
+
+    def limit_sources(self) -> list[LimitSource]:
+        """Return each limit that files or parameters state, and whether it is the one in force."""
+        moveit = self._limits_file.limits(self.joints)
+        return limit_sources(self.description, self.joints, self.parameters, moveit)
 
     @property
     def payload(self) -> Payload:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from dynamics_node.parameters.declaration import Names, Numbers, Option, parameter
+from dynamics_node.parameters.unstated import unstated
 
 ALL_JOINTS = "all"  # actuators.all.* stands for every commanded joint
 
@@ -166,9 +167,11 @@ class TransmissionParameters:
 class ModelParameters:
     """The robot."""
 
-    urdf: str = parameter("", "A URDF or xacro file, or a `package://` address of one.", path=True)
+    urdf: str = parameter(
+        "", "A URDF, xacro, MJCF or SDF file, or its `package://` address.", path=True
+    )
     robot_description: str = parameter(
-        "", "The URDF as XML. With neither, nodes wait for the `robot_description` topic."
+        "", "The same as XML. With neither, nodes wait for the `robot_description` topic."
     )
     xacro_arguments: Names = parameter((), "`name:=value` for each argument of a xacro file.")
     package_path: Names = parameter(
@@ -190,10 +193,15 @@ class ModelParameters:
         {}, "Where an uncommanded joint stands. Default: 0.", "rad"
     )
     joint_limits_file: str = parameter(
-        "", "MoveIt's `joint_limits.yaml`; its limits replace the URDF's.", path=True
+        "",
+        "MoveIt's `joint_limits.yaml`; see [which limit holds](descriptions.md#which-limit-holds).",
+        path=True,
     )
     gravity: Numbers = parameter(
-        (0.0, 0.0, -9.81), "In the URDF's root link.", "m/s²", lengths=(3,)
+        unstated((0.0, 0.0, -9.81)),
+        "In the root link. An MJCF or SDF file may have its own default.",
+        "m/s²",
+        lengths=(3,),
     )
     tool_frame: str = parameter(
         "",

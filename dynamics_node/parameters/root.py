@@ -13,11 +13,11 @@ from dynamics_node.parameters.analysis import CheckParameters
 from dynamics_node.parameters.control import ControlParameters
 from dynamics_node.parameters.declaration import Numbers, build, find, flatten, parameter
 from dynamics_node.parameters.identification import EstimationParameters
-from dynamics_node.parameters.joint_units import is_for_turning, unmarked
 from dynamics_node.parameters.laws import law_addresses
 from dynamics_node.parameters.model import ModelParameters
 from dynamics_node.parameters.simulation import SimulationParameters
 from dynamics_node.parameters.task_space import TaskSpaceParameters
+from dynamics_node.parameters.unstated import is_unstated, unmarked
 
 FORMAT_VERSION = 1
 
@@ -62,9 +62,8 @@ class Parameters(TaskSpaceParameters, ControlParameters, ModelParameters):
         return {
             name: value
             for name, value in flatten(self).items()
-            # A stated number is not the same as a default that follows the kind of joint.
-            if value != (usual := defaults.get(name))
-            or is_for_turning(usual) > is_for_turning(value)
+            # A stated number is not the same as a default that follows the robot.
+            if value != (usual := defaults.get(name)) or is_unstated(usual) > is_unstated(value)
         }
 
     def updated(self, changes: Mapping[str, Any]) -> "Parameters":

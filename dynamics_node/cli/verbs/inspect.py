@@ -10,6 +10,7 @@ from dynamics_node.cli.output import Output
 from dynamics_node.control.laws.gains import GainDesign
 from dynamics_node.control.laws.plugins import built_in_law
 from dynamics_node.errors import ModelError
+from dynamics_node.model.limit_sources import LimitSource
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 from dynamics_node.report.table import Table
@@ -22,6 +23,8 @@ _TABLES = {
         "upper": "upper",
         "max_velocity": "velocity",
         "max_acceleration": "acceleration",
+        "max_deceleration": "deceleration",
+        "max_jerk": "jerk",
         "peak_effort": "peak effort",
         "continuous_effort": "continuous",
         "max_effort_rate": "effort rate",
@@ -70,6 +73,8 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "upper": limits.upper,
         "max_velocity": limits.velocity,
         "max_acceleration": limits.acceleration,
+        "max_deceleration": limits.deceleration,
+        "max_jerk": limits.jerk,
         "peak_effort": limits.peak_effort,
         "continuous_effort": limits.continuous_effort,
         "max_effort_rate": limits.effort_rate,
@@ -110,6 +115,8 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "joints": [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ],
+        "limit_sources": robot.limit_sources(),
+        "not_modelled": robot.not_modelled,
         "other_joints": _other_joints(robot),
         "link_masses": {link: mass for link, mass in description.masses.items() if mass},
         "total_mass": sum(description.masses.values()),
@@ -132,6 +139,31 @@ def _other_joints(robot: Robot) -> dict[str, str]:
     return roles
 
 
+def _source_tables(sources: list[LimitSource]) -> list[str]:
+    """Show the speed limits near the ends, and the limits that have been stated differently."""
+    stated: dict[tuple[str, str], list[LimitSource]] = {}
+    for item in sources:
+        stated.setdefault((item.joint, item.parameter), []).append(item)
+    approach: dict[str, dict[str, Any]] = {}
+    disputed = []
+    for (joint, parameter), items in stated.items():
+        held = next(item for item in items if item.in_force)
+        if parameter.startswith("approach_"):
+            title = parameter.removeprefix("approach_").replace("_", " ")
+            approach.setdefault(joint, {"joint": joint})[title] = held.value
+        if others := [f"{x.value:.6g} in {x.source}" for x in items if not x.in_force]:
+            disputed.append([joint, parameter, f"{held.value:.6g}", held.source, ", ".join(others)])
+    tables = []
+    if approach:
+        titles = list(dict.fromkeys(title for row in approach.values() for title in row))
+        rows = [[row.get(title) for title in titles] for row in approach.values()]
+        tables.append(f"Speed falls toward the ends (approach_*)\n{Table(titles, rows)}")
+    if disputed:
+        table = Table(["joint", "limit", "in force", "from", "also stated"], disputed)
+        tables.append(f"Limits whose sources disagree\n{table}")
+    return tables
+
+
 def _as_text(document: dict[str, Any]) -> str:
     joints, safe = document["joints"], document["largest_safe_bandwidth"]
     parts = [
@@ -147,8 +179,10 @@ def _as_text(document: dict[str, Any]) -> str:
         if columns.keys() <= joints[0].keys():
             rows = [[joint["name"], *(joint[key] for key in columns)] for joint in joints]
             parts.append(f"{heading}\n{Table(['joint', *columns.values()], rows)}")
+    parts += _source_tables(document["limit_sources"])
     if others := document["other_joints"]:
         parts.append(str(Table(["not commanded", ""], list(others.items()))))
     parts.append(str(Table(["link", "mass [kg]"], list(document["link_masses"].items()))))
-    warnings = [f"warning: {sentence}" for sentence in document["warnings"]]
+    warnings = [f"not modelled: {sentence}" for sentence in document["not_modelled"]]
+    warnings += [f"warning: {sentence}" for sentence in document["warnings"]]
     return "\n\n".join([*parts, "\n".join(warnings) or "Nothing looks suspect."])

@@ -34,8 +34,8 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
             continue
         joint, limit = description.joints[name], stated[name].find("limit")
         # We take a limit of zero for unknown; the manager takes it at its word.
-        effort = min(_size(limit, "effort", name), joint.effort) * units[index]
-        speed = _size(limit, "velocity", name)
+        effort = min(_size(limit, "effort", name), joint.tightest("peak_effort")) * units[index]
+        speed = min(_size(limit, "velocity", name), joint.tightest("max_velocity"))
         peak = limits.peak_effort[index]
         if (soft := stated[name].find("safety_controller")) is not None:
             fading.append(name)
@@ -47,7 +47,8 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
                 )
         _require_within("effort", name, effort, peak, "peak_effort")
         _require_within("velocity", name, speed, limits.velocity[index], "max_velocity")
-        if joint.lower > limits.lower[index] + 1e-3 or joint.upper < limits.upper[index] - 1e-3:
+        lower, upper = joint.tightest("min_position"), joint.tightest("max_position")
+        if lower > limits.lower[index] + 1e-3 or upper < limits.upper[index] - 1e-3:
             narrower.append(name)
     found = {
         "less effort as they near their velocity limit, by their <safety_controller>": fading,
@@ -68,6 +69,7 @@ def check_enforced_speeds(robot: Robot, description: Description) -> None:
     for joint in root.findall("joint"):
         if (name := joint.get("name", "")) in robot.joints and name not in exempt:
             theirs = _size(joint.find("limit"), "velocity", name)
+            theirs = min(theirs, description.joints[name].tightest("max_velocity"))
             ours = robot.limits.velocity[robot.joints.index(name)]
             _require_within("velocity", name, theirs, ours, "max_velocity")
 

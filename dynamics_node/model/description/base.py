@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lxml import etree
@@ -19,7 +19,10 @@ MOVABLE = ("revolute", "continuous", "prismatic")
 HELD = ("floating", "planar")
 INERTIA_ATTRIBUTES = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 ZERO = (0.0, 0.0, 0.0)
+OWN_LIMIT = "the description"
 
+_FLOORS = ("min_position", "approach_lower", "approach_velocity_offset")  # tighter when higher
+_MOST_NAMED = 8
 _MAX_LINKS = 16 * MAX_JOINTS
 
 
@@ -42,8 +45,25 @@ class Mimic:
 
 
 @dataclass(frozen=True)
+class StatedLimit:
+    """A value for one of the ``actuators`` parameters, and where a file states it."""
+
+    parameter: str
+    value: float
+    source: str
+
+
+def tightest(parameter: str, limits: Iterable[StatedLimit]) -> float:
+    """Return the value of ``parameter`` that allows least; infinite if none is stated."""
+    values = [limit.value for limit in limits if limit.parameter == parameter]
+    if parameter in _FLOORS:
+        return max(values, default=-math.inf)
+    return min(values, default=math.inf)
+
+
+@dataclass(frozen=True)
 class Joint:
-    """A joint, in SI units. A limit that the file does not give is infinite."""
+    """A joint, in SI units. A limit that its own element does not give is infinite."""
 
     name: str
     kind: str
@@ -59,7 +79,25 @@ class Joint:
     xyz: tuple[float, ...] = ZERO  # of the child in the parent, at position zero
     rpy: tuple[float, ...] = ZERO
     axis: tuple[float, ...] = (1.0, 0.0, 0.0)  # a unit vector in the child
-    drive: ActuatorParameters | None = None  # what else the file says, such as a rotor's inertia
+    drive: ActuatorParameters | None = None  # what else the file says, such as a gear ratio
+    armature: float = 0.0
+    limits: tuple[StatedLimit, ...] = ()  # all but the four above
+
+    @property
+    def stated_limits(self) -> tuple[StatedLimit, ...]:
+        """Every limit that the file puts on it."""
+        own = {
+            "min_position": self.lower,
+            "max_position": self.upper,
+            "max_velocity": self.velocity,
+            "peak_effort": self.effort,
+        }
+        finite = (StatedLimit(key, x, OWN_LIMIT) for key, x in own.items() if math.isfinite(x))
+        return (*finite, *self.limits)
+
+    def tightest(self, parameter: str) -> float:
+        """Return the tightest of :attr:`stated_limits` for one parameter."""
+        return tightest(parameter, self.stated_limits)
 
     @property
     def movable(self) -> bool:
@@ -91,6 +129,9 @@ class Description:
         warnings: What is suspect but loads.
         transmissions: Those that couple joints.
         unmodelled: A sentence for each thing that bears on dynamics or limits, and is left out.
+        gravity: In the root link [m/s²], if the file states it.
+        standing: Where a joint that is not commanded stands, if not at zero.
+        folder: Where the file lies, from which its meshes are found.
     """
 
     name: str
@@ -102,6 +143,9 @@ class Description:
     warnings: tuple[str, ...]
     transmissions: tuple[Transmission, ...] = ()
     unmodelled: tuple[str, ...] = ()
+    gravity: tuple[float, ...] | None = None
+    standing: Mapping[str, float] = field(default_factory=dict)
+    folder: Path | None = None
 
     @property
     def masses(self) -> dict[str, float]:
@@ -147,12 +191,16 @@ class Format(ABC):
 
 
 def describe(
-    name: str, xml: str, links: Mapping[str, Link], joints: list[Joint], driven: Collection[str]
+    name: str,
+    xml: str,
+    links: Mapping[str, Link],
+    joints: list[Joint],
+    driven: Collection[str] = (),
 ) -> Description:
     """Check that links and joints make a robot; ``driven`` are those commanded by effort."""
-    check_size("The URDF", len(links), _MAX_LINKS, "links", "Merge or remove some.")
+    check_size("The robot", len(links), _MAX_LINKS, "links", "Merge or remove some.")
     movable = sum(joint.movable for joint in joints)
-    check_size("The URDF", movable, MAX_JOINTS, "movable joints", "Split the robot.")
+    check_size("The robot", movable, MAX_JOINTS, "movable joints", "Split the robot.")
     warnings = [
         f"The inertia of link '{link}' {problem}; no real body has it."
         for link, body in links.items()
@@ -167,6 +215,18 @@ def describe(
     named = {joint.name: replace(joint, mimic=_mimic(joint, named)) for joint in joints}
     effort_joints = tuple(joint for joint in named if joint in driven)
     return Description(name, xml, root, links, named, effort_joints, tuple(warnings))
+
+
+def named_together(found: Iterable[tuple[str, str]]) -> list[str]:
+    """Return each sentence of these pairs once, with its names in the place of ``{}``."""
+    names: dict[str, dict[str, None]] = {}
+    for sentence, name in found:
+        names.setdefault(sentence, {})[name] = None
+    sentences = []
+    for sentence, each in names.items():
+        more = f" and {len(each) - _MOST_NAMED} more" if len(each) > _MOST_NAMED else ""
+        sentences.append(sentence.replace("{}", ", ".join(list(each)[:_MOST_NAMED]) + more, 1))
+    return sentences
 
 
 def _text(*values: float) -> str:

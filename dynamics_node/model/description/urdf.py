@@ -18,7 +18,11 @@ from dynamics_node.errors import ModelError, suggestion
 from dynamics_node.model.description import base
 from dynamics_node.model.description.base import INERTIA_ATTRIBUTES, ZERO, Joint, Link, Mimic
 from dynamics_node.model.description.markup import Element, child, number, numbers
+from dynamics_node.model.description.placement import angles_of, quaternion_rotation
+from dynamics_node.model.description.ros2_control import with_interfaces
 from dynamics_node.model.description.transmissions import with_transmissions
+from dynamics_node.model.description.urdf_limits import with_limits
+from dynamics_node.model.description.urdf_unread import unread
 from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
 
 
@@ -35,11 +39,10 @@ class Urdf(base.Format):
                 "it has no <link>. If it comes from xacro, expand the robot's main file."
             )
         joints = [_joint(item, name) for name, item in _named(root, "joint").items()]
-        most = _effort_interfaces(root)
-        joints = [replace(x, effort=min(x.effort, most.get(x.name, math.inf))) for x in joints]
-        return with_transmissions(
-            base.describe(root.get("name", ""), xml, links, joints, most), root
-        )
+        found = base.describe(root.get("name", ""), xml, links, joints)
+        warnings = (*found.warnings, *_version_warnings(root))
+        found = replace(found, warnings=warnings, unmodelled=tuple(unread(root)))
+        return with_transmissions(with_interfaces(found, root), root)
 
     def write(
         self, root: Element, links: Mapping[str, Payload], joints: Mapping[str, Mapping[str, float]]
@@ -75,8 +78,26 @@ def _named(robot: Element, tag: str) -> dict[str, Element]:
 
 def _axes(inertial: Element, owner: str) -> Array:
     """Return the rotation from the axes of an ``<inertia>`` to those of its link."""
-    angles = np.array(numbers(inertial.find("origin"), "rpy", owner, ZERO))
-    return np.array(pin.rpy.rpyToMatrix(angles))
+    return np.array(pin.rpy.rpyToMatrix(np.array(_angles(inertial.find("origin"), owner))))
+
+
+def _angles(origin: Element | None, owner: str) -> tuple[float, ...]:
+    """Return roll, pitch and yaw of an ``<origin>``, which since URDF 1.1 may hold a quaternion."""
+    if origin is None or origin.get("quat_xyzw") is None:
+        return numbers(origin, "rpy", owner, ZERO)
+    if origin.get("rpy") is None:
+        return angles_of(quaternion_rotation(numbers(origin, "quat_xyzw", owner, 4), owner))
+    if origin.xpath("/*[@version > 1]"):
+        raise ModelError(f"{owner} has an <origin> with both rpy and quat_xyzw. Keep one.")
+    return numbers(origin, "rpy", owner, ZERO)  # as ROS reads it
+
+
+def _version_warnings(robot: Element) -> list[str]:
+    if robot.xpath("self::*[not(@version > 1)]/*[self::link or self::joint]//origin/@quat_xyzw"):
+        return [
+            'ROS ignores quat_xyzw in URDF 1.0. Write <robot version="1.1">, and no rpy beside it.'
+        ]
+    return []
 
 
 def _link(element: Element, owner: str) -> Link:
@@ -98,7 +119,8 @@ def _joint(element: Element, name: str) -> Joint:
     owner, kind = f"joint '{name}'", element.get("type", "")
     if kind not in (kinds := (*base.MOVABLE, *base.HELD, "fixed")):
         raise ModelError(f"{owner} has the type '{kind}'. {suggestion(kind, kinds)}")
-    xyz, rpy = (numbers(element.find("origin"), key, owner, ZERO) for key in ("xyz", "rpy"))
+    origin = element.find("origin")
+    xyz, rpy = numbers(origin, "xyz", owner, ZERO), _angles(origin, owner)
     ends = {tag: element.xpath(f"string({tag}[1]/@link)") for tag in ("parent", "child")}
     for tag, link in ends.items():
         if not link:
@@ -111,14 +133,7 @@ def _with_motion(joint: Joint, element: Element, owner: str) -> Joint:
     axis = numbers(element.find("axis"), "xyz", owner, joint.axis)
     if not 0 < (length := math.hypot(*axis)) < math.inf:
         raise ModelError(f'{owner} has an <axis> of zero length. Give one such as "0 0 1".')
-    limit, dynamics, mimic = (element.find(tag) for tag in ("limit", "dynamics", "mimic"))
-    lower, upper, velocity, effort = (
-        number(limit, key, owner, 0.0) for key in ("lower", "upper", "velocity", "effort")
-    )
-    if joint.kind == "continuous" or lower == upper == 0:
-        lower, upper = -math.inf, math.inf
-    if lower > upper:
-        raise ModelError(f'{owner} has <limit lower="{lower:g}" upper="{upper:g}">. Swap them.')
+    dynamics, mimic = element.find("dynamics"), element.find("mimic")
     losses = {key: number(dynamics, key, owner, 0.0) for key in ("damping", "friction")}
     for key, value in losses.items():
         if value < 0:
@@ -128,29 +143,9 @@ def _with_motion(joint: Joint, element: Element, owner: str) -> Joint:
         ratio, offset = number(mimic, "multiplier", owner, 1.0), number(mimic, "offset", owner, 0.0)
         follows = Mimic(mimic.get("joint", ""), ratio, offset)
     return replace(
-        joint,
+        with_limits(joint, element, owner),
         axis=tuple(entry / length for entry in axis),
-        lower=lower,
-        upper=upper,
-        velocity=velocity if velocity > 0 else math.inf,  # exporters write 0 or -1 for "unknown"
-        effort=effort if effort > 0 else math.inf,
         damping=losses["damping"],
         friction=losses["friction"],
         mimic=follows,
     )
-
-
-def _effort_interfaces(robot: Element) -> dict[str, float]:
-    """Return the joints with an effort command interface, and the limit that each sets."""
-    limits = {}
-    for joint in robot.findall("ros2_control/joint"):
-        for interface in joint.findall("command_interface[@name='effort']"):
-            name = joint.get("name", "")
-            owner = f"the effort command interface of joint '{name}'"
-            bounds = [
-                abs(number(param.makeelement("param", value=param.text or ""), "value", owner))
-                for param in interface.findall("param")
-                if param.get("name") in ("min", "max")
-            ]
-            limits[name] = min(filter(None, bounds), default=math.inf)
-    return limits
