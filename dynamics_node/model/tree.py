@@ -34,6 +34,7 @@ class RigidBodyTree:
         data: Its workspace.
         selection: S, shape (nv, n).
         offset: Shape (nv,): mimic offsets, encoder offsets and measured joints.
+        one_to_one: Whether S is the identity.
     """
 
     def __init__(
@@ -65,7 +66,7 @@ class RigidBodyTree:
         offsets = np.array([row.offset for row in rows])
         self._rest_offset = offsets - self.selection @ drives.encoder_offset
         self.offset: Array = self._rest_offset.copy()
-        self._identity = np.array_equal(self.selection, np.eye(len(joints)))
+        self.one_to_one = np.array_equal(self.selection, np.eye(len(joints)))
         self._shifted = bool(self._rest_offset.any())
         self._own = np.array([self.model.joints[self.model.getJointId(x)].idx_v for x in joints])
         self._rest = np.zeros(self.model.nv)
@@ -98,7 +99,7 @@ class RigidBodyTree:
         armature = np.zeros(self.model.nv)
         armature[self._own], self._coupling = drives.split_inertia()
         self.model.armature = armature
-        self._direct = self._identity and not self._shifted and self._coupling is None
+        self._direct = self.one_to_one and not self._shifted and self._coupling is None
         self._pool: Any = None
 
     def set_carried(self, unloaded: "RigidBodyTree", link: str, body: pin.Inertia) -> None:
@@ -128,18 +129,18 @@ class RigidBodyTree:
 
     def full_position(self, q: Array) -> Array:
         """Return Pinocchio's coordinates for positions of shape (n,) or (samples, n)."""
-        if self._identity:
+        if self.one_to_one:
             return q + self.offset if self._shifted else q
         full: Array = q.dot(self.selection.T) + self.offset
         return full
 
     def full_rate(self, v: Array) -> Array:
         """Return Pinocchio's coordinates for velocities or accelerations."""
-        return v if self._identity else v.dot(self.selection.T)
+        return v if self.one_to_one else v.dot(self.selection.T)
 
     def project(self, full: Array) -> Array:
         """Return efforts or Jacobian rows, shape (..., nv), for the commanded joints."""
-        return full if self._identity else full.dot(self.selection)
+        return full if self.one_to_one else full.dot(self.selection)
 
     def effort(self, q: Array, v: Array, a: Array) -> Array:
         """Return M a + C v + g for one sample (n,) or a batch (samples, n)."""
@@ -233,7 +234,7 @@ class RigidBodyTree:
 
     def _project_matrix(self, full: Array) -> Array:
         full = full.reshape(len(self.selection), -1)  # one joint gives a vector
-        return full if self._identity else self.selection.T.dot(full).dot(self.selection)
+        return full if self.one_to_one else self.selection.T.dot(full).dot(self.selection)
 
 
 def _locked_model(

@@ -10,12 +10,11 @@ from dynamics_node.errors import NoSolutionError, ParameterError
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters.root import per_joint
+from dynamics_node.simulation.friction import MAX_ITERATIONS, ImplicitFriction
 from dynamics_node.simulation.springs import Springs, implicit_weight
 
-_RUNAWAY_SPEED = 1e4  # [rad/s]; no joint survives it, and no step resolves it
+RUNAWAY_SPEED = 1e4  # [rad/s]; no joint survives it, and no step resolves it
 _RIGID_GEAR_FREQUENCY = 2000.0  # [rad/s] of the teeth in contact, for backlash without elasticity
-_TOLERANCE = 0.01  # of friction_velocity; Newton's remaining error is about its square
-_MAX_ITERATIONS = 60
 
 
 class Mechanism:
@@ -23,11 +22,10 @@ class Mechanism:
 
     There is one coordinate for each joint, then one for the motor of each flexible joint. A step
     takes the rigid-body terms at its predicted middle, and solves by Newton's method for the one
-    acceleration that fits friction and springs. Those must be implicit: 0.2 N m of dry friction on
-    a wrist of 1e-4 kg m^2 has a time constant of 5 microseconds.
+    acceleration that fits friction and springs, which are too stiff to be explicit.
 
     Attributes:
-        body: The rigid bodies; it may be replaced between steps.
+        body: The rigid bodies.
         position: Of all coordinates. It is replaced by each step, never changed.
         velocity: Likewise.
         motors: Indexes the coordinates of the n motors.
@@ -64,22 +62,20 @@ class Mechanism:
         self._rotors[:count, :count] -= rotors
         mass = self._mass(pose)
         robot.require_inertia(mass[:count, :count])
-        self._mobility = np.linalg.inv(mass)
+        self._mobility = np.linalg.inv(mass).astype(np.float64)
 
-        drives, band = robot.drives, robot.drives.friction_velocity
-        self._probe = np.array([0 * band, 1e-6 * band])
-        weight = drives.drive_effort(body.gravity(pose))
-        steepest = np.diff(drives.drive_losses(self._probe, weight), axis=0)[0]
-        turning = drives.drive_velocity(np.eye(count))  # a row for each joint
-        mobility = (turning.T @ self._mobility[block] @ turning).diagonal()
-        self._friction_ahead = step * implicit_weight(step * steepest / self._probe[1] * mobility)
-        self._slope_scale = turning * self._friction_ahead / self._probe[1]
-        self._precision = np.full(size, step / (_TOLERANCE * band.min()))
-        self._precision[motors] = step / (_TOLERANCE * band)
+        self._friction = friction = ImplicitFriction(robot.drives, step)
+        self._ahead = friction.look_ahead(self._mobility[block], body.gravity(pose))
+        self._precision = np.full(size, friction.precision.max())
+        self._precision[motors] = friction.precision
         self._gears = self._gear_springs(play[flexible], stiffness[flexible], ratio[flexible])
         self._wall_normal = _wall_normal(robot)
         self._rest = np.zeros(count)
         self.place(pose)
+
+    def set_body(self, body: RigidBodyTree) -> None:
+        """Replace the rigid bodies, between two steps."""
+        self.body = body
 
     def place(self, pose: Array) -> None:
         """Stand still with the motors at ``pose`` and the links sagging onto their gears."""
@@ -128,24 +124,27 @@ class Mechanism:
             net = effort - bias
         a, bias = self._accelerate(mass, bias, net)
         velocity = v + step * a
-        if not math.hypot(*velocity.tolist()) < _RUNAWAY_SPEED:
-            speeds = np.nan_to_num(np.abs(velocity[self.motors]))
-            raise NoSolutionError(
-                f"The simulated robot ran away at joint '{self._robot.joints[speeds.argmax()]}'. "
-                "Lower the gains or the delay, or give the drives their armature and peak_effort."
-            )
+        if not math.hypot(*velocity.tolist()) < RUNAWAY_SPEED:
+            raise self._runaway(velocity)
         self.position = self.position + step / 2 * (v + velocity)
         self.velocity, self._acceleration, self._links = velocity, a, (mass, bias)
 
+    def _runaway(self, velocity: Array) -> NoSolutionError:
+        speeds = np.nan_to_num(np.abs(velocity[self.motors]))
+        return NoSolutionError(
+            f"The simulated robot ran away at joint '{self._robot.joints[speeds.argmax()]}'. "
+            "Lower the gains or the delay, or give the drives their armature and peak_effort."
+        )
+
     def _accelerate(self, mass: Array, bias: Array, net: Array) -> tuple[Array, Array]:
         """Solve ``mass a + losses + springs = net``. Return a, and ``bias`` with the wall in."""
-        drives, motors, ahead = self._drives, self.motors, self._friction_ahead
+        friction, motors, ahead = self._friction, self.motors, self._ahead
         v, a = self.velocity, self._acceleration
         wall = None if self._wall_normal is None else self._wall(self._wall_normal)
         gears = self._gears
         gears = gears and replace(gears, stretch=gears.directions.dot(self.position))
-        loaded, load, start = bias, None, drives.drive_velocity(v[motors])
-        for iteration in range(_MAX_ITERATIONS):
+        loaded, load, start = bias, None, friction.speeds(v[motors])
+        for iteration in range(MAX_ITERATIONS):
             residual, matrix = mass.dot(a) - net, mass.copy()
             for springs in filter(None, (gears, wall)):
                 force, slope = springs.linearised(v, a, self._step)
@@ -154,26 +153,19 @@ class Mechanism:
                 matrix += (springs.directions.T * slope).dot(springs.directions)
                 if springs is wall:
                     loaded, self.contact_force = bias + effort[: self._count], -float(force[0])
-            speed = start + ahead * drives.drive_velocity(a[motors])
-            if drives.depends_on_load:
+            speeds = start + ahead * friction.speeds(a[motors])
+            if self._drives.depends_on_load:
                 links = self._link_rows(mass)
-                load = drives.drive_effort(links.dot(a) + loaded)
-                ratio = drives.drive_loss_ratio(speed, load)
-                matrix[motors] += drives.load_losses(ratio, links.T).T
-            # The slope comes from a probe, so that the drive layer alone knows the friction law.
-            losses, probed = drives.drive_losses(speed + self._probe, load)
-            residual[motors] += drives.joint_effort(losses)
-            slopes = np.abs(probed - losses) * self._slope_scale
-            matrix.ravel()[self._motor_entries] += drives.joint_effort(slopes).ravel()
+                load = self._drives.drive_effort(links.dot(a) + loaded)
+                matrix[motors] += friction.load_slope(speeds, load, links)
+            losses, slope = friction.linearised(speeds, ahead, load)
+            residual[motors] += losses
+            matrix.ravel()[self._motor_entries] += slope.ravel()
             change = self._solve(matrix, residual)[2]
             if math.hypot(*(change * self._precision).tolist()) < 1:
                 return a - change, loaded
-            # Newton's method leaps across the steep part of dry friction and back. From zero
-            # speed it converges, so go no further than to the first drive that reverses.
-            drop = ahead * drives.drive_velocity(change[motors])
-            reverses = (speed * (speed - drop) < 0) & (np.abs(speed) > self._probe[1])
-            share = (speed[reverses] / drop[reverses]).min(initial=1.0)
-            a = a - change * min(share, 1.0 if iteration < _MAX_ITERATIONS // 3 else 0.5)
+            drop = ahead * friction.speeds(change[motors])
+            a = a - change * friction.stride(speeds, drop, iteration)
         return a, loaded
 
     def _link_rows(self, mass: Array) -> Array:

@@ -4,7 +4,8 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from operator import le
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -16,7 +17,7 @@ from dynamics_node.model.loads import Payload, Wrench
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters.root import per_joint
-from dynamics_node.simulation.mechanism import Mechanism
+from dynamics_node.simulation.rigid_mechanism import make_mechanism
 from dynamics_node.simulation.sensors import Sensors
 
 _LONGEST_STEP = 1e-3  # [s]; a longer period is integrated in parts
@@ -55,11 +56,12 @@ class Plant:
         self._delay, self._delay_rest = divmod(round(settings.delay / self._step, 6), 1)
         self._per_command = robot.effort_per_command()
         self._per_reading = robot.effort_from_measurement(np.ones(len(robot.joints)))
+        self._scales = bool((self._per_command != 1).any())
         self._compensates = parameters.hardware_compensation.active
         self._most = np.minimum(
             robot.limits.peak_effort if settings.saturation else np.inf, _LARGEST_EFFORT
         )
-        self._least = -self._most
+        self._peaks = np.broadcast_to(self._most, len(robot.joints)).tolist()
         self._full_effort_speed = self._speed_of_full_effort()
         for name, frame in (("push", settings.push.frame), ("contact", settings.contact.frame)):
             try:
@@ -68,7 +70,8 @@ class Plant:
                 raise ParameterError(f"Parameter 'simulation.{name}.frame': {error}") from error
         push = Wrench(settings.push.force, settings.push.torque, settings.push.frame)
         self._push = (push,) if any(push.force + push.torque) else ()
-        self._mechanism = Mechanism(robot, self._true_body(), initial_positions(robot), self._step)
+        body, pose = self._true_body(), initial_positions(robot)
+        self._mechanism = make_mechanism(robot, body, pose, self._step)
         self.wrenches: Sequence[Wrench] = ()
         self.disturbance: Array | None = None
         self.reset()
@@ -113,7 +116,7 @@ class Plant:
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload at once, as when a part is gripped or dropped."""
         self.robot.set_payload(payload)
-        self._mechanism.body = self._true_body()
+        self._mechanism.set_body(self._true_body())
         if self.braked:
             self.brake()
 
@@ -137,12 +140,15 @@ class Plant:
 
     def effort_of(self, command: ArrayLike) -> Array:
         """Return the joint effort that a command asks for, or raise :class:`InputError`."""
-        shape = self._per_command.shape
-        usual = isinstance(command, np.ndarray) and (command.dtype, command.shape) == (float, shape)
-        values = cast(Array, command)
-        if not (usual and math.hypot(*values.tolist()) < _LARGEST_EFFORT):  # NaN fails this too
-            values = checked("The command", command, *shape).clip(-_LARGEST_EFFORT, _LARGEST_EFFORT)
-        return values * self._per_command
+        scale = self._per_command
+        usual = type(command) is np.ndarray and command.dtype is scale.dtype
+        values: Array = command  # type: ignore[assignment]
+        # NaN fails the last test too.
+        if usual and values.shape == scale.shape and math.hypot(*values.tolist()) < _LARGEST_EFFORT:
+            return values * scale if self._scales else values.copy()
+        values = checked("The command", command, len(scale))
+        values = values.clip(-_LARGEST_EFFORT, _LARGEST_EFFORT)
+        return values * scale
 
     def measure(self) -> Measurement:
         """Return the state as the driver would report it. Encoders sit on the motors."""
@@ -165,15 +171,17 @@ class Plant:
             if self._delay_rest:  # the command changes within this step
                 effort = effort + self._delay_rest * (queue[0] - effort)
         self.braked = False
-        speed = mechanism.velocity[mechanism.motors]
         if self._compensates:
-            pose = mechanism.position[mechanism.motors]
+            pose, speed = mechanism.position[mechanism.motors], mechanism.velocity[mechanism.motors]
             effort = effort + self.robot.compensated_effort(pose, speed)
         effort = drives.drive_effort(effort)
-        if math.hypot(*drives.drive_velocity(speed).tolist()) >= self._full_effort_speed:
-            least, most = drives.effort_range_at(speed)
-            effort = np.minimum(np.maximum(effort, least), most)
-        effort = np.minimum(np.maximum(effort, self._least), self._most)
+        if self._full_effort_speed < math.inf:
+            speed = mechanism.velocity[mechanism.motors]
+            if math.hypot(*drives.drive_velocity(speed).tolist()) >= self._full_effort_speed:
+                least, most = drives.effort_range_at(speed)
+                effort = np.minimum(np.maximum(effort, least), most)
+        if not all(map(le, map(abs, effort.tolist()), self._peaks)):  # quicker than clipping
+            effort = effort.clip(-self._most, self._most)
         self.applied_effort = drives.joint_effort(effort)
         mechanism.advance(self.applied_effort, self._external())
 

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
 from dynamics_node.errors import InputError, ModelError, NoSolutionError, ParameterError
 from dynamics_node.model.loads import Payload, Wrench
 from dynamics_node.model.robot import Robot
+from dynamics_node.simulation.mechanism import Mechanism
 from dynamics_node.simulation.plant import Plant, initial_positions
+from support.coupled import coupled_with_joint_friction
 from support.mujoco_robot import MujocoRobot
 from support.robots import CONFIG, DEMO_HOME, FR3_ARM, FR3_HOME, own_robot, shared_robot
 
@@ -271,3 +274,48 @@ def test_bad_settings_are_named(settings, words):
 def test_a_joint_without_inertia_is_named():
     with pytest.raises(ModelError, match="'axle' moves no inertia"):
         wheel(inertia=0)
+
+
+HARSH_DRIVES = {
+    "plain": {},
+    "bare wrist": {"rotor_inertia": 0.0},
+    "stribeck and offset": {"stribeck_friction": 0.4, "effort_offset": 0.1, "encoder_offset": 0.2},
+    "lossy gears": {"efficiency": 0.8, "backdrive_efficiency": 0.6, "load_friction": 0.05},
+}
+
+
+@pytest.mark.parametrize("drive", HARSH_DRIVES)
+def test_the_quick_mechanism_takes_the_general_ones_steps(drive, monkeypatch):
+    robot = own_robot("demo_arm", effort_source="joint_sensor")
+    values = {f"{j}.{key}": x for j in robot.joints for key, x in HARSH_DRIVES[drive].items()}
+    values[f"{robot.joints[1]}.friction_velocity"] = 0.05
+    robot = robot.with_parameters({f"actuators.{key}": x for key, x in values.items()})
+    quick = Plant(robot)
+    monkeypatch.setattr("dynamics_node.simulation.plant.make_mechanism", Mechanism)
+    general = Plant(robot)
+    assert type(quick._mechanism) is not Mechanism
+    rng, hold = np.random.default_rng(0), robot.gravity_effort(quick.position)
+    for index in range(200):
+        command = hold + 0.1 * robot.limits.peak_effort * np.sin(0.1 * index + np.arange(6))
+        command += rng.normal(0, 0.2, 6) * (index > 100)
+        for plant in (quick, general):
+            if index == 50:
+                plant.set_payload(Payload(0.5, (0.0, 0.02, 0.05)))
+                plant.disturbance = np.full(6, 0.1)
+            plant.step(command)
+        assert_allclose(quick.measure(), general.measure(), rtol=0, atol=1e-7)
+
+
+def test_coupled_joints_keep_their_own_friction():
+    start = [-1.0, 0.5]
+    robot = coupled_with_joint_friction({"simulation.initial_positions": start})
+    effort = robot.gravity_effort(start) + np.array([3.0, -2.0])
+    plant = Plant(robot)
+    run(plant, effort, 300)
+
+    def rates(_, state):
+        return np.append(state[2:], robot.forward_dynamics(state[:2], state[2:], effort))
+
+    exact = solve_ivp(rates, (0, 0.3), [*start, 0, 0], "LSODA", rtol=1e-7, atol=1e-8).y[:2, -1]
+    assert np.abs(exact - start).min() > 0.02
+    assert_allclose(plant.position, exact, rtol=0, atol=2e-4)

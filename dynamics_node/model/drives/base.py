@@ -254,6 +254,30 @@ class Drives(ABC):
             losses += self.drive_loss_ratio(v, load) * load
         return losses
 
+    def loss_slope(self, v: Array, load: Array | None = None) -> Array:
+        """Return the derivative of :meth:`drive_losses` by each drive's own velocity.
+
+        A gear that is less efficient one way has a kink at rest. There, both slopes are averaged.
+        """
+        if not (self._has_dry_friction or self.depends_on_load):
+            return self.viscous_friction + 0 * v
+        side = np.tanh(v / self.friction_velocity)
+        dry, slope = self.coulomb_friction, self.viscous_friction
+        if self._has_stribeck:
+            peak = self.stribeck_friction * np.exp(-((v / self.stribeck_velocity) ** 2))
+            dry, slope = dry + peak, slope - 2 * v / self.stribeck_velocity**2 * peak * side
+        if self.depends_on_load and load is not None:
+            driving = np.heaviside(load * v, 0.5)
+            ratio = driving * self.driving_loss + (1 - driving) * self.backdriven_loss
+            dry = dry + ratio * np.abs(load)
+        result: Array = slope + dry * (1 - side * side) / self.friction_velocity
+        return result
+
+    def load_loss_matrix(self, ratio: Array) -> Array:
+        """Return the matrix that :meth:`load_losses` multiplies the load by, shape (..., n, n)."""
+        per_joint = self.drive_effort(np.eye(len(self.matrix))).T
+        return (self.matrix.T * ratio[..., None, :]) @ per_joint
+
     def load_loss_ratio(self, v: Array, load: Array) -> Array:
         """Return each drive's load-dependent losses over its load, whose sign alone matters."""
         return self.drive_loss_ratio(self.drive_velocity(v), self.drive_effort(load))
