@@ -14,11 +14,11 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from dynamics_node import Trajectory
-from dynamics_node.analysis.feasibility import LIMITS, check
+from dynamics_node.analysis.feasibility import check
 from dynamics_node.report.table import Table
 from support.mujoco_robot import MujocoRobot
 from support.robots import CONFIG, DEMO_HOME, own_robot
-from support.verdicts import Trial, trial
+from support.verdicts import KINDS, Trial, trial
 
 ROBOTS = ("one_link", "two_link", "demo_arm")
 ALLOWED = 1e-3  # by which the dense evaluation may contradict a "feasible"
@@ -42,7 +42,7 @@ def accuracy(trials: Sequence[Trial]) -> bool:
     print(f"highest dense usage among the feasible: {truth[passed].max():.6f}")
     print(f"lowest dense usage among the infeasible: {truth[~passed].min():.6f}")
     print(f"energy, largest error: {max(abs(item.energy_error) for item in trials):.4%}")
-    errors: dict[str, list[float]] = {kind: [] for kind in LIMITS}
+    errors: dict[str, list[float]] = {kind: [] for kind in KINDS}
     for item in trials:
         for (_, kind), error in item.errors().items():
             errors[kind].append(100 * error)

@@ -69,7 +69,7 @@ def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
         counts, curved = _panel_counts(parts, turning, travel, slow, time_step, curve.duration)
         curved |= with_jerk  # jerk can swing where acceleration is all but straight
         two_sided = _steps_after(pieces) | with_jerk
-        cuts = _cuts(robot, pieces, parts, turning, slow)
+        cuts = _cuts(limits, pieces, parts, turning, slow)
         for edges in _edges(counts, cuts, size):
             piece, share, middles, weights = _layout(pieces, edges, curved, two_sided)
             time, state = _states(robot, pieces, piece, share, count)
@@ -211,16 +211,17 @@ def _steps_after(pieces: Pieces) -> Mask:
     return np.append((np.abs(right[:, 1:] - left[:, :-1]) > rounding).any(axis=0), True)
 
 
-def _cuts(robot: Robot, pieces: Pieces, parts: _Parts, turning: Pieces, slow: Mask) -> Array:
+def _cuts(checked: LimitSet, pieces: Pieces, parts: _Parts, turning: Pieces, slow: Mask) -> Array:
     """Return the places at which a panel must end, rising."""
-    limits, drives = robot.limits, robot.drives
+    limits, drives = checked.robot.limits, checked.robot.drives
+    hardest = np.minimum(limits.acceleration, limits.deceleration)
     part, piece = where(slow)
     swing = (turning.high[1][part, piece] - turning.low[1][part, piece]) / pieces.spans[piece]
     abrupt = swing > 0.5 * parts.finest[part]
     places = [
         pieces.extremes(0, limits.lower, limits.upper),
         pieces.extremes(1, -limits.velocity, limits.velocity),
-        pieces.extremes(2, -limits.acceleration, limits.acceleration),
+        pieces.extremes(2, -hardest, hardest),
         turning.reaching(part[abrupt], piece[abrupt], parts.friction),
     ]
     if drives.couples:
@@ -229,6 +230,10 @@ def _cuts(robot: Robot, pieces: Pieces, parts: _Parts, turning: Pieces, slow: Ma
     everywhere, corners = np.arange(len(pieces)), _corner_speeds(drives)
     for index in drives.curves:
         places.append(turning.reaching(np.full_like(everywhere, index), everywhere, corners))
+    low, high = (np.array([x[0], x[1] / pieces.spans]) for x in (pieces.low, pieces.high))
+    for limit in checked.members:
+        if limit.active and (own := limit.cuts(low, high)):
+            places.append(pieces.reaching(*where(own[0]), own[1]))
     return np.sort(np.concatenate(places))
 
 

@@ -168,7 +168,9 @@ class Robot(DriverEfforts):
         if not 0 < scale <= 1:
             raise InputError(f"The scale is {scale:g}. Give one above 0 and at most 1.")
         kinds = [x for x in vars(self.limits) if not x.startswith(("lower", "upper", "approach"))]
-        other = self.with_limits(**{kind: scale * getattr(self.limits, kind) for kind in kinds})
+        factors = dict.fromkeys([*kinds, "approach_gain", "approach_velocity_offset"], scale)
+        factors["approach_deceleration"] = scale**2  # the speed goes with its root
+        other = self.with_limits(**{x: factors[x] * getattr(self.limits, x) for x in factors})
         other.drives = self.drives.derated(scale)
         return other
 

@@ -6,6 +6,7 @@ from dynamics_node.arrays import Array, Indices, Mask, wrapped
 from dynamics_node.errors import TrajectoryError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.limits.jerk import ramping_time
 from dynamics_node.motion.stopping import SHORTEST_STOP, stop_from, straight_stop
 from dynamics_node.motion.trajectory import Trajectory, smooth_spline
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
@@ -79,7 +80,8 @@ def join(
         )
     if speeds.max() > 1e-6:
         coasting = last._replace(acceleration=np.zeros_like(speeds))
-        curve = curve.then(straight_stop(coasting, SHORTEST_STOP))
+        ramps = ramping_time(last.velocity, coasting.acceleration, robot.limits.jerk[columns])
+        curve = curve.then(straight_stop(coasting, max(SHORTEST_STOP, float(ramps.max()))))
     coefficients = np.zeros((len(curve.coefficients), 6, len(robot.joints)))
     coefficients[:, :, columns] = curve.coefficients
     others = Point(*(values.copy() for values in present))

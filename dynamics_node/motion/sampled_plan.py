@@ -4,7 +4,8 @@ A time-optimal plan has steps in acceleration between its points, and a quintic 
 So each joint gets a quadratic spline, whose acceleration steps too: the one that misses the points
 least and changes its acceleration least, within the limits. That is a linear programme. A moving
 average then turns the steps into ramps. It keeps every bound on position, velocity and
-acceleration, as any mean does, and it keeps a straight path straight.
+acceleration, as any mean does, and it keeps a straight path straight. If the plan keeps a limit on
+jerk, so does the fit, and then the shortest average will do.
 """
 
 import math
@@ -17,6 +18,7 @@ from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import CREEP
+from dynamics_node.motion.limits.kinematic import most_deceleration
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters.joint_units import scaled
 
@@ -32,6 +34,7 @@ _INTEGRATION_STEP = 2e-3  # [s]; MoveIt's velocities are up to one step of 1 ms 
 _VELOCITY_WEIGHT = 0.03  # [s]: a miss of 1 rad/s costs as much as one of 0.03 rad
 _VARIATION_WEIGHT = 0.3  # of the spline's third differences
 _INSIDE = 1 - 1e-5  # of a limit, for the solver's tolerance
+_HAIR = 1.05  # of a limit on jerk, for the rounding of the points
 _FIXED = 3  # coefficients at each end, which hold it at rest
 # The solver's time grows faster than the plan, so it takes overlapping stretches.
 _STRETCH, _OVERLAP = 320, 60  # coefficients
@@ -50,6 +53,7 @@ class SampledPlan:
         points: The samples, with rising times, velocities and accelerations.
         slopes: Shape (points - 1, n): the mean velocity from each point to the next.
         bends: Shape (points, n): the mean acceleration around each point; zero at the ends.
+        headings: Shape (points, n): 1 or -1 where a joint keeps its direction around a point.
         haste: How much slower it must run for these and its velocities to keep the limits, >= 1.
     """
 
@@ -64,14 +68,22 @@ class SampledPlan:
         self.slopes = np.diff(points.positions, axis=0) / steps
         bends = 2 * np.diff(self.slopes, axis=0) / (steps[:-1] + steps[1:])
         self.bends = np.pad(bends, ((1, 1), (0, 0)))
-        velocity, acceleration = limits.velocity[columns], limits.acceleration[columns]
+        sides = np.sign(np.pad(self.slopes, ((1, 1), (0, 0)), mode="edge"))
+        self.headings = np.where(sides[:-1] == sides[1:], sides[1:], 0.0)
+        velocity, jerk = limits.velocity[columns], limits.jerk[columns]
+        both = np.array([limits.acceleration, most_deceleration(limits)])[:, columns]
         speed = float((np.abs(np.vstack([self.slopes, self._v])) / velocity).max())
         if robot.drives.couples:
             in_order = np.zeros((2 * len(self._v) - 1, len(robot.joints)))
             in_order[:, columns] = np.vstack([self.slopes, self._v])
             speed = float(robot.allowed.velocity.usage(in_order).max())
-        self.haste = max(1.0, speed, math.sqrt((np.abs(self.bends) / acceleration).max()))
-        self._velocity, self._acceleration = velocity * self.haste, acceleration * self.haste**2
+        most = _by_heading(self.headings * self.bends, both, both.max(axis=0))
+        self.haste = max(1.0, speed, math.sqrt((np.abs(self.bends) / most).max()))
+        self._velocity, self._accelerations = velocity * self.haste, both * self.haste**2
+        # The third differences of a motion are means of its jerk.
+        thirds = (points.times[3:] - points.times[:-3])[:, None] / 3
+        keeps = (np.abs(np.diff(bends, axis=0)) <= _HAIR * jerk * thirds).all()
+        self._jerk = jerk * self.haste**3 if keeps and np.isfinite(jerk).any() else None
 
     @classmethod
     def of(cls, robot: Robot, trajectory: Trajectory) -> "SampledPlan | None":
@@ -148,7 +160,8 @@ class SampledPlan:
 
     def _is_coherent(self) -> bool:
         """Tell whether the velocities and the limits account for the way between the points."""
-        most = np.where(np.isfinite(self._acceleration), self._acceleration, np.abs(self._a).max())
+        most = self._accelerations.max(axis=0)
+        most = np.where(np.isfinite(most), most, np.abs(self._a).max())
         middle, half = (self._v[1:] + self._v[:-1]) / 2, np.abs(np.diff(self._v, axis=0)) / 2
         # Speeding up for half a step and slowing down again adds this much mean velocity.
         reach = most * (self._steps / 4 + _INTEGRATION_STEP)
@@ -162,18 +175,18 @@ class SampledPlan:
     @cached_property
     def _knots(self) -> Array:
         times, q = self.points.times, self.points.positions
-        start = times[0] - self._run_up(times - times[0], q - q[0])
-        end = times[-1] + self._run_up(times[-1] - times, q - q[-1])
+        start = times[0] - self._run_up(times - times[0], q - q[0], self._accelerations[0])
+        end = times[-1] + self._run_up(times[-1] - times, q - q[-1], self._accelerations[1])
         count = max(math.ceil((end - start) / KNOT_STEP), 4)
         step = float(end - start) / count
         return float(start) + step * np.arange(-_FIXED, count + _FIXED + 1)
 
-    def _run_up(self, times: Array, travel: Array) -> float:
+    def _run_up(self, times: Array, travel: Array, acceleration: Array) -> float:
         """Return the time [s] to add at an end, for the travel within ``times`` of that end.
 
         Pilz tests its Cartesian plans by differences, which pass a start that is a little abrupt.
         """
-        way, most = np.abs(travel), np.minimum(self._acceleration, 1e12)
+        way, most = np.abs(travel), np.minimum(acceleration, 1e12)
         top = np.maximum(np.minimum(np.sqrt(2 * way * most), self._velocity), 1e-12)
         lacking = (way / top + top / (2 * most) - times[:, None]).max()
         return max(float(lacking), 0.0) + KNOT_STEP / 2
@@ -181,19 +194,23 @@ class SampledPlan:
     @cached_property
     def _spline(self) -> Array | None:
         """The quadratic spline's coefficients, from the first point; shape (coefficients, n)."""
+        ramped = None if self._jerk is None else self._fitted(self._jerk)
+        return self._fitted(None) if ramped is None else ramped
+
+    def _fitted(self, jerk: Array | None) -> Array | None:
         origin, count = self.points.positions[0], len(self._knots) - 3
         lower, upper = (np.tile(x - origin, (count, 1)) for x in (self._lower, self._upper))
         lower[:_FIXED] = upper[:_FIXED] = 0.0
         lower[-_FIXED:] = upper[-_FIXED:] = self.points.positions[-1] - origin
         for first in range(0, max(count - _OVERLAP, 1), _STRETCH):
             last = min(first + _STRETCH + _OVERLAP, count)
-            if (found := self._fit(first, lower[first:last], upper[first:last])) is None:
+            if (found := self._fit(first, lower[first:last], upper[first:last], jerk)) is None:
                 return None
             settled = last if last == count else first + _STRETCH + _FIXED
             lower[first:settled] = upper[first:settled] = found[: settled - first]
         return lower
 
-    def _fit(self, first: int, lower: Array, upper: Array) -> Array | None:
+    def _fit(self, first: int, lower: Array, upper: Array, jerk: Array | None) -> Array | None:
         """Return the coefficients from ``first`` on, within bounds of shape (coefficients, n)."""
         from scipy import sparse
         from scipy.interpolate import BSpline
@@ -218,15 +235,17 @@ class SampledPlan:
         )
         offsets, steady = points.positions[at] - points.positions[0], np.zeros_like(lower[3:])
         wanted = np.vstack([by_q @ offsets, by_v @ self._v[at], steady])
-        most = np.repeat([self._velocity, self._acceleration], [count - 1, count - 2], axis=0)
+        rates, most = [slope / step, bend / step**2], self._rate_bounds(knots)
+        if jerk is not None:
+            rates.append(twist / step**3)
+            most = np.concatenate([most, np.tile(jerk, (2, count - 3, 1))], axis=1)
         most *= _INSIDE
         # Each miss is the difference of two variables above zero, whose sum is the cost.
         each, spare = sparse.identity(len(wanted)), np.zeros(2 * len(wanted))
-        rates = sparse.vstack([slope / step, bend / step**2])
-        matrix = sparse.bmat([[misses, each, -each], [rates, None, None]], format="csc")
+        matrix = sparse.bmat([[misses, each, -each], *([x, None, None] for x in rates)], "csc")
         found = np.empty_like(lower)
         for j in range(found.shape[1]):
-            rows = (np.append(wanted[:, j], sign * most[:, j]) for sign in (-1, 1))
+            rows = (np.append(wanted[:, j], side) for side in (-most[0, :, j], most[1, :, j]))
             result = milp(
                 np.append(np.zeros(count), spare + 1),
                 constraints=LinearConstraint(matrix, *rows),
@@ -239,3 +258,19 @@ class SampledPlan:
                 return None
             found[:, j] = result.x[:count]
         return found.clip(lower, upper)
+
+    def _rate_bounds(self, knots: Array) -> Array:
+        """Return the most slope and bend of the spline, down and up; shape (2, rows, n)."""
+        times, both = self.points.times, self._accelerations
+        between, middles = (times[1:] + times[:-1]) / 2, (knots[2:-3] + knots[3:-2]) / 2
+        # The fit may turn round a little sooner or later than the plan.
+        around = middles + np.array([[-1.0], [1.0]]) * (knots[1] - knots[0])
+        sides = np.sign([np.interp(around, between, x) for x in self.slopes.T]).T
+        heading = np.trunc(sides.mean(axis=1))
+        bends = [_by_heading(sign * heading, both, both.min(axis=0)) for sign in (-1, 1)]
+        return np.concatenate([np.tile(self._velocity, (2, len(middles) + 1, 1)), bends], axis=1)
+
+
+def _by_heading(along: Array, both: Array, otherwise: Array) -> Array:
+    """Return the bound on speeding up where ``along`` is positive, on slowing where negative."""
+    return np.where(along == 0, otherwise, np.where(along > 0, *both))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from scipy.interpolate import BPoly
+from scipy.interpolate import BPoly, PPoly
 from scipy.spatial import KDTree
 
 from dynamics_node import Trajectory
@@ -73,6 +73,30 @@ def point_to_point(robot, start, goal, scaling=1.0):
     q += start
     q[-1] = goal
     return Plan(Trajectory(robot.joints, times, q, v, a), np.linspace(start, goal, 1000))
+
+
+def jerk_limited(robot, start, goal, step=STEP):
+    """Return the fastest straight move, an S-curve, sampled as from Ruckig."""
+    way, limits = np.subtract(goal, start), robot.limits
+    bounds = (limits.velocity, limits.acceleration, limits.jerk)
+    motion = s_curve(*(1 / np.abs(way / x).max() for x in bounds))
+    times = np.append(np.arange(0, motion.x[-1] - 1e-4, step), motion.x[-1]).round(9)
+    q, v, a = (np.outer(motion(times, order), way) for order in range(3))
+    q += start
+    q[-1], v[-1], a[-1] = goal, 0.0, 0.0
+    return Plan(Trajectory(robot.joints, times, q, v, a), np.linspace(start, goal, 1000))
+
+
+def s_curve(top, push, jerk):
+    """Return the fastest motion from 0 to 1 within these bounds, as a piecewise polynomial."""
+    knee = push**2 / jerk  # the speed from which on the acceleration reaches its bound
+    unpushed = np.cbrt(jerk / 4)
+    top = min(top, unpushed if unpushed < knee else np.sqrt(knee**2 / 4 + push) - knee / 2)
+    push = min(push, np.sqrt(top * jerk))
+    ramp, steady = push / jerk, max(top / push - push / jerk, 0.0)
+    phases = [ramp, steady, ramp, max(1 / top - 2 * ramp - steady, 0.0), ramp, steady, ramp]
+    jerks = jerk * np.array([[1.0, 0, -1, 0, -1, 0, 1]])
+    return PPoly(jerks, np.append(0.0, np.cumsum(phases))).antiderivative(3)
 
 
 def cartesian(robot, start, goal, bulge, top, push):

@@ -16,6 +16,7 @@ from dynamics_node.analysis.sampling import sweep
 from dynamics_node.motion.limits import LimitSet
 from support.mujoco_robot import MujocoRobot
 
+KINDS = LIMITS[: LIMITS.index("braking") + 1]  # support.motion_limits measures the rest
 WINDOW, AMBIENT = 0.01, 25.0
 CURVE_SPEEDS, CURVE_EFFORTS = np.array([0, 0.3, 0.7, 1.5]), np.array([1, 1, 0.6, 0.3])
 
@@ -49,7 +50,7 @@ def trial(xml, joints, seed, *, density=100, braking=False, surplus=1.1):
     grid = _grid_size(loose, trajectory, {"effort_rate", "temperature"})
     plant = MujocoRobot(xml, joints, armature=drives["armature"])
     dense = _Dense(plant, trajectory, drives, int(surplus * density * grid))
-    kinds = [kind for kind in LIMITS if kind != "braking" or braking]
+    kinds = [kind for kind in KINDS if kind != "braking" or braking]
     usage = {kind: 1 / rng.uniform(1.0003, 1.003, len(joints)) for kind in kinds}
     if braking:  # one range serves both, and a stop always ends further out
         del usage["position"]

@@ -15,8 +15,8 @@ from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.limits import REGISTRY, LimitSet, limit_kinds
-from dynamics_node.motion.limits.base import CumulativeLimit, Limit, Peak, units
-from dynamics_node.motion.limits.kinematic import Acceleration, Velocity
+from dynamics_node.motion.limits.base import CumulativeLimit, Limit, Peak, is_stated, units
+from dynamics_node.motion.limits.kinematic import Acceleration, Deceleration, Velocity
 from dynamics_node.motion.limits.motors import MotorLimit
 from dynamics_node.motion.limits.peak_effort import PeakEffort
 from dynamics_node.motion.limits.position import Position
@@ -45,7 +45,8 @@ def check_curve(
     tracked = [
         limit
         for limit in available.members
-        if isinstance(limit, _SUMMARISED) or (limit.kind in kinds and limit.active)
+        if isinstance(limit, _SUMMARISED)
+        or ((limit.kind in kinds or isinstance(limit, Deceleration)) and limit.active)
     ]
     cumulative = {x: PeakTracker([x]) for x in tracked if isinstance(x, CumulativeLimit)}
     direct = [limit for limit in tracked if limit not in cumulative and not limit.implied_by]
@@ -68,11 +69,15 @@ def check_curve(
             trackers[-1].add_chunk(chunk)
 
     excesses = _worst_first((peak for each in trackers for peak in each.excesses()), kinds, tracked)
+    broken = {(peak.limit.kind, peak.joint) for peak in excesses}
+    excesses = [peak for peak in excesses if (peak.limit.moot_past, peak.joint) not in broken]
     tightest: dict[tuple[str, int], Peak] = {}
     for peak in _worst_first((peak for each in trackers for peak in each.peaks()), kinds, tracked):
+        if (peak.limit.moot_past, peak.joint) in broken:
+            continue
         if peak.limit.known[peak.joint] or peak.usage > 1:  # half a check can fail, but never pass
             tightest.setdefault((peak.limit.kind, peak.joint), peak)
-    known = {kind: available[kind].known for kind in limit_kinds() if kind in kinds}
+    known = {kind: available[kind].known for kind in _expected(kinds)}
     unknown = tuple(
         (name, kind) for j, name in enumerate(robot.joints) for kind in known if not known[kind][j]
     )
@@ -110,6 +115,13 @@ def kinds_of(limits: Iterable[str] | None) -> frozenset[str]:
     if unknown := sorted(kinds.difference(every)):
         raise InputError(f"'{unknown[0]}' is no kind of limit. {suggestion(unknown[0], every)}")
     return kinds
+
+
+def _expected(kinds: frozenset[str]) -> list[str]:
+    """Return those that a verdict names if they are unknown: optional ones only if singled out."""
+    optional = {limit.kind for limit in REGISTRY if limit.optional}
+    expected = kinds - optional if kinds > optional else kinds
+    return [kind for kind in limit_kinds() if kind in expected]
 
 
 def _pause(robot: Robot, pause: float | None) -> float:
@@ -151,7 +163,7 @@ def _worst_first(peaks: Iterable[Peak], kinds: frozenset[str], limits: list[Limi
 def _margin(motion: CheckedMotion, peak: Peak) -> Margin:
     limit, joint = peak.limit, motion.robot.joints[peak.joint]
     position, effort = units(motion.robot, joint)
-    unit, left = limit.unit.format(position=position, effort=effort), peak.bound - peak.value
+    unit, left = limit.unit.format(position=position, effort=effort), limit.left(motion, peak)
     values = *limit.stated(motion, peak), unit, left, peak.usage
     return Margin(joint, limit.kind, peak.time, *values, motor=peak.of_motor)
 
@@ -186,6 +198,8 @@ def _summaries(
             windings = np.where(robot.drives.has_thermal_model, found, np.nan)
     highest, negated_lowest = main.largest(Position).reshape(2, -1)
     v, a, effort, power = map(main.largest, (Velocity, Acceleration, PeakEffort, Power))
+    if is_stated(robot.limits, "deceleration"):
+        a = np.maximum(a, main.largest(Deceleration))
     columns = [0.0 - negated_lowest, highest, v, a, effort, motion.rms_effort]
     at_drives = main.largest(DriveEffort) if robot.drives.couples else effort
     current = at_drives / robot.drives.effort_per_ampere

@@ -15,7 +15,12 @@ from dynamics_node.analysis.feasibility.verdict import Verdict, Violation
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import CumulativeLimit
-from dynamics_node.motion.limits.kinematic import Acceleration, Velocity
+from dynamics_node.motion.limits.kinematic import (
+    Acceleration,
+    Deceleration,
+    Velocity,
+    acceleration_bound,
+)
 from dynamics_node.motion.limits.motors import MotorVelocity
 from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.sampled_plan import KNOT_STEP, SampledPlan
@@ -106,18 +111,21 @@ def _worst_point(robot: Robot, plan: SampledPlan) -> Excess | None:
     points = plan.points
     v, a = np.asarray(points.velocities), np.asarray(points.accelerations)
     # At a corner of its path, MoveIt may state a spike that the positions do not bear out.
-    spikes = (np.abs(a) > _HAIR * robot.limits.acceleration).any(axis=1, keepdims=True)
-    stated = Samples(robot, [points.positions, v, np.where(spikes, plan.bends, a)])
+    most = acceleration_bound(robot.limits, plan.headings, a)
+    a = np.where((np.abs(a) > _HAIR * most).any(axis=1, keepdims=True), plan.bends, a)
+    stated = Samples(robot, [points.positions, v, a])
     means = Samples(robot, [points.positions, np.vstack([v[0], plan.slopes]), plan.bends])
+    headed = [Samples(robot, [points.positions, plan.headings, x]) for x in (a, plan.bends)]
+    rounded = {Velocity | MotorVelocity: [stated, means], Acceleration | Deceleration: headed}
     found = []
     for kind in REGISTRY:
         pointwise = not (kind.uses_jerk or kind.implied_by or issubclass(kind, CumulativeLimit))
         if not (pointwise and kind.kind in DECIDING and (limit := kind(robot)).active):
             continue
-        kinematic = isinstance(limit, Velocity | MotorVelocity | Acceleration)
-        for samples in (stated, means) if kinematic else (stated,):
+        own = next((x for other, x in rounded.items() if isinstance(limit, other)), None)
+        for samples in own or [stated]:
             usage = 1 + (np.hstack(limit.values(samples)) - limit.bound) / limit.scale
-            usage[usage <= (_HAIR if kinematic else 1 + limit.tolerance)] = 0.0
+            usage[usage <= (_HAIR if own else 1 + limit.tolerance)] = 0.0
             point, row = np.unravel_index(usage.argmax(), usage.shape)
             if usage[point, row]:
                 joint, time = robot.joints[row % len(robot.joints)], float(points.times[point])

@@ -12,6 +12,8 @@ from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.position import ROUNDING
 
 _CREEP = 3.0  # friction velocities: dry friction has set in, and viscous friction not yet
+_HEADING = 1e-3  # the least share of a path's direction that counts as a joint's motion
+_SWING = 1e-5  # [rad or m] by which a fitted path may pass its points
 
 
 def no_timing_helps(problem: str, cure: str) -> NoSolutionError:
@@ -41,14 +43,25 @@ def require_in_range(robot: Robot, s: Array, q: Array, tolerance: float = 0.0) -
         )
 
 
+def require_reachable(limits: LimitSet, sections: list[PathDynamics]) -> None:
+    """Raise if the path leads a joint on toward an end, where no speed is allowed that way."""
+    (s, q, tangent, _), envelope = _joined(sections), limits.envelope
+    reach = np.where(tangent > 0, envelope.reach_up, envelope.reach_down)
+    beyond = np.where(np.abs(tangent) > _HEADING, np.sign(tangent) * q - reach, 0.0)
+    if beyond.max() > _SWING:
+        place, joint = np.unravel_index(beyond.argmax(), beyond.shape)
+        raise no_timing_helps(
+            f"joint '{limits.robot.joints[joint]}' moves on to {q[place, joint]:.6g}, but its "
+            "approach_velocity limit falls to zero at "
+            f"{np.sign(tangent[place, joint]) * reach[place, joint]:.6g}, "
+            f"{_where(s, q, int(place))}",
+            "Keep the path further from that end.",
+        )
+
+
 def require_enough_effort(limits: LimitSet, sections: list[PathDynamics]) -> None:
     """Raise if a drive or its brake cannot hold a pose of the path, or cannot move on from it."""
-    offsets = np.cumsum([0.0, *(own.s[-1] for own in sections[:-1])])
-    s = np.concatenate([own.s + offset for own, offset in zip(sections, offsets, strict=True)])
-    q, tangent, gravity = (
-        np.concatenate([getattr(own, name) for own in sections])
-        for name in ("q", "tangent", "gravity")
-    )
+    s, q, tangent, gravity = _joined(sections)
     robot, drives, most = limits.robot, limits.robot.drives, limits.standing_effort
     holding = gravity + drives.losses(0 * tangent)
     creeping = gravity + drives.losses(_CREEP * drives.friction_velocity * tangent, gravity)
@@ -96,6 +109,14 @@ def overheating(limits: LimitSet, joint: int, sections: list[PathDynamics]) -> N
 def _name(robot: Robot, joint: int, *, motor: bool) -> str:
     shared = motor and robot.drives.coupled[joint]
     return f"{'the motor of ' if shared else ''}joint '{robot.joints[joint]}'"
+
+
+def _joined(sections: list[PathDynamics]) -> list[Array]:
+    """Return s, q, the tangent and gravity along the whole path."""
+    offsets = np.cumsum([0.0, *(own.s[-1] for own in sections[:-1])])
+    s = np.concatenate([own.s + offset for own, offset in zip(sections, offsets, strict=True)])
+    names = ("q", "tangent", "gravity")
+    return [s, *(np.concatenate([getattr(own, name) for own in sections]) for name in names)]
 
 
 def _where(s: Array, q: Array, place: int) -> str:

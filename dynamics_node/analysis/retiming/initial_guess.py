@@ -11,6 +11,7 @@ from dynamics_node.analysis.retiming.profile import Grid
 from dynamics_node.arrays import Array
 from dynamics_node.errors import ParameterError
 from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.kinematic import path_speed
 from dynamics_node.sizes import check_size
 
 MAX_INTERVALS = 50_000
@@ -72,24 +73,33 @@ def _squared_speed(dynamics: PathDynamics, enough: float) -> Array:
     most = np.minimum(envelope.effort, 3 * envelope.rms_effort)
     room = np.maximum(most - np.abs(dynamics.gravity), 0.2 * most) + 1e-12
 
-    def bound(effort: Array, acceleration: Array) -> Array:
-        usage = np.maximum(np.abs(effort) / room, np.abs(acceleration) / envelope.acceleration)
+    def bound(effort: Array, acceleration: Array, most: Array) -> Array:
+        usage = np.maximum(np.abs(effort) / room, np.abs(acceleration) / most)
         result: Array = 1 / np.maximum(usage.max(axis=1), 1e-30)
         return result
 
-    push = np.minimum(bound(dynamics.inertia, dynamics.tangent), enough)
+    # With its jerk alone limited, a move takes as long as at this steady acceleration.
+    path_jerk = path_speed(dynamics.tangent, envelope.jerk)
+    enough_or_ramped = np.minimum(np.cbrt(dynamics.s[-1] * path_jerk**2 / 16), enough)
+    push, pull = (
+        np.minimum(bound(dynamics.inertia, dynamics.tangent, most), enough_or_ramped)
+        for most in (envelope.acceleration, envelope.deceleration)
+    )
     if np.median(push) > 1e12:
         name = robot.joints[int(np.abs(dynamics.tangent[push.argmax()]).argmax())]
         raise ParameterError(
             f"No limit bounds how fast joint '{name}' may speed up, so there is no fastest timing. "
             f"Set actuators.{name}.max_acceleration, or peak_effort if the joint moves a mass."
         )
-    push = np.minimum(push, 100 * np.median(push))
-    ceiling = np.minimum(dynamics.top_speed**2, bound(dynamics.bending, dynamics.curvature))
+    push, pull = (np.minimum(x, 100 * np.median(x)) for x in (push, pull))
+    either = np.minimum(envelope.acceleration, envelope.deceleration)
+    ceiling = np.minimum(dynamics.top_speed**2, bound(dynamics.bending, dynamics.curvature, either))
     ceiling[[0, -1]] = 0.0
-    gain = np.concatenate([[0.0], (np.diff(dynamics.s) * (push[:-1] + push[1:])).cumsum()])
+    gain, loss = (
+        np.append(0.0, (np.diff(dynamics.s) * (x[:-1] + x[1:])).cumsum()) for x in (push, pull)
+    )
     forward = np.minimum.accumulate(ceiling - gain) + gain
-    backward = np.minimum.accumulate((ceiling + gain)[::-1])[::-1] - gain
+    backward = np.minimum.accumulate((ceiling + loss)[::-1])[::-1] - loss
     x: Array = np.maximum(np.minimum(forward, backward), 1e-30)
     return x
 

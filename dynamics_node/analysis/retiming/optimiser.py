@@ -25,6 +25,7 @@ _SHARES = (1 + np.array([-1, -np.sqrt(3 / 7), 0, np.sqrt(3 / 7), 1])) / 2
 _WEIGHTS = np.array([9, 49, 64, 49, 9]) / 180
 _RAMP_SHARES = np.linspace(0.05, 0.95, 16)  # dry friction sets in within a ramp
 _NEAR_STOP = 1e-3  # of a ramp's time; at the stop itself x is zero
+_BESIDE_TURN = 0.02  # of the way between two places
 _STEP = 1e-5  # relative, for derivatives
 _NEARLY = 0.9  # a limit that has bound stays in the programme down to this usage
 _MAX_STEPS = 60
@@ -57,7 +58,7 @@ class Optimiser:
 
     def __init__(self, limits: LimitSet, grid: Grid) -> None:
         self._grid = grid
-        self._interval, share, weight = _places(grid, limits.needs_jerk)
+        self._interval, share, weight = _places(grid, limits)
         s, stretch = grid.distance(self._interval, share)
         self._ds = weight * stretch
         self._basis = grid.basis(self._interval, share)
@@ -215,7 +216,7 @@ def _set_goal(
     return cost, max(excess)
 
 
-def _places(grid: Grid, needs_jerk: Mask) -> tuple[Indices, Array, Array]:
+def _places(grid: Grid, limits: LimitSet) -> tuple[Indices, Array, Array]:
     """Return interval, share and quadrature weight of the places where limits are imposed."""
     count = len(grid.width)
     interval = np.repeat(np.arange(count), len(_SHARES))
@@ -229,10 +230,13 @@ def _places(grid: Grid, needs_jerk: Mask) -> tuple[Indices, Array, Array]:
     ramp = grid.ramp[interval]
     share = share.clip(_NEAR_STOP * (ramp > 0), 1 - _NEAR_STOP * (ramp < 0))
     # Where a joint turns round, its dry friction flips within a moment: a spike of effort rate.
-    tangent = grid.path(interval, grid.distance(interval, share)[0], 2)[1][:, needs_jerk]
+    # And a limit that goes by the direction needs a place on each side.
+    tangent = grid.path(interval, grid.distance(interval, share)[0], 2)[1]
     flips = (tangent[:-1] * tangent[1:] < 0) & (np.diff(interval) == 0)[:, None]
-    place, joint = np.nonzero(flips)
+    wanted = np.transpose([limits.by_direction, limits.needs_jerk, limits.by_direction])
+    place, joint, side = np.nonzero(flips[:, :, None] & wanted)
     part = tangent[place, joint] / (tangent[place, joint] - tangent[place + 1, joint])
+    part = (part + _BESIDE_TURN * (side - 1)).clip(0, 1)
     turns = share[place] + part * (share[place + 1] - share[place])
     return (
         np.insert(interval, place + 1, interval[place]),

@@ -66,7 +66,8 @@ def slowed_with_reserve(robot: Robot, curve: Curve) -> Curve:
     limits, poses = robot.limits, curve.sample(first_samples(curve)).position
     weight = float(LimitSet.of(robot).standing_effort.usage(robot.body.gravity(poses)).max())
     reserve = float(np.clip((1 - weight) * _SHARE_OF_SPARE, 0.0, _RESERVE))
-    kept = {kind: getattr(limits, kind) for kind in ("velocity", "motor_velocity", "acceleration")}
+    on_motion = ("velocity", "motor_velocity", "acceleration", "deceleration", "jerk")
+    kept = {kind: getattr(limits, kind) for kind in on_motion}
     try:
         return slowed_where_needed(robot.derated(1 - reserve).with_limits(**kept), curve)
     except NoSolutionError:

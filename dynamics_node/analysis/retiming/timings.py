@@ -33,6 +33,7 @@ class Timings:
     def __init__(self, limits: LimitSet, sections: Sequence[Path]) -> None:
         self._robot, self._limits, self._sections = limits.robot, limits, sections
         self._dynamics = [dynamics_along(limits, section) for section in sections]
+        diagnosis.require_reachable(limits, self._dynamics)
         diagnosis.require_enough_effort(limits, self._dynamics)
 
     @classmethod

@@ -14,8 +14,10 @@ from dynamics_node.arrays import Mask
 from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import (
+    approach,
     braking,
     effort_rate,
+    jerk,
     kinematic,
     motors,
     peak_effort,
@@ -37,6 +39,9 @@ REGISTRY: list[type[Limit]] = [
     torque_speed.TorqueSpeed,
     thermal.Temperature,
     *braking.CLASSES,
+    kinematic.Deceleration,
+    *jerk.CLASSES,
+    approach.ApproachVelocity,
 ]
 
 
@@ -68,9 +73,12 @@ class LimitSet:
     @cached_property
     def needs_jerk(self) -> Mask:
         """Shape (n,): which joints have a limit that depends on jerk."""
-        count = len(self.robot.joints)
-        bounds = [np.full(count, np.inf), *(x.bound for x in self.members if x.uses_jerk)]
-        return np.asarray(np.isfinite(np.concatenate(bounds)).reshape(-1, count).any(axis=0))
+        return self._bounded([limit for limit in self.members if limit.uses_jerk])
+
+    @cached_property
+    def by_direction(self) -> Mask:
+        """Shape (n,): which joints have a limit that jumps as they turn round."""
+        return self._bounded([limit for limit in self.members if limit.by_direction])
 
     @cached_property
     def standing_effort(self) -> Region:
@@ -87,3 +95,8 @@ class LimitSet:
         each = (limit.envelope() for limit in self.members)
         unbounded = np.full(len(self.robot.joints), np.inf)
         return Envelope(*(reduce(np.fmin, own, unbounded) for own in zip(*each, strict=True)))
+
+    def _bounded(self, limits: list[Limit]) -> Mask:
+        count = len(self.robot.joints)
+        bounds = [np.full(count, np.inf), *(limit.bound for limit in limits)]
+        return np.asarray(np.isfinite(np.concatenate(bounds)).reshape(-1, count).any(axis=0))

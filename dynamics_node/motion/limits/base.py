@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from dynamics_node.arrays import Array, Mask
+from dynamics_node.model.actuators import Limits
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, Samples, StopStart
@@ -21,7 +22,12 @@ _UNBOUNDED = np.array(np.inf)
 
 
 class Envelope(NamedTuple):
-    """The most that each joint may use, shape (n,), as far as one number can say it."""
+    """The most that each joint may use, shape (n,), as far as one number can say it.
+
+    A joint can move up to ``reach_up`` and down to minus ``reach_down``. At the distance x from
+    either, it may go that way at any speed v with v / approach_gain + v^2 / (2
+    approach_deceleration) <= x.
+    """
 
     acceleration: Array = _UNBOUNDED
     effort: Array = _UNBOUNDED  # at a standstill
@@ -29,6 +35,11 @@ class Envelope(NamedTuple):
     velocity: Array = _UNBOUNDED
     jerk: Array = _UNBOUNDED
     effort_rate: Array = _UNBOUNDED
+    deceleration: Array = _UNBOUNDED
+    reach_up: Array = _UNBOUNDED
+    reach_down: Array = _UNBOUNDED
+    approach_gain: Array = _UNBOUNDED
+    approach_deceleration: Array = _UNBOUNDED
 
 
 @dataclass(frozen=True)
@@ -89,9 +100,13 @@ class Limit(Quantity):
         sentence: What a violation says after the joint's name, of "{value}", "{bound}", "{time}".
         fixed_cause: For a limit whose violations all have the same.
         at_motor: Whether its rows are the drives; in a transmission those are not the joints.
+        optional: Whether most robots have none, so that a verdict does not miss it unless asked.
+        kinematic: Whether its values need no dynamics.
         uses_jerk: Whether its samples need the jerk.
+        by_direction: Whether its value jumps as a joint turns round.
         single_pass: Whether it also applies to a motion that runs only once.
         implied_by: Kinds that, if a motion keeps them and ends at rest, spare it this check.
+        moot_past: A kind whose violation says all that this one would of the same joint.
         thermal: Whether the retimer meets it over the whole cycle, by ``Envelope.rms_effort``.
         bounds_stop_along: Whether slowing a curve's clock down can break it.
         falls_with_speed: Whether it leaves a moving joint less effort; see :meth:`effort_at`.
@@ -103,9 +118,13 @@ class Limit(Quantity):
     sentence: str
     fixed_cause: Cause = ("speed", True)
     at_motor = False
+    optional = False
+    kinematic = False
     uses_jerk = False
+    by_direction = False
     single_pass = True
     implied_by: frozenset[str] = frozenset()
+    moot_past = ""
     thermal = False
     bounds_stop_along = False
     falls_with_speed = False
@@ -129,9 +148,21 @@ class Limit(Quantity):
         """Return a peak's value and bound as a verdict states them."""
         return (peak.value, peak.bound) if peak.sign > 0 else (0.0 - peak.value, 0.0 - peak.bound)
 
+    def left(self, motion: CheckedMotion, peak: Peak) -> float:
+        """Return a peak's margin, in the unit of :meth:`stated`."""
+        return peak.bound - peak.value
+
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
         """Return why a stretch is past the bound."""
         return self.fixed_cause
+
+    def cuts(self, low: Array, high: Array) -> tuple[Mask, Array] | None:
+        """Return in which pieces the check needs samples at certain velocities, if in any.
+
+        ``low`` and ``high``, shape (2, n, pieces), bound position and velocity. The result has
+        shapes (n, pieces) and (n, velocities).
+        """
+        return None
 
     def envelope(self) -> Envelope:
         """Return its rough bounds, which a stream keeps and from which the retimer starts."""
@@ -162,6 +193,11 @@ class Limit(Quantity):
     def longest_stop(robot: Robot, state: Point) -> float:
         """Return the most time [s] for a straight stop from one state; it overrules the least."""
         return np.inf
+
+    @staticmethod
+    def doubts_stop(robot: Robot, state: Point, duration: float) -> bool:
+        """Tell whether a straight stop of this ``duration`` [s] must be sampled to be sure."""
+        return False
 
 
 class MagnitudeLimit(Limit):
@@ -210,6 +246,12 @@ class CumulativeLimit(Limit):
     def finish(self, motion: CheckedMotion) -> Series:
         """Yield the values that depend on the whole motion."""
         yield from ()
+
+
+@lru_cache(maxsize=64)
+def is_stated(limits: Limits, *names: str) -> bool:
+    """Tell whether any joint has one of these limits; cheap enough for every control cycle."""
+    return any(np.isfinite(getattr(limits, name)).any() for name in names)
 
 
 def units(robot: Robot, joint: str) -> tuple[str, str]:

@@ -6,7 +6,8 @@ Each joint slows down evenly under a constant effort B, from its brake or its mo
 
 p is the momentum that the joint must take up: M_jj |v_j|, plus whatever the other joints push
 along. The load is gravity halfway through the stop, and Coriolis effort where that hinders.
-Friction would help and is not counted on. For one link this is I v^2 / (2 (B +- g)).
+Friction would help and is not counted on. For one link this is I v^2 / (2 (B +- g)). Under a limit
+on jerk, the motors ramp up to that deceleration from the acceleration that the joint has.
 """
 
 import numpy as np
@@ -15,11 +16,13 @@ from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import Cause, Limit, Peak
+from dynamics_node.motion.limits.kinematic import most_deceleration
 from dynamics_node.motion.limits.position import ROUNDING, RangeLimit
 from dynamics_node.motion.limits.samples import CheckedMotion, Samples
 
 _ENDLESS = 2 * np.pi  # [rad or m]; stands in for the range of a joint that has none
 _ABSURD_SPEED = 1e3  # [rad/s or m/s]; the search for a braking speed starts below it
+_TINY = 1e-20
 
 
 class BrakeHold(Limit):
@@ -108,10 +111,19 @@ class MotorStop(_Stop):
         "would run on to {value} if its motor stopped it at {time}, so braking overshoots its "
         "position limit of {bound}"
     )
-    implied_by = frozenset({"acceleration", "peak_effort"})
+    implied_by = frozenset({"acceleration", "deceleration", "peak_effort"})
 
     def __init__(self, robot: Robot) -> None:
-        super().__init__(robot, robot.allowed.effort, robot.limits.acceleration)
+        super().__init__(robot, robot.allowed.effort, most_deceleration(robot.limits))
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return where the stop ends, and that negated."""
+        end, jerk = super().values(samples)[0], self.robot.limits.jerk
+        if (ramped := np.isfinite(jerk)).any():
+            q, v, a = (x[:, ramped] for x in samples.state[:3])
+            hardest = (v * v + _TINY) / (2 * np.abs(end[:, ramped] - q) + _TINY**2)
+            end[:, ramped] = q + _ramped_distance(v, a, hardest, jerk[ramped])
+        return [end, -end]
 
 
 CLASSES = (BrakeHold, BrakeStop, MotorStop)
@@ -150,3 +162,16 @@ def stopping_distance(
     # A joint that does not stop has no halfway pose, and the pose should not jump as it gives out.
     halfway = q + np.clip(first / 2, -0.5, 0.5)
     return distance(body.gravity(halfway))
+
+
+def _ramped_distance(v: Array, a: Array, hardest: Array, jerk: Array) -> Array:
+    """Return how far each joint goes on if its braking ramps up to ``hardest``; signed like v.
+
+    It brakes until it turns round, and need not ease off before: that is all a range asks for.
+    """
+    direction, speed = np.sign(v), np.abs(v)
+    gain = np.maximum(direction * a, -hardest)
+    ramp = np.minimum(gain + hardest, gain + np.sqrt(gain * gain + 2 * jerk * speed)) / jerk
+    left = speed + ramp * (gain - ramp * jerk / 2)
+    distance: Array = ramp * (speed + ramp * (gain / 2 - ramp * jerk / 6)) + left**2 / (2 * hardest)
+    return direction * distance

@@ -10,28 +10,14 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.limits.base import (
-    Cause,
-    CumulativeLimit,
-    Envelope,
-    Limit,
-    MagnitudeLimit,
-    Peak,
-    Series,
-)
+from dynamics_node.motion.limits.base import Cause, Envelope, Limit, MagnitudeLimit, Peak
+from dynamics_node.motion.limits.jerk import ramping_time
 from dynamics_node.motion.limits.peak_effort import STOP_SHARE
-from dynamics_node.motion.limits.samples import (
-    TICK,
-    CheckedMotion,
-    Chunk,
-    Samples,
-    StopStart,
-    main_term,
-)
+from dynamics_node.motion.limits.samples import TICK, CheckedMotion, Samples, StopStart, main_term
+from dynamics_node.motion.limits.steps import StepLimit
 
 _STILL = 1e-12  # [rad/s or m/s]; below this, rounding decides the sign
 _SIGN_CHANGE = 0.005  # [s] at the most effort rate: a load within this is about to change sign
-_ROUNDING = 1e-9  # [s]; steps a whole window apart do not overlap
 
 
 class EffortRate(MagnitudeLimit):
@@ -100,12 +86,7 @@ class EffortRate(MagnitudeLimit):
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
         """Return the T from which on the first rate, 6 M v / T^2 + 4 M a / T, fits."""
         most, start = STOP_SHARE * robot.limits.effort_rate, start.at_drives(robot.drives)
-        along = start.momentum * start.inertial >= 0
-        v_part, a_part = 6 * np.abs(start.momentum) / most, 2 * np.abs(start.inertial) / most
-        # Against each other the two cancel, unless M a outweighs M v and too much of it is left.
-        square = a_part**2 + np.where(along, v_part, -v_part)
-        time: Array = np.where(square >= 0, a_part + np.sqrt(np.abs(square)), np.sqrt(v_part))
-        return time
+        return ramping_time(start.momentum, start.inertial, most)
 
 
 def _friction_rate(
@@ -146,39 +127,17 @@ class LoadReversal(Limit):
         return [-np.abs(self.robot.drives.drive_effort(samples.load))]
 
 
-class EffortSteps(CumulativeLimit):
-    """The rate that steps in acceleration ask for. Steps whose windows overlap add up."""
+class EffortSteps(StepLimit):
+    """The rate that steps in acceleration ask for."""
 
     kind = "effort_rate"
     unit = "{effort}/s"
     sentence = "steps its effort by {value} at {time}, over its effort_rate of {bound}"
-    fixed_cause = ("step", True)
     at_motor = True
 
-    def __init__(self, robot: Robot) -> None:
-        super().__init__(robot)
-        self.bound = robot.limits.effort_rate
-        self._times = np.empty(0)  # of the steps that are still being spread
-        self._sizes = np.empty((0, len(robot.joints)))
-
-    def add(self, chunk: Chunk) -> Series:
-        """Yield the rates of the chunk's steps, each of which is two samples at the same time."""
-        samples, window = chunk.samples, self.robot.parameters.check.step_window
-        before = np.flatnonzero(np.diff(samples.time) == 0)
-        sizes = samples.drive_effort[before + 1] - samples.drive_effort[before]
-        real = (np.abs(sizes) > 1e-9 * self.scale * window).any(axis=1)
-        if not real.any():
-            return
-        new = samples.time[before[real]]
-        times, sizes = np.concatenate([self._times, new]), np.vstack([self._sizes, sizes[real]])
-        sums = np.vstack([np.zeros_like(sizes[0]), np.cumsum(sizes, axis=0)])
-        oldest = times.searchsorted(new - window + _ROUNDING)
-        rate = np.abs(sums[-len(new) :] - sums[oldest]) / window
-        self._times, self._sizes = times[oldest[-1] :], sizes[oldest[-1] :]
-        # Each rate lasts until the next step, or else drops to nothing at the end of its window.
-        until = np.minimum(new + window, np.append(new[1:], np.inf))
-        moments = np.column_stack([new, new, until, until]).ravel()
-        yield moments, (rate.T[:, :, None] * [0.0, 1.0, 1.0, 0.0]).reshape(-1, len(moments)).T
+    def level(self, samples: Samples) -> Array:
+        """Return each drive's effort."""
+        return samples.drive_effort
 
 
 CLASSES = (EffortRate, LoadReversal, EffortSteps)

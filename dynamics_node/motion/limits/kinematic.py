@@ -1,16 +1,18 @@
-"""The limits on each joint's velocity and acceleration."""
+"""The limits on each joint's velocity, acceleration and deceleration."""
 
 import math
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.model.actuators import Limits
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Point
-from dynamics_node.motion.limits.base import Envelope, Limit, MagnitudeLimit
+from dynamics_node.motion.limits.base import Envelope, Limit, MagnitudeLimit, is_stated
 from dynamics_node.motion.limits.samples import Samples, StopStart
 
 _ROUNDING = 1e-8  # of a velocity limit
+_STILL = 1e-6  # [rad/s or m/s]; below this, rounding decides the direction
 
 
 class Velocity(MagnitudeLimit):
@@ -19,6 +21,7 @@ class Velocity(MagnitudeLimit):
     kind = "velocity"
     unit = "{position}/s"
     sentence = "moves at {value} at {time}, over its velocity limit of {bound}"
+    kinematic = True
     exponent = 2.0  # the retimer works with the square of the speed
     constraint = Limit.constraint  # the top speed says it all
     bounds_stop_along = False  # a stop is never faster than the motion that it ends
@@ -55,24 +58,83 @@ def longest_fade(velocity: Array, acceleration: Array, limit: Array) -> float:
 
 
 class Acceleration(MagnitudeLimit):
-    """|a| <= max_acceleration."""
+    """|a| <= max_acceleration, except while a joint that has a max_deceleration slows down."""
 
     kind = "acceleration"
     unit = "{position}/s²"
     sentence = "accelerates by {value} at {time}, over its acceleration limit of {bound}"
+    kinematic = True
 
     def value(self, samples: Samples) -> Array:
-        """Return a."""
-        return samples.a
+        """Return a, or zero where it is :class:`Deceleration`'s."""
+        if not is_stated(self.robot.limits, "deceleration"):
+            return samples.a
+        return np.where(_is_slowing(self.robot.limits, samples.v, samples.a), 0.0, samples.a)
+
+    def constraint(self, samples: Samples) -> list[Array]:
+        """Bound a from both sides, or only along the motion."""
+        if not is_stated(self.robot.limits, "deceleration"):
+            return self.both_ways(samples.a)
+        along, against = self.both_ways(_along(samples))
+        return [along, against[:, np.isinf(self.robot.limits.deceleration[self.known])]]
 
     def envelope(self) -> Envelope:
-        """Return the bound."""
-        return Envelope(acceleration=self.bound)
+        """Return the bound, and that on slowing down."""
+        return Envelope(acceleration=self.bound, deceleration=most_deceleration(self.robot.limits))
 
     @staticmethod
     def shortest_stop(robot: Robot, start: StopStart) -> Array:
-        """Return the T whose peak deceleration is the limit."""
-        return braking_time(start.v, start.a, robot.limits.acceleration)
+        """Return the T whose peak deceleration is the limit on that."""
+        return braking_time(start.v, start.a, most_deceleration(robot.limits))
+
+
+class Deceleration(MagnitudeLimit):
+    """|a| <= max_deceleration while a v < 0."""
+
+    kind = "deceleration"
+    unit = Acceleration.unit
+    sentence = "slows down by {value} at {time}, over its deceleration limit of {bound}"
+    optional = kinematic = by_direction = True
+
+    def value(self, samples: Samples) -> Array:
+        """Return a where this limit holds, and else zero."""
+        return np.where(_is_slowing(self.robot.limits, samples.v, samples.a), samples.a, 0.0)
+
+    def constraint(self, samples: Samples) -> list[Array]:
+        """Bound a against the motion."""
+        return self.both_ways(_along(samples))[1:]
+
+    def cuts(self, low: Array, _high: Array) -> tuple[Mask, Array]:
+        """Cut on both sides of each reversal, where one limit hands over to the other."""
+        pieces = np.broadcast_to(self.known[:, None], low.shape[1:])
+        return pieces, np.tile([-2 * _STILL, 2 * _STILL], (len(self.known), 1))
+
+    @staticmethod
+    def doubts_stop(robot: Robot, _state: Point, _duration: float) -> bool:
+        """Doubt any: a joint may turn round in it, and then has the other limit."""
+        return is_stated(robot.limits, "deceleration")
+
+
+def most_deceleration(limits: Limits) -> Array:
+    """Return the bound on |a| while each joint slows down; shape (n,)."""
+    if not is_stated(limits, "deceleration"):
+        return limits.acceleration
+    return np.where(np.isfinite(limits.deceleration), limits.deceleration, limits.acceleration)
+
+
+def acceleration_bound(limits: Limits, v: Array, a: Array) -> Array:
+    """Return the bound on |a| that holds in each state; arrays have shape (..., n)."""
+    return np.where(_is_slowing(limits, v, a), limits.deceleration, limits.acceleration)
+
+
+def _is_slowing(limits: Limits, v: Array, a: Array) -> Mask:
+    """Tell where max_deceleration holds. At rest the larger limit does: both sides have samples."""
+    at_rest = limits.deceleration > limits.acceleration
+    return np.isfinite(limits.deceleration) & np.where(np.abs(v) > _STILL, v * a < 0, at_rest)
+
+
+def _along(samples: Samples) -> Array:
+    return np.where(samples.v < 0, -samples.a, samples.a)
 
 
 def braking_time(v: Array, a: Array, most: Array) -> Array:

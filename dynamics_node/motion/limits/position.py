@@ -32,6 +32,7 @@ class Position(RangeLimit):
     kind = "position"
     sentence = "reaches {value} at {time}, past its position limit of {bound}"
     fixed_cause = ("path", False)
+    kinematic = True
 
     def values(self, samples: Samples) -> list[Array]:
         """Return q and -q."""
