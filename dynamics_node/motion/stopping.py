@@ -1,13 +1,17 @@
 """Bringing a motion to rest in a straight line, within the robot's limits."""
 
+from functools import partial
+
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits import REGISTRY
+from dynamics_node.motion.limits.base import is_stated
 from dynamics_node.motion.limits.peak_effort import STOP_SHARE
 from dynamics_node.motion.limits.samples import StopStart
+from dynamics_node.motion.stop_repair import repaired
 
 SHORTEST_STOP = 0.1  # [s]
 LONGEST_STOP = 5.0  # [s]
@@ -48,9 +52,23 @@ def stop_from(robot: Robot, state: Point) -> Curve:
     much speed or travel, a short piece before it ramps the acceleration down to zero.
 
     This runs in every guarded cycle, so it only estimates efforts: ``STOP_SHARE`` leaves room for
-    the change of pose, and for the friction of a joint that turns round.
+    the change of pose, and for the friction of a joint that turns round. A joint that would break
+    a limit on jerk, deceleration or approach speed brakes in its own time; see ``stop_repair``.
     """
     start = _start(robot, state)
+    stop = _all_together(robot, state, start)
+    if not is_in_doubt(robot, state, stop):
+        return stop
+    unhurried = straight_stop(state, float(_shortest(robot, start, SHORTEST_STOP)))
+    return repaired(robot, state, stop, unhurried, partial(_most_jerk, robot, state))
+
+
+def is_in_doubt(robot: Robot, state: Point, stop: Curve) -> bool:
+    """Tell whether a stop may break a limit that choosing its duration cannot ensure."""
+    return any(limit.doubts_stop(robot, state, stop) for limit in REGISTRY)
+
+
+def _all_together(robot: Robot, state: Point, start: StopStart) -> Curve:
     duration, squeeze = _timing(robot, state, start)
     if squeeze > 1 and state.acceleration.any():
         ramp, level = _ramp(robot, state, start)
@@ -72,6 +90,17 @@ def _shortest(robot: Robot, start: StopStart, least: float) -> Array:
     times = [own for limit in REGISTRY if (own := limit.shortest_stop(robot, start)) is not None]
     needed: Array = np.maximum.reduce(np.concatenate(times, -1), -1, initial=least)
     return np.minimum(needed, LONGEST_STOP)
+
+
+def _most_jerk(robot: Robot, state: Point) -> Array:
+    """Return the jerk that each joint may use by itself, for the limits on rates; shape (n,)."""
+    if not is_stated(robot.limits, "effort_rate"):
+        return robot.limits.jerk
+    unit = np.eye(len(state.position))
+    alone = _start(robot, Point(state.position + 0 * unit, 0 * unit, unit))
+    # A straight stop takes a unit of acceleration away with a jerk of 4 / T.
+    time = _shortest(robot, alone, 0.0)
+    return np.minimum(4 / np.maximum(time, 1e-9), robot.limits.jerk)
 
 
 def _timing(robot: Robot, state: Point, start: StopStart) -> tuple[float, float]:

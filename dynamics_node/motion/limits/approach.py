@@ -17,7 +17,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Point
+from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits.base import Cause, Envelope, Limit, Peak, is_stated
 from dynamics_node.motion.limits.kinematic import path_speed
 from dynamics_node.motion.limits.position import ROUNDING, Position
@@ -30,6 +30,7 @@ STANDING = 1e-3  # [rad/s]; so slow a joint may be anywhere
 _SIDES = np.array([1.0, -1.0])[:, None, None]  # toward the upper end, and the lower
 _LEVELS = STANDING * 2.0 ** np.arange(14)  # speeds between which the usage is close to a parabola
 _NEAR = 0.25  # the usage from which on a piece is cut at those
+_NOISE = 1e-6  # [rad/s or m/s]
 
 
 class ApproachVelocity(Limit):
@@ -106,11 +107,12 @@ class ApproachVelocity(Limit):
         return np.minimum(speed, path_speed(tangent, np.where(tangent > 0, *self.allowed(q))))
 
     @staticmethod
-    def doubts_stop(robot: Robot, state: Point, duration: float) -> bool:
+    def doubts_stop(robot: Robot, state: Point, stop: Curve) -> bool:
         """Tell whether the stop's top speed might be too much for where it ends."""
         limits = robot.limits
         if not is_stated(limits, "approach_gain", "approach_deceleration"):
             return False
+        duration = stop.end
         ends = (limits.lower, limits.upper, limits.approach_lower, limits.approach_upper)
         rules = limits.approach_gain, limits.approach_deceleration, limits.approach_velocity_offset
         for q, v, a, lower, upper, own_lower, own_upper, gain, braking, offset in zip(
@@ -122,7 +124,7 @@ class ApproachVelocity(Limit):
                 q - (lower if own_lower == -math.inf else own_lower),
             )
             needed = max(speed / gain, (speed + offset) ** 2 / (2 * braking))
-            if speed and needed and room - speed * duration < needed:
+            if speed > _NOISE and needed and room - speed * duration < needed:
                 return True
         return False
 

@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.actuators import Limits
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Point
+from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, Samples, StopStart
 
 # A violation's cause, and whether slowing down helps.
@@ -195,8 +195,8 @@ class Limit(Quantity):
         return np.inf
 
     @staticmethod
-    def doubts_stop(robot: Robot, state: Point, duration: float) -> bool:
-        """Tell whether a straight stop of this ``duration`` [s] must be sampled to be sure."""
+    def doubts_stop(robot: Robot, state: Point, stop: Curve) -> bool:
+        """Tell whether a straight stop may break it, and so must be sampled; in every cycle."""
         return False
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Point
+from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits.base import Envelope, MagnitudeLimit, is_stated
 from dynamics_node.motion.limits.samples import Samples, StopStart
 from dynamics_node.motion.limits.steps import StepLimit
@@ -38,9 +38,13 @@ class Jerk(MagnitudeLimit):
         return ramping_time(start.v, start.a, limits.jerk) if is_stated(limits, "jerk") else None
 
     @staticmethod
-    def doubts_stop(robot: Robot, _state: Point, _duration: float) -> bool:
-        """Doubt any: a position or velocity limit may have cut it short."""
-        return is_stated(robot.limits, "jerk")
+    def doubts_stop(robot: Robot, _state: Point, stop: Curve) -> bool:
+        """Tell whether a limit on position or velocity has cut it too short."""
+        if not is_stated(robot.limits, "jerk"):
+            return False
+        first = 6 * stop.coefficients[:, 3]
+        last = first + 24 * stop.coefficients[:, 4] * np.diff(stop.breaks)[:, None]
+        return bool((np.abs((first, last)) > (1 + 1e-9) * robot.limits.jerk).any())
 
 
 class AccelerationSteps(StepLimit):

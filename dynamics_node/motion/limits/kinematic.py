@@ -7,7 +7,7 @@ import numpy as np
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.actuators import Limits
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Point
+from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits.base import Envelope, Limit, MagnitudeLimit, is_stated
 from dynamics_node.motion.limits.samples import Samples, StopStart
 
@@ -110,9 +110,15 @@ class Deceleration(MagnitudeLimit):
         return pieces, np.tile([-2 * _STILL, 2 * _STILL], (len(self.known), 1))
 
     @staticmethod
-    def doubts_stop(robot: Robot, _state: Point, _duration: float) -> bool:
-        """Doubt any: a joint may turn round in it, and then has the other limit."""
-        return is_stated(robot.limits, "deceleration")
+    def doubts_stop(robot: Robot, state: Point, stop: Curve) -> bool:
+        """Tell whether it is cut short, or a joint turns round and meets the other limit."""
+        if not is_stated(limits := robot.limits, "deceleration"):
+            return False
+        (_, v, a), most = state, most_deceleration(limits)
+        turns = (v * a <= 0) & (np.abs(a) * stop.end > 3 * np.abs(v))
+        hard = np.abs(a) > np.where(turns, np.minimum(limits.acceleration, most), 2 * most)
+        hurried = len(stop.breaks) > 2 or braking_time(v, a, most).max() > stop.end
+        return bool(hurried or hard.any())
 
 
 def most_deceleration(limits: Limits) -> Array:

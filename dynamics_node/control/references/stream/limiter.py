@@ -21,11 +21,11 @@ from dynamics_node.control.references.stream.bounds import Bounds
 from dynamics_node.control.references.stream.playout import Playout
 from dynamics_node.control.references.stream.timeline import Row
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.joint_stops import quickest_stop
 
 _GAIN = 40.0  # [1/s], the most for k
 _GAIN_TIMES_STEP = 0.2  # the most for k dt
 _BRAKING = 0.5  # of the bound on acceleration; the rest is for a bound that falls meanwhile
-_SHORTEST = 1e-3  # [s] of a stop
 
 
 class Limiter:
@@ -101,26 +101,4 @@ class Limiter:
 
     def stop(self, start: Point) -> Curve:
         """Return each joint's quickest stop within the bounds; it starts at zero."""
-        (q, v, a), (_, hardest, jerk, _) = start, self.bounds
-        side = np.where(v + a * np.abs(a) / (2 * jerk) < 0, -1.0, 1.0)
-        reach = np.maximum(side * v * jerk + a * a / 2, 0.0)
-        peak = np.maximum(np.minimum(hardest, np.sqrt(reach)), np.maximum(-side * a, 1e-12))
-        phases = np.maximum([side * a + peak, reach / peak - peak, peak], 0.0) / jerk
-        switches = phases.cumsum(axis=0)  # (3, n): into, along and out of the peak deceleration
-        breaks = np.unique([0.0, _SHORTEST, *switches.ravel()])
-        steps, middles = np.diff(breaks)[:, None], (breaks[:-1, None] + breaks[1:, None]) / 2
-        j = (
-            side
-            * jerk
-            * (1.0 * (middles > switches[1]) - (middles > switches[2]) - (middles < switches[0]))
-        )
-        a = a + _before(j * steps)
-        v = v + _before(steps * (a + steps * j / 2))
-        q = q + _before(steps * (v + steps * (a / 2 + steps * j / 6)))
-        return Curve(breaks, np.stack([q, v, a / 2, j / 6, 0 * j, 0 * j], axis=1))
-
-
-def _before(steps: Array) -> Array:
-    """Return, for each row, the sum of the rows before it."""
-    sums: Array = steps.cumsum(axis=0) - steps
-    return sums
+        return quickest_stop(start, self.bounds.acceleration, self.bounds.jerk)
