@@ -43,6 +43,8 @@ class _Excess:
         for limit in self._limits:
             values = np.hstack(limit.values(samples))
             over = (values.max(axis=0) - np.maximum(values[0], limit.bound)) / limit.scale
+            if limit.at_motor:  # any joint of its transmission may be the cause
+                over = np.where(self._robot.drives.coupled, over.max(), over)
             weight = _RANGE_FIRST if limit.kind == Position.kind else 1.0
             shares.append(weight * (over - limit.tolerance))
         worst: Array = np.concatenate(shares).reshape(-1, stop.width).max(axis=0)

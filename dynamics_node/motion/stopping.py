@@ -57,15 +57,10 @@ def stop_from(robot: Robot, state: Point) -> Curve:
     """
     start = _start(robot, state)
     stop = _all_together(robot, state, start)
-    if not is_in_doubt(robot, state, stop):
+    if not any(limit.doubts_stop(robot, state, stop) for limit in REGISTRY):
         return stop
     unhurried = straight_stop(state, float(_shortest(robot, start, SHORTEST_STOP)))
     return repaired(robot, state, stop, unhurried, partial(_most_jerk, robot, state))
-
-
-def is_in_doubt(robot: Robot, state: Point, stop: Curve) -> bool:
-    """Tell whether a stop may break a limit that choosing its duration cannot ensure."""
-    return any(limit.doubts_stop(robot, state, stop) for limit in REGISTRY)
 
 
 def _all_together(robot: Robot, state: Point, start: StopStart) -> Curve:

@@ -251,6 +251,8 @@ class Jog(ReferenceSource):
         singular, _ = _way(directions.values - _NEAREST, falling, norm)
         limited, joint = _way(np.where(joints > 0, room[1], room[0]), np.abs(joints), norm)
         stoppable = bounds.stoppable(joints, min(singular, limited))
+        if (haste := self._posture.haste(joints)) * min(cruise, stoppable) > 1:
+            return 1 / haste, _JOINT_LIMIT.format(robot.joints[joint])
         if cruise <= stoppable:
             return cruise, _JOINT_SPEED
         reason = _SINGULAR if singular < limited else _JOINT_LIMIT.format(robot.joints[joint])
@@ -260,8 +262,8 @@ class Jog(ReferenceSource):
         """Return the acceleration of the spare joints, from the velocity they want and have."""
         bounds = self._bounds
         way, _ = _way(np.where(wanted > 0, room[1], room[0]), np.abs(wanted), 1e-3)
-        haste = max(largest(wanted / bounds.fastest) / _FOR_POSTURE, 1.0)
-        share = min(bounds.stoppable(wanted, _FOR_POSTURE * way), 1 / haste)
+        haste = max(largest(wanted / bounds.fastest), self._posture.haste(wanted)) / _FOR_POSTURE
+        share = min(bounds.stoppable(wanted, _FOR_POSTURE * way), 1 / max(haste, 1.0))
         change = bounds.rate * (share * wanted - present)
         return change / max(largest(change / bounds.gentle) / _FOR_POSTURE, 1.0)
 

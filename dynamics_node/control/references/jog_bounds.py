@@ -34,6 +34,7 @@ class JogBounds:
     def __init__(self, robot: Robot) -> None:
         self._robot, self._stream = robot, StreamBounds(robot)
         self._age, self.posture_overloads = math.inf, False
+        self._most = np.minimum(robot.limits.acceleration, robot.limits.deceleration)
 
     def due(self, dt: float) -> bool:
         """Let ``dt`` [s] pass, and tell whether it is time for :meth:`review`."""
@@ -49,7 +50,7 @@ class JogBounds:
         velocity, self._hardest, self._jerk, self.overloaded = bounds
         task, limits = robot.parameters.task, robot.limits
         self.fastest: Array = _between(velocity, _TINY, SHARE * limits.velocity)
-        asked = np.minimum(SHARE * limits.acceleration, 2 * joint_speed(task) / task.ramp_time)
+        asked = np.minimum(SHARE * self._most, 2 * joint_speed(task) / task.ramp_time)
         self.gentle: Array = np.minimum(asked, _PLANNED * self._hardest)
         self.rate = min(following_rate(dt), 1 / largest(self.gentle / self._jerk))
 
@@ -73,7 +74,7 @@ class JogBounds:
         down, up = np.minimum(np.minimum(rate / 4 * room, np.sqrt(hardest * room)), limits.velocity)
         a = a / max(largest(a / hardest), 1.0)
         a = _between(a, -rate * (down + v), rate * (up - v))
-        a = _between(a, -limits.acceleration, limits.acceleration)
+        a = _between(a, -self._most, self._most)
         return _between(a, before - self._jerk * dt, before + self._jerk * dt)
 
 

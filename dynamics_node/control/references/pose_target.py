@@ -12,11 +12,11 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.control.references.jog import Jog, TwistCommand
+from dynamics_node.control.references.pose_bounds import PoseBounds
 from dynamics_node.control.references.pose_stream import PoseStream
 from dynamics_node.control.references.posture import (
     LIMIT_RATE,
     LONGEST_STEP,
-    SHARE,
     Posture,
     following_rate,
     joint_speed,
@@ -58,8 +58,6 @@ class PoseReferenceGenerator(ReferenceSource):
         self.rows: Indices | slice = slice(6) if len(rows) == 6 else rows  # a slice is quicker
         self._counts = None if len(rows) == 6 else np.isin(np.arange(6), rows).astype(np.float64)
         self._spare = len(robot.joints) > len(rows)
-        self._hardest = SHARE * robot.limits.acceleration
-        self._limited = bool(np.isfinite(self._hardest).any())
         self.pose: Array = np.eye(4)
         self.twist = self.acceleration = np.zeros(6)
         self.forget()
@@ -113,7 +111,8 @@ class PoseReferenceGenerator(ReferenceSource):
         """Move on by one state, and return the reference."""
         if self._point is None:
             self._point, self._time = Point.at_rest(state.position), state.time
-            self._posture = Posture(self._robot, state.position)
+            self._bounds = bounds = PoseBounds(self._robot)
+            self._posture = Posture(self._robot, state.position, bounds.following, bounds.braking)
             self._twist: Array = np.zeros(6)
         point = self._command and self._jogged(self._command, self._point, state)
         self._point, self._time = point or self._approached(self._point, state.dt), state.time
@@ -142,7 +141,7 @@ class PoseReferenceGenerator(ReferenceSource):
         before, v = v, v + a * dt
         q = q + (before + v) * (0.5 * dt)
         self.pose, jacobian, drift = robot.body.frame_motion(q, v, robot.tool_frame)
-        following = following_rate(dt)
+        following = min(following_rate(dt), self._bounds.following)
         if self._stream is not None:
             self._stream.advance(elapsed)
             self._target = self._stream.target
@@ -151,8 +150,7 @@ class PoseReferenceGenerator(ReferenceSource):
         self._steer(self._counted(pose_error(self._target, self.pose)), dt, following)
         # Without the drift, a velocity that lags would take the tool off its line.
         change = self._joint_velocity(q, jacobian, drift / following, dt) - v
-        haste = following * largest(change / self._hardest) if self._limited else 0.0
-        a = change * (following / max(1.0, haste))
+        a = self._bounds.acceleration(change, following, a, dt)
         self.twist, self.acceleration = jacobian.dot(v), jacobian.dot(a) + drift
         wanted = self._twist.tolist()
         stalls = sum(map(mul, self.twist.tolist(), wanted)) < 0.05 * math.hypot(*wanted) ** 2
@@ -162,14 +160,15 @@ class PoseReferenceGenerator(ReferenceSource):
     def _steer(self, error: Array, dt: float, following: float) -> None:
         """Ramp the tool's wanted velocity towards that of a straight, well damped approach."""
         task, scale = self._robot.parameters.task, self._robot.parameters.speed_scale
-        stream, change = self._stream, max(dt, 1e-12) / task.ramp_time
+        ramp = max(task.ramp_time, self._bounds.ramp_time)
+        stream, change = self._stream, max(dt, 1e-12) / ramp
         if stream is None or not stream.flowing:
-            wanted = _approach(task, error, scale, following)
+            wanted = _approach(task, error, scale, following, ramp)
         else:
             # It steers where the tool would coast to, and can always stop at the newest pose.
             error -= self._counted(self.twist) / following
-            stoppable = math.sqrt(2 * _STREAM_BRAKING * speed_share(task, error) / task.ramp_time)
-            wanted = _approach(task, error - self._counted(stream.gap), scale, following)
+            stoppable = math.sqrt(2 * _STREAM_BRAKING * speed_share(task, error) / ramp)
+            wanted = _approach(task, error - self._counted(stream.gap), scale, following, ramp)
             wanted += self._counted(stream.twist)
             wanted *= min(min(scale, stoppable) / speed_share(task, wanted), 1.0)
             if wanted.dot(self._twist) < self._twist.dot(self._twist):
@@ -197,7 +196,7 @@ class PoseReferenceGenerator(ReferenceSource):
 
         tool = self._counted(jacobian.dot(velocity) + lead)
         haste = speed_share(self._robot.parameters.task, tool)
-        haste = max(haste, largest(velocity / posture.fastest))
+        haste = max(haste, largest(velocity / posture.fastest), posture.haste(velocity))
         return velocity / haste if haste > 1 else velocity
 
     def _counted(self, vector: Array) -> Array:
@@ -227,7 +226,9 @@ class PoseReferenceGenerator(ReferenceSource):
         return velocity
 
 
-def _approach(task: TaskParameters, error: Array, scale: float, following: float) -> Array:
+def _approach(
+    task: TaskParameters, error: Array, scale: float, following: float, ramp: float
+) -> Array:
     """Return the twist that closes an error on a line, at most ``scale`` times the top speeds."""
     away = speed_share(task, error)  # [s]; one figure for both halves lets them arrive together
-    return error * min(scale / away, 1 / math.sqrt(away * task.ramp_time), following / 4)
+    return error * min(scale / away, 1 / math.sqrt(away * ramp), following / 4)

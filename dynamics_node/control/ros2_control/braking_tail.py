@@ -13,12 +13,14 @@ from dynamics_node.control.references.hold import Hold
 from dynamics_node.control.references.reference import Reference
 from dynamics_node.control.references.source import CurveSource
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Point
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.limits.base import is_stated
 from dynamics_node.motion.stopping import stop_from
 from dynamics_node.steps import Steps, at_once
 
-SHARES = np.linspace(0.0, 1.0, 7)  # of a stop: enough points for a linear effort to follow it
-
+_SHARES = np.linspace(0.0, 1.0, 7)  # of a stop: enough points for a linear effort to follow it
+_APART = 2e-3  # [s]; between closer points, the rounding of their times shows as jerk
+_SHAPED = ("jerk", "deceleration", "approach_gain", "approach_deceleration")  # limits on that
 _SHELF_LIFE = 0.01  # [s] for which a tail serves, if that is within a fifth of the horizon
 _STEPS = 3  # in which one is planned
 # By how much a joint's reference may come to differ from where a tail starts.
@@ -34,6 +36,7 @@ class BrakingTail(NamedTuple):
         start: When it begins, on the controller's clock [s].
         origin: The reference then.
         times: Shape (points,), [s] from ``start``.
+        fade: Shape (points, 1): falls from 1 to 0 over the stop.
         points: Shape (points, 4, n): position, velocity, acceleration, and room for the effort.
         model: Shape (points, n): the total effort that the motion takes.
         compensated: The part of it that the hardware adds.
@@ -42,6 +45,7 @@ class BrakingTail(NamedTuple):
     start: float
     origin: Point
     times: Array
+    fade: Array
     points: Array
     model: Array
     compensated: Array
@@ -53,13 +57,14 @@ class BrakingTail(NamedTuple):
         yield
         stop = stop_from(robot, origin)
         yield
-        times = np.concatenate([[0.0], SHARES * stop.end])
+        shares = np.concatenate([[0.0], _shares(robot, stop)])
+        times = shares * stop.end
         q, v, a = motion = stop.derivatives(times, 3)
         motion[1:, -1] = 0.0  # exactly: a last point that moves at all is rejected
         points = np.empty((len(times), 4, len(robot.joints)))
         points[:, :3] = motion.swapaxes(0, 1)
         model, compensated = robot.effort(q, v, a), robot.compensated_effort(q, v)
-        return cls(start, origin, times, points, model, compensated)
+        return cls(start, origin, times, 1 - shares[:, None], points, model, compensated)
 
 
 class TailPlanner:
@@ -129,6 +134,17 @@ class TailPlanner:
             same = tail is not None and not _differs(tail, reference, _ROUNDING)
             self._ready, self._planning = tail if same else None, None
         self._generation = reference.generation
+
+
+def _shares(robot: Robot, stop: Curve) -> Array:
+    """Return where a stop needs points. A quintic across one of its breaks would ring."""
+    if len(stop.breaks) == 2 or not is_stated(robot.limits, *_SHAPED):
+        return _SHARES
+    kept = [0.0, stop.end]
+    for time in (*stop.breaks.tolist(), *(_SHARES * stop.end).tolist()):
+        if min(abs(time - other) for other in kept) >= _APART:
+            kept.append(time)
+    return np.sort(kept) / stop.end
 
 
 def _drifted(tail: BrakingTail, reference: Reference) -> bool:

@@ -51,14 +51,14 @@ class ApproachVelocity(Limit):
         self._ends = np.where(np.isfinite(own), own, (limits.upper, -limits.lower))
         ruled = np.minimum(limits.approach_gain, limits.approach_deceleration) < np.inf
         self.bound = np.where(ruled & np.isfinite(self._ends), 1.0, np.inf).ravel()
-        self.known = np.isfinite(self.bound).reshape(2, -1).any(axis=0)
+        self.known = np.minimum(*self.bound.reshape(2, -1)) < np.inf
 
     def allowed(self, q: Array) -> Array:
         """Return the most speed up and down, shape (2, samples, n), at ``q`` (samples, n)."""
         limits, distance = self._limits, self._ends[:, None] - _SIDES * q
         by_gain = limits.approach_gain * np.maximum(distance + self._allowance, ROUNDING)
         by_braking = np.sqrt(2 * limits.approach_deceleration * (distance.clip(0) + ROUNDING))
-        least = np.minimum(by_gain, by_braking - limits.approach_velocity_offset)
+        least: Array = np.minimum(by_gain, by_braking - limits.approach_velocity_offset)
         return np.maximum(least, self._standing)
 
     def values(self, samples: Samples) -> list[Array]:
@@ -104,7 +104,8 @@ class ApproachVelocity(Limit):
         """Lower the speed to where the first joint reaches what is allowed."""
         if not self.active:
             return speed
-        return np.minimum(speed, path_speed(tangent, np.where(tangent > 0, *self.allowed(q))))
+        up, down = self.allowed(q)
+        return np.minimum(speed, path_speed(tangent, np.where(tangent > 0, up, down)))
 
     @staticmethod
     def doubts_stop(robot: Robot, state: Point, stop: Curve) -> bool:

@@ -41,6 +41,14 @@ class Envelope(NamedTuple):
     approach_gain: Array = _UNBOUNDED
     approach_deceleration: Array = _UNBOUNDED
 
+    def within(self, lower: Array, upper: Array) -> Array:
+        """Return a range of positions less what is out of reach; shape (2, n)."""
+        return np.array([np.maximum(lower, -self.reach_down), np.minimum(upper, self.reach_up)])
+
+    def approach(self, share: float) -> Array:
+        """Return the gain and the deceleration that allow a share of that speed; shape (2, n)."""
+        return np.array([share * self.approach_gain, share**2 * self.approach_deceleration])
+
 
 @dataclass(frozen=True)
 class Peak:

@@ -29,6 +29,7 @@ class MotorVelocity(MotorLimit):
     exponent = Velocity.exponent
     constraint = Limit.constraint
     bounds_stop_along = False
+    kinematic = True
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot, robot.allowed.velocity)

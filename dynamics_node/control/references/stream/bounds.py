@@ -13,6 +13,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.approach import ApproachVelocity
 from dynamics_node.parameters.joint_units import in_joint_units, scaled
 
 BOUNDS_PERIOD = 0.01  # [s] for which bounds stay in force
@@ -32,6 +33,8 @@ _LONGEST_RAMP = 0.1  # [s] to full acceleration; the longer it is, the slower th
 _LONGEST_STOP = 1.0  # [s]; what a stop can use is known only for poses nearby
 _KNEE = 0.8  # of an effort limit, to which speed may lower it
 _TICK = 1e-3  # [s]
+_AGES = 1 - np.geomspace(1e-3, 1.0, 64)  # shares of a move's time, crowded toward its end
+_QUINTIC = _AGES**3 * (10 - 15 * _AGES + 6 * _AGES**2)  # and of its way
 
 
 class Bounds(NamedTuple):
@@ -48,6 +51,8 @@ class StreamBounds:
 
     Attributes:
         top_speed: Shape (n,): the bound on velocity where effort is no concern.
+        range: Shape (2, n): the lowest and the highest position that a joint can move to.
+        approach: Shape (2, n): the ``approach_gain`` and ``approach_deceleration`` before those.
     """
 
     def __init__(self, robot: Robot) -> None:
@@ -69,7 +74,19 @@ class StreamBounds:
         # These stay for the whole stream: lower ones might not stop it before a position limit.
         settings, slides = robot.parameters.stream, robot.prismatic
         self._hardest = _known(envelope.acceleration, in_joint_units(settings.acceleration, slides))
+        self._hardest = np.minimum(self._hardest, envelope.deceleration)  # it may have to brake
         self._jerk = np.minimum(envelope.jerk, in_joint_units(settings.max_jerk, slides))
+        self.range = envelope.within(robot.limits.lower, robot.limits.upper)
+        self.approach = envelope.approach(_VELOCITY_SHARE)
+
+    def settling_time(self, first: Array, last: Array) -> float:
+        """Return how long a quintic between two poses needs for the approach speed [s]."""
+        q, tangent = (
+            first + np.outer(_QUINTIC, last - first),
+            np.tile(last - first, (len(_AGES), 1)),
+        )
+        most = ApproachVelocity(self._robot).top_speed(q, tangent, np.full(len(q), np.inf))
+        return float((30 * (_AGES * (1 - _AGES)) ** 2 / most).max()) / _VELOCITY_SHARE
 
     def at(self, q: Array, v: Array, target: Array) -> Bounds:
         """Return the bounds for a reference in this state that heads for ``target``."""

@@ -8,8 +8,8 @@ and catches up along a straight line. Each cycle chooses the next acceleration:
     barriers             a <= k (V - v), and a <= k (B(x) - v) + dB/dt, for each direction
 
 V is the bound on velocity, and B(x) the speed from which a joint can come to rest within the
-distance x to its limit. The gain k is low enough for the jerk bound to follow both barriers.
-The loops use floats, which at this size beat arrays.
+distance x to its limit, or the approach speed if that is less. The gain k is low enough for the
+jerk bound to follow both barriers. The loops use floats, which at this size beat arrays.
 """
 
 from math import inf, sqrt
@@ -36,8 +36,9 @@ class Limiter:
         bounds: Those in force.
     """
 
-    def __init__(self, rest: Array, lower: Array, upper: Array) -> None:
-        self._lower, self._upper = lower, upper
+    def __init__(self, rest: Array, ends: Array, approach: Array) -> None:
+        """``ends`` and ``approach`` have shape (2, n), as in ``StreamBounds``."""
+        self._ends, self._approach = ends, approach
         self._states = [(q, 0.0, 0.0) for q in rest.tolist()]
         self.point = Point.at_rest(rest)
 
@@ -49,8 +50,9 @@ class Limiter:
         )
         # B(x) = sqrt(knee^2 + 2 braking x) - knee. Its slope at zero, k / 4, damps critically.
         braking = _BRAKING * acceleration
-        columns = [braking, 4 * braking / gain, gain, velocity, acceleration, jerk]
-        self._joints = np.array([*columns, self._lower, self._upper]).T.tolist()
+        slope, at_ends = np.minimum(self._approach, (gain / 4, braking))
+        columns = [braking, 4 * braking / gain, at_ends, at_ends / slope, gain]
+        self._joints = np.array([*columns, velocity, acceleration, jerk, *self._ends]).T.tolist()
 
     def advance(self, signal: Playout, dt: float, approach: Row, heed: float) -> Point:
         """Move on by ``dt`` [s]; an error is made up at no more than the speeds ``approach``.
@@ -70,7 +72,7 @@ class Limiter:
         for error, lead, push, (q, v, a), joint in zip(
             errors, signal.velocity, signal.acceleration, self._states, self._joints, strict=True
         ):
-            braking, knee, gain, fastest, hardest, jerk, lower, upper = joint
+            _, _, braking, knee, gain, fastest, hardest, jerk, lower, upper = joint
             speed = v + a * dt
             push = hardest if push > hardest else -hardest if push < -hardest else push
             wanted = heed * push + gain * (heed * lead + pull * error - speed)

@@ -21,6 +21,7 @@ _ARRIVED = 0.01  # [rad] from the stream, at which the approach is over
 _NEAR = 0.15  # [rad]; from twice as far, the stream's own motion adds nothing to the approach
 _SETTLING = 0.05  # [rad] to the last target that are still made up after the stream has ended
 _FAR = 1e12  # stands for no position limit
+_INWARD = np.array([[ROUNDING], [-ROUNDING]])
 _BEHIND = 0.1  # [rad] that are worth a warning
 
 
@@ -53,10 +54,10 @@ class JointStream(ReferenceSource):
         assert self._newest is not None
         robot = self._robot
         self._began = self._time = time
-        inside = [robot.limits.lower + ROUNDING, robot.limits.upper - ROUNDING]
-        self._range = np.clip(inside, -_FAR, _FAR)
+        self._bounds = StreamBounds(robot)
+        self._range = np.clip(self._bounds.range + _INWARD, -_FAR, _FAR)
         lower, upper = self._range.tolist()
-        self._bounds, self._limiter = StreamBounds(robot), Limiter(position, *self._range)
+        self._limiter = Limiter(position, self._range, self._bounds.approach)
         self._playout = Playout(robot, position, lower, upper, self._bounds.top_speed)
         self._playout.add(self._newest)
         self._one = scaled(1.0, robot.prismatic)
@@ -106,10 +107,14 @@ class JointStream(ReferenceSource):
     def _complaint(self, overloaded: str, behind: Array) -> str:
         assert self._playout is not None
         assert self._newest is not None
-        joints, limits, last = self._robot.joints, self._robot.limits, self._playout.last()[0]
+        joints, (lower, upper), last = (
+            self._robot.joints,
+            self._bounds.range,
+            self._playout.last()[0],
+        )
         if overloaded:
             return f"The stream leads to poses that {overloaded} can hardly hold, so the arm waits."
-        if (past := (limits.lower > last) | (limits.upper < last)).any():
+        if (past := (lower > last) | (upper < last)).any():
             return f"The stream leads past a position limit of {joints[past.argmax()]}."
         if behind.max() > _BEHIND and not self._playout.distant:
             return f"The stream is faster than the limits let {joints[behind.argmax()]} follow."
@@ -137,7 +142,9 @@ class JointStream(ReferenceSource):
                 np.sqrt(5.78 * way / bounds.acceleration),
                 np.cbrt(60 * way / bounds.jerk),
             ]
-            duration = max(float(np.max(needs)), SHORTEST_STOP)
+            duration = max(
+                float(np.max(needs)), self._bounds.settling_time(rest, last), SHORTEST_STOP
+            )
             stop = stop.then(Curve.between(Point.at_rest(rest), Point.at_rest(last), duration))
         self._ending, self.live = CurveSource(stop, time), False
         self.end = self._ending.end
