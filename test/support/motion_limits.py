@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from support import paths, vendor_arms
+from dynamics_node.model.poses import displaced
+from dynamics_node.motion.curve import Curve
+from support import paths, tool_streams, vendor_arms
+from support.rig import Rig
 
 
 def arm(name, seed):
@@ -26,7 +29,7 @@ def arm(name, seed):
             own["approach_lower"] = own["min_position"] - offset**2 / (2 * braking)
             own["approach_upper"] = own["max_position"] + offset**2 / (2 * braking)
         values |= {f"actuators.{joint}.{key}": float(value) for key, value in own.items()}
-    return robot.with_parameters(values), values
+    return robot.with_parameters(values)
 
 
 def usage(robot, times, q, v, a):
@@ -67,3 +70,33 @@ def poses(robot, rng, count):
     """Return poses of which many a joint is on a position limit; shape (count, n)."""
     lower, upper = robot.limits.lower, robot.limits.upper
     return lower + (upper - lower) * rng.uniform(-0.2, 1.2, (count, len(lower))).clip(0, 1)
+
+
+def rig(name, seed, **changes):
+    """Return such an arm in charge of a plant with delay and noise."""
+    robot = arm(name, seed).with_parameters({"stream.approach_speed": 9.0} | changes)
+    return Rig(robot, np.array(vendor_arms.ARMS[name].home), plant=vendor_arms.IMPERFECTIONS)
+
+
+def usage_in(rig):
+    q, v, a = rig.references
+    return usage(rig.robot, np.array([command.state.time for command in rig.commands]), q, v, a)
+
+
+def jog_about(rig, rng, count, duration=1.5):
+    """Jog at full speed, in random directions and into whatever is there."""
+    for twist in rng.normal(size=(count, 6)) * np.repeat([0.5, 2.0], 3):
+        tool_streams.jog(rig, twist, duration)
+
+
+def aim_about(rig, rng, count, duration=1.5):
+    """Give pose targets, many of them out of reach."""
+    home = tool_streams.tool(rig)
+    for shift in rng.normal(size=(count, 6)) * np.repeat([0.2, 0.7], 3):
+        rig.controller.interaction.aim(displaced(home, shift))
+        rig.run(duration)
+
+
+def tail_curve(tail):
+    """Return a braking tail as joint_trajectory_controller runs it."""
+    return Curve.through(tail.times[1:].round(9), *tail.points[1:, :3].swapaxes(0, 1))

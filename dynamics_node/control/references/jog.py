@@ -251,8 +251,10 @@ class Jog(ReferenceSource):
         singular, _ = _way(directions.values - _NEAREST, falling, norm)
         limited, joint = _way(np.where(joints > 0, room[1], room[0]), np.abs(joints), norm)
         stoppable = bounds.stoppable(joints, min(singular, limited))
-        if (haste := self._posture.haste(joints)) * min(cruise, stoppable) > 1:
-            return 1 / haste, _JOINT_LIMIT.format(robot.joints[joint])
+        if self._posture.slows_early:
+            haste = self._posture.haste(joints * (np.abs(joints) > _NEGLIGIBLE * norm))
+            if haste * min(cruise, stoppable) > 1:
+                return 1 / haste, _JOINT_LIMIT.format(robot.joints[joint])
         if cruise <= stoppable:
             return cruise, _JOINT_SPEED
         reason = _SINGULAR if singular < limited else _JOINT_LIMIT.format(robot.joints[joint])

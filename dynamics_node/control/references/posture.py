@@ -9,6 +9,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.laws.barrier import inner_limits
 from dynamics_node.model.poses import lengths
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.small_matrices import largest
 from dynamics_node.motion.limits.approach import ApproachVelocity
 from dynamics_node.parameters.joint_units import scaled
 from dynamics_node.parameters.task_space import TaskParameters

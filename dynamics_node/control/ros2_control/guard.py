@@ -10,9 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.command import Command
 from dynamics_node.control.controller import Controller
-from dynamics_node.control.ros2_control.braking_tail import SHARES, TailPlanner
-
-_FADE = np.concatenate([[1.0], 1 - SHARES])[:, None]
+from dynamics_node.control.ros2_control.braking_tail import TailPlanner
 
 
 class Guard:
@@ -31,10 +29,6 @@ class Guard:
         self._clamped = bool(np.isfinite(least).any() or np.isfinite(most).any())
         self._compensates = controller.robot.parameters.hardware_compensation.active
         self._tails = TailPlanner(controller)
-        # The first two points carry the command, which is within the limits as it is.
-        self._highest = np.tile(controller.robot.limits.peak_effort, (len(_FADE), 1))
-        self._highest[:2] = np.inf
-        self._lowest = -self._highest
 
     def prepare(self) -> None:
         """Do most of the next message's work now, between two states. This is optional."""
@@ -60,10 +54,12 @@ class Guard:
         lasting = model + controller.shaper.integral
         if found := controller.first_torque.found:  # the drives do not take commands as declared
             held = found.command_for(robot, lasting - compensated, points[:, 0].copy())
-            points[:, 3] = held + (ours - held[0]) * _FADE
+            points[:, 3] = held + (ours - held[0]) * tail.fade
         else:
-            total = lasting + (ours + compensated[0] - lasting[0]) * _FADE
-            points[:, 3] = np.minimum(np.maximum(total, self._lowest), self._highest) - compensated
+            total = lasting + (ours + compensated[0] - lasting[0]) * tail.fade
+            # The first two points carry the command, which is within the limits as it is.
+            total[2:] = robot.allowed.effort.clip(total[2:])
+            points[:, 3] = total - compensated
         times = tail.times + (tail.start - command.state.time)
         times[0] = 0.0
         return times, points

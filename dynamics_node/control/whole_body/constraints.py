@@ -15,6 +15,7 @@ from dynamics_node.control.whole_body.tasks import Contact
 from dynamics_node.model.floating import FloatingRobot
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.limits.kinematic import most_deceleration
 
 # The kinds of inequality, from the most basic on, and what it means when one is in the way.
 OBSTACLES = {
@@ -130,7 +131,10 @@ class Constraints:
     def _add_joint_limits(self) -> None:
         limits, drives, v = self._robot.limits, self._robot.drives, self._velocity
         own = np.eye(len(v), self.width, self.base)
-        self._add_range("acceleration", own, -limits.acceleration, limits.acceleration)
+        down, up = (
+            np.where(x, most_deceleration(limits), limits.acceleration) for x in (v > 0, v < 0)
+        )
+        self._add_range("acceleration", own, -down, up)
         least, most = drives.effort_range_at(v)
         least, most = np.maximum(least, -limits.peak_effort), np.minimum(most, limits.peak_effort)
         rigid, bias = self._force[self.base :], self.bias[self.base :]
