@@ -9,8 +9,7 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import is_stated
-from dynamics_node.motion.limits.peak_effort import STOP_SHARE
-from dynamics_node.motion.limits.samples import StopStart
+from dynamics_node.motion.limits.samples import TICK, StopStart
 from dynamics_node.motion.stop_repair import repaired
 
 SHORTEST_STOP = 0.1  # [s]
@@ -18,7 +17,6 @@ LONGEST_STOP = 5.0  # [s]
 
 _RAMP = 0.02  # [s], where no limit asks for more or less
 _SHORTEST_RAMP = 1e-4  # [s]
-_HASTE = 0.85  # of an effort rate limit
 
 
 def stopping_time(robot: Robot, q: Array, v: Array) -> Array:
@@ -55,7 +53,7 @@ def stop_from(robot: Robot, state: Point) -> Curve:
     the change of pose, and for the friction of a joint that turns round. A joint that would break
     a limit on jerk, deceleration or approach speed brakes in its own time; see ``stop_repair``.
     """
-    start = _start(robot, state)
+    start = _drifting(robot, state)
     stop = _all_together(robot, state, start)
     if not any(limit.doubts_stop(robot, state, stop) for limit in REGISTRY):
         return stop
@@ -67,7 +65,7 @@ def _all_together(robot: Robot, state: Point, start: StopStart) -> Curve:
     duration, squeeze = _timing(robot, state, start)
     if squeeze > 1 and state.acceleration.any():
         ramp, level = _ramp(robot, state, start)
-        own_duration, own_squeeze = _timing(robot, level, _start(robot, level))
+        own_duration, own_squeeze = _timing(robot, level, _drifting(robot, level))
         inside = (robot.limits.lower <= level.position) & (level.position <= robot.limits.upper)
         if own_squeeze < squeeze and inside.all():
             return ramp.then(straight_stop(level, own_duration))
@@ -78,7 +76,16 @@ def _start(robot: Robot, state: Point) -> StopStart:
     (q, v, a), body = state, robot.body
     rest, gravity = np.zeros(q.shape), body.gravity(q)
     momentum, inertial = body.effort(q, rest, v) - gravity, body.effort(q, rest, a) - gravity
-    return StopStart(v, a, momentum, inertial, gravity, body.effort(q, v, rest))
+    return StopStart(v, a, momentum, inertial, gravity, body.effort(q, v, rest), rest)
+
+
+def _drifting(robot: Robot, state: Point) -> StopStart:
+    """Return the start with its drift, which at speed can take half of an effort rate limit."""
+    (q, v, a), start = state, _start(robot, state)
+    if not is_stated(robot.limits, "effort_rate"):
+        return start
+    change = robot.body.effort(q + TICK * v, v + TICK * a, a) - start.bias - start.inertial
+    return start._replace(drift=change / TICK + robot.drives.viscous_losses(a))
 
 
 def _shortest(robot: Robot, start: StopStart, least: float) -> Array:
@@ -109,10 +116,11 @@ def _ramp(robot: Robot, state: Point, start: StopStart) -> tuple[Curve, Point]:
     """Return the piece in which the acceleration falls evenly to zero, and the state after it."""
     (q, v, a), rest = state, np.zeros_like(state.position)
     # A ramp has a quarter of the jerk with which a stop from rest takes the acceleration away.
-    needed = float(_shortest(robot, start._replace(v=rest, momentum=rest), 0.0)) / 4
+    starts = (start._replace(v=rest, momentum=rest, hurried=x) for x in (False, True))
+    needed, least = (float(_shortest(robot, x, 0.0)) / 4 for x in starts)
     allowed = 2 * robot.allowed.velocity.time_left(v, a)
     # Rather than pass a velocity limit, it takes most of what a stop leaves for feedback.
-    duration = max(min(max(needed, _RAMP), allowed), needed * STOP_SHARE / _HASTE, _SHORTEST_RAMP)
+    duration = max(min(max(needed, _RAMP), allowed), least, _SHORTEST_RAMP)
     level = Point(q + v * duration + a * (duration**2 / 3), v + a * (duration / 2), rest)
     cubic = np.array([[q, v, a / 2, -a / (6 * duration), rest, rest]])
     return Curve(np.array([0.0, duration]), cubic), level

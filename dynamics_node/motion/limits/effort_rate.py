@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.limits.base import Cause, Envelope, Limit, MagnitudeLimit, Peak
+from dynamics_node.motion.limits.base import Cause, Envelope, Limit, MagnitudeLimit, Peak, is_stated
 from dynamics_node.motion.limits.jerk import ramping_time
 from dynamics_node.motion.limits.peak_effort import STOP_SHARE
 from dynamics_node.motion.limits.samples import TICK, CheckedMotion, Samples, StopStart, main_term
@@ -18,6 +18,8 @@ from dynamics_node.motion.limits.steps import StepLimit
 
 _STILL = 1e-12  # [rad/s or m/s]; below this, rounding decides the sign
 _SIGN_CHANGE = 0.005  # [s] at the most effort rate: a load within this is about to change sign
+# Shares of the limit for a straight stop: in a hurry, together with the drift, and in any case.
+_HASTE, _WITH_DRIFT, _LEAST = 0.85, 0.92, 0.2
 
 
 class EffortRate(MagnitudeLimit):
@@ -83,9 +85,15 @@ class EffortRate(MagnitudeLimit):
         return main_term(max(sides, key=lambda rates: abs(rates.sum()))), True
 
     @staticmethod
-    def shortest_stop(robot: Robot, start: StopStart) -> Array:
-        """Return the T from which on the first rate, 6 M v / T^2 + 4 M a / T, fits."""
-        most, start = STOP_SHARE * robot.limits.effort_rate, start.at_drives(robot.drives)
+    def shortest_stop(robot: Robot, start: StopStart) -> Array | None:
+        """Return the T from which on the first rate, 6 M v / T^2 + 4 M a / T, fits by the drift."""
+        if not is_stated(robot.limits, "effort_rate"):
+            return None
+        limit, start = robot.limits.effort_rate, start.at_drives(robot.drives)
+        # The drift helps only if it is along both, as the stop's own rate is against them.
+        helps = np.minimum(start.drift * start.momentum, start.drift * start.inertial) >= 0
+        left = _WITH_DRIFT - np.abs(start.drift) * ~helps / limit
+        most = limit * np.minimum(np.maximum(left, _LEAST), _HASTE if start.hurried else STOP_SHARE)
         return ramping_time(start.momentum, start.inertial, most)
 
 

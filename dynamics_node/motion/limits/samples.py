@@ -155,12 +155,16 @@ class StopStart(NamedTuple):
     inertial: Array  # M a
     gravity: Array
     bias: Array  # C v + g
+    drift: Array  # the rate of the effort if a stayed as it is; zero where nothing asks for it
+    hurried: bool = False  # whether to take most of what a stop leaves for feedback
 
     def at_drives(self, drives: Drives) -> "StopStart":
         """Return the same state as the motors have it."""
         if not drives.couples:
             return self
-        return StopStart(*map(drives.drive_velocity, self[:2]), *map(drives.drive_effort, self[2:]))
+        v, a, *efforts = self[:-1]
+        own = *map(drives.drive_velocity, (v, a)), *map(drives.drive_effort, efforts)
+        return self._replace(**dict(zip(self._fields, own, strict=False)))
 
 
 def pause_effort(robot: Robot, curve: Curve) -> Array:
