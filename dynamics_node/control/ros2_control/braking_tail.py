@@ -144,7 +144,7 @@ def _shares(robot: Robot, stop: Curve) -> Array:
     for time in (*stop.breaks.tolist(), *(_SHARES * stop.end).tolist()):
         if min(abs(time - other) for other in kept) >= _APART:
             kept.append(time)
-    return np.sort(kept) / stop.end
+    return np.array(sorted(kept)) / stop.end
 
 
 def _drifted(tail: BrakingTail, reference: Reference) -> bool:

@@ -162,9 +162,9 @@ class StopStart(NamedTuple):
         """Return the same state as the motors have it."""
         if not drives.couples:
             return self
-        v, a, *efforts = self[:-1]
-        own = *map(drives.drive_velocity, (v, a)), *map(drives.drive_effort, efforts)
-        return self._replace(**dict(zip(self._fields, own, strict=False)))
+        v, a = map(drives.drive_velocity, self[:2])
+        momentum, inertial, gravity, bias, drift = map(drives.drive_effort, self[2:7])
+        return StopStart(v, a, momentum, inertial, gravity, bias, drift, self.hurried)
 
 
 def pause_effort(robot: Robot, curve: Curve) -> Array:
