@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dynamics_node.simulation.closed_loop import ClosedLoop
     from dynamics_node.simulation.plant import Plant
     from dynamics_node.simulation.rehearsal import rehearse
+    from dynamics_node.simulation.rollouts import rollout
 
     __version__: str
 
@@ -50,6 +51,7 @@ __all__ = [
     "read_trajectory",
     "rehearse",
     "retime",
+    "rollout",
     "validate",
     "write_recording",
     "write_trajectory",
@@ -76,6 +78,7 @@ _HOMES = {
     "simulation.closed_loop": ("ClosedLoop",),
     "simulation.plant": ("Plant",),
     "simulation.rehearsal": ("rehearse",),
+    "simulation.rollouts": ("rollout",),
 }
 
 

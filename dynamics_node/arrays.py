@@ -12,17 +12,22 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 
-def checked(name: str, values: ArrayLike, width: int, *, batch: bool = False) -> Array:
+def checked(
+    name: str, values: ArrayLike, width: int, *, batch: bool = False, sequences: bool = False
+) -> Array:
     """Return ``values`` as finite floats of shape (width,), or (samples, width) with ``batch``.
 
-    The result may share memory with ``values``.
+    With ``sequences``, each sample is of shape (steps, width). The result may share memory with
+    ``values``.
     """
     try:
         array = np.ascontiguousarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from error
-    if array.shape[-1] != width or array.ndim > (2 if batch else 1):
-        expected = f"({width},) or (samples, {width})" if batch else f"({width},)"
+    if array.shape[-1] != width or not sequences < array.ndim <= 1 + batch + sequences:
+        last = f"steps, {width}" if sequences else f"{width}"
+        expected = f"({last})" if sequences else f"({last},)"
+        expected += f" or (samples, {last})" * batch
         raise InputError(f"{name} has shape {array.shape}; expected {expected}.")
     # For one sample, summing floats is the quicker test. An overflow only asks for the full one.
     quick = array.ndim == 1 and width < 64 and math.isfinite(sum(array.tolist()))
@@ -37,6 +42,16 @@ def frozen(values: ArrayLike) -> Array:
     array = np.array(values, dtype=np.float64)
     array.flags.writeable = False
     return array
+
+
+def times(matrix: Array, vector: Array) -> Array:
+    """Return the product of shapes (..., m, n) and (..., n)."""
+    return (matrix @ vector[..., None])[..., 0]
+
+
+def solved(matrix: Array, vector: Array) -> Array:
+    """Return ``matrix^-1 vector`` for shapes (..., n, n) and (..., n)."""
+    return np.linalg.solve(matrix, vector[..., None])[..., 0].astype(np.float64, copy=False)
 
 
 def wrapped(angle: Array) -> Array:

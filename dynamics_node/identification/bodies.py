@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pinocchio as pin
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
@@ -181,11 +180,8 @@ class Regressor:
         result = np.empty((q.shape[1], len(q), unknowns))
         for start in range(0, len(q) if unknowns else 0, 512):
             rows = slice(start, start + 512)
-            motion = body.full_position(q[rows]), body.full_rate(v[rows]), body.full_rate(a[rows])
-            full = np.empty((body.model.nv, len(motion[0]), 10 * body.model.nv))
-            for index, state in enumerate(zip(*motion, strict=True)):
-                full[:, index] = pin.computeJointTorqueRegressor(body.model, body.data, *state)
-            result[:, rows] = np.tensordot(body.selection.T, full, 1) @ self._to_pinocchio
+            columns = body.regressor(q[rows], v[rows], a[rows])
+            result[:, rows] = columns.swapaxes(0, 1) @ self._to_pinocchio
         return result
 
 

@@ -1,12 +1,13 @@
 """A robot's inverse and forward dynamics, with checked arguments."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node.arrays import Array, checked
+from dynamics_node.arrays import Array, checked, solved
 from dynamics_node.errors import InputError, ModelError
 from dynamics_node.model.description import Description
 from dynamics_node.model.drives import Drives
@@ -14,6 +15,8 @@ from dynamics_node.model.kinematics import Kinematics
 from dynamics_node.model.loads import Wrench
 
 _BLOCK = 2048  # samples at a time, so that a batch's temporaries stay in the cache
+_WORTH_A_BATCH = 64  # samples; for fewer, proving M regular takes longer than forming it
+_LEAST_PIVOT = 1e-7  # of the largest, in the Cholesky factor of a regular mass matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +87,11 @@ class Dynamics(Kinematics):
         q, v, tau = self._checked(q=q, v=v, tau=tau)
         if q.ndim == 1:
             return self._acceleration(q, v, tau, wrenches)
-        rows = [self._acceleration(*row, wrenches) for row in zip(q, v, tau, strict=True)]
-        return np.array(rows).reshape(q.shape)
+        a = np.empty(q.shape)
+        for start in range(0, len(q), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            a[rows] = self._accelerations(q[rows], v[rows], tau[rows], wrenches)
+        return a
 
     def gravity_effort(self, q: ArrayLike) -> Array:
         """Return g(q), which holds the robot still; shape (n,) or (samples, n)."""
@@ -100,7 +106,7 @@ class Dynamics(Kinematics):
         return self.body.coriolis_matrix(self._single("q", q), self._single("v", v))
 
     def solve_acceleration(self, mass: Array, bias: Array, v: Array, tau: Array) -> Array:
-        """Solve ``mass a + bias + losses(v, load) = tau`` for ``a``; unchecked."""
+        """Solve ``mass a + bias + losses(v, load) = tau`` for ``a``, by row; unchecked."""
         net = tau - bias - self.drives.losses(v)
         a = self._solve(mass, net)
         if self.drives.depends_on_load:
@@ -108,17 +114,19 @@ class Dynamics(Kinematics):
         return a
 
     def require_inertia(self, mass_matrix: Array) -> None:
-        """Raise :class:`ModelError` naming the joint if ``mass_matrix`` is singular."""
-        self._solve(mass_matrix, np.zeros(len(mass_matrix)))
+        """Raise :class:`ModelError` naming the joint if M, or one of a batch, is singular."""
+        self._solve(mass_matrix, np.zeros(mass_matrix.shape[:-1]))
 
     def _solve(self, mass_matrix: Array, effort: Array) -> Array:
         """Solve by Cholesky; NumPy's two calls for that take four times as long."""
         from scipy.linalg.lapack import dposv  # slow to import, and inverse dynamics needs none
 
+        if mass_matrix.ndim > 2:
+            return self._solve_batch(mass_matrix, effort)
         acceleration: Array
         factor, acceleration, failed = dposv(mass_matrix, effort)
         pivots = factor.diagonal().tolist()
-        if not failed and min(pivots) > 1e-7 * max(pivots):
+        if not failed and min(pivots) > _LEAST_PIVOT * max(pivots):
             return acceleration
         name = self.joints[int(np.abs(np.linalg.eigh(mass_matrix)[1][:, 0]).argmax())]
         raise ModelError(
@@ -126,6 +134,22 @@ class Dynamics(Kinematics):
             f"to link '{self.description.joints[name].child}', set actuators.{name}.armature, or "
             "leave it out of 'joints'."
         )
+
+    def _solve_batch(self, masses: Array, efforts: Array) -> Array:
+        with suppress(np.linalg.LinAlgError):
+            pivots = np.linalg.cholesky(masses).diagonal(axis1=1, axis2=2)
+            if (pivots.min(axis=1) > _LEAST_PIVOT * pivots.max(axis=1)).all():
+                return solved(masses, efforts)
+        return np.array([self._solve(*row) for row in zip(masses, efforts, strict=True)])
+
+    def _accelerations(self, q: Array, v: Array, tau: Array, wrenches: Sequence[Wrench]) -> Array:
+        external = self._external(q, wrenches)
+        if len(q) >= _WORTH_A_BATCH and not self.drives.depends_on_load:
+            a = self.body.acceleration(q, v, tau - external - self.drives.losses(v))
+            if a is not None:
+                return a
+        bias = self.body.effort(q, v, np.zeros_like(q)) + external
+        return self.solve_acceleration(self.body.mass_matrices(q), bias, v, tau)
 
     def _acceleration(self, q: Array, v: Array, tau: Array, wrenches: Sequence[Wrench]) -> Array:
         bias = self.body.effort(q, v, np.zeros_like(q))

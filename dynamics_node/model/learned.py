@@ -12,11 +12,11 @@ import numpy as np
 import pinocchio as pin
 
 from dynamics_node.arrays import Array
-from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.base import DRIVE_TERMS as DRIVE_TERMS
+from dynamics_node.model.drives.base import Drives
 from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
 
 MASS, WEIGHT, PAYLOAD, DRIVES = 0, slice(4), slice(10), slice(10, None)
-DRIVE_TERMS = ("armature", "viscous_friction", "coulomb_friction")
 
 _NO_MASS = 1e-6  # [kg]
 

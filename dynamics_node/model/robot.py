@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from dynamics_node.arrays import checked
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.actuators import Edits, Limits, kept_edits, resolve_actuators
+from dynamics_node.model.derivatives import Derivatives
 from dynamics_node.model.description import Description, read_description
 from dynamics_node.model.description.limits_file import LimitsFile
 from dynamics_node.model.driver import DriverEfforts
@@ -36,7 +37,7 @@ _MODEL_PARAMETERS = {field.name for field in fields(ModelParameters)}
 _MUTABLE = ("body", "_unloaded", "drives", "continuous", "prismatic", "measured_positions")
 
 
-class Robot(DriverEfforts):
+class Robot(DriverEfforts, Derivatives):
     """A fixed-base robot: ``tau = M(q) a + C(q, v) v + g(q) + losses(v, load) - J(q)^T wrench``.
 
     Tool, payload and rotor inertia are inside M, C and g. Arrays have one entry for each of

@@ -8,7 +8,7 @@ Nothing here checks its arguments: this is the layer for inner loops, and
 """
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -148,21 +148,70 @@ class RigidBodyTree:
             effort: Array = pin.rnea(self.model, self.data, q, v, a)
             return effort
         full = self.full_position(q), self.full_rate(v), self.full_rate(a)
-        effort = pin.rnea(self.model, self.data, *full) if q.ndim == 1 else self._rnea_batch(*full)
+        single = q.ndim == 1
+        effort = pin.rnea(self.model, self.data, *full) if single else self._batch("rnea", *full)
         effort = self.project(effort)
         return effort if self._coupling is None else effort + a.dot(self._coupling)
 
-    def _rnea_batch(self, q: Array, v: Array, a: Array) -> Array:
+    def acceleration(self, q: Array, v: Array, effort: Array) -> Array | None:
+        """Return M^-1 (effort - C v - g) for a batch, by the articulated-body algorithm.
+
+        Return None where that does not apply, or could not be trusted to notice a singular M.
+        """
+        if not self.one_to_one or self._coupling is not None or not self._always_regular():
+            return None
+        return self._batch("aba", self.full_position(q), v, effort)
+
+    def _always_regular(self) -> bool:
+        """Tell whether each joint's own link and rotor keep M far from singular in any pose."""
+        model, data = self.model, self.data
+        largest = pin.crba(model, data, self._rest).max()
+        pin.computeJointJacobians(model, data, self._rest)
+        for index, rotor in enumerate(model.armature):
+            axis = pin.getJointJacobian(model, data, index + 1, pin.LOCAL).reshape(6, -1)[:, index]
+            body = model.inertias[index + 1]
+            impossible = np.linalg.eigvalsh(body.inertia)[0] < -1e-14 * largest
+            if impossible or axis @ body.matrix() @ axis + rotor <= 1e-8 * largest:
+                return False
+        return True
+
+    def _batch(self, algorithm: str, *states: Array) -> Array:
+        """Run Pinocchio's "rnea" or "aba" on each row."""
         # Pinocchio built without OpenMP has no batch call, and its binding takes a matrix of one
         # row or column for a vector.
-        if not hasattr(pin, "rneaInParallel") or min(q.shape) < 2:
-            rows = [pin.rnea(self.model, self.data, *row) for row in zip(q, v, a, strict=True)]
-            return np.array(rows).reshape(q.shape)
+        batched, shape = getattr(pin, f"{algorithm}InParallel", None), states[0].shape
+        if batched is None or min(shape) < 2:
+            single = getattr(pin, algorithm)
+            rows = [single(self.model, self.data, *row) for row in zip(*states, strict=True)]
+            return np.array(rows).reshape(shape)
         if self._pool is None:
             self._pool = pin.ModelPool(self.model, 1)
-        full = np.empty(q.shape)
-        pin.rneaInParallel(1, self._pool, q.T, v.T, a.T, full.T)
+        full = np.empty(shape)
+        batched(1, self._pool, *(state.T for state in states), full.T)
         return full
+
+    def effort_derivatives(self, q: Array, v: Array, a: Array) -> tuple[Array, Array, Array]:
+        """Return the derivatives of :meth:`effort` by q, v and a, each of shape (..., n, n)."""
+        model, data = self.model, self.data
+        full = np.empty((3, *q.shape[:-1], model.nv, model.nv))
+        by_q, by_v, by_a = full.reshape(3, -1, model.nv, model.nv)
+        for i, state in enumerate(self._full_states(q, v, a)):
+            by_q[i], by_v[i], by_a[i] = pin.computeRNEADerivatives(model, data, *state)
+        by_q, by_v, by_a = self._project_matrices(full)
+        return by_q, by_v, by_a if self._coupling is None else by_a + self._coupling
+
+    def regressor(self, q: Array, v: Array, a: Array) -> Array:
+        """Return the efforts for the ten inertial parameters of each body, (..., n, 10 nv)."""
+        model, data = self.model, self.data
+        full = np.empty((*q.shape[:-1], model.nv, 10 * model.nv))
+        rows = full.reshape(-1, *full.shape[-2:])
+        for index, state in enumerate(self._full_states(q, v, a)):
+            rows[index] = pin.computeJointTorqueRegressor(model, data, *state)
+        return full if self.one_to_one else self.selection.T @ full
+
+    def _full_states(self, q: Array, v: Array, a: Array) -> Iterator[tuple[Array, ...]]:
+        states = self.full_position(q), self.full_rate(v), self.full_rate(a)
+        return zip(*(x.reshape(-1, self.model.nv) for x in states), strict=True)
 
     def gravity(self, q: Array) -> Array:
         """Return g(q) for one sample or a batch."""
@@ -176,6 +225,15 @@ class RigidBodyTree:
         """Return M(q), shape (n, n), with rotor inertia."""
         q = q if self._direct else self.full_position(q)
         mass = self._project_matrix(pin.crba(self.model, self.data, q))
+        return mass if self._coupling is None else mass + self._coupling
+
+    def mass_matrices(self, q: Array) -> Array:
+        """Return :meth:`mass_matrix` for each row, shape (samples, n, n)."""
+        model, data = self.model, self.data
+        full = np.empty((len(q), model.nv, model.nv))
+        for index, pose in enumerate(self.full_position(q)):
+            full[index] = pin.crba(model, data, pose)
+        mass = self._project_matrices(full)
         return mass if self._coupling is None else mass + self._coupling
 
     def coriolis_matrix(self, q: Array, v: Array) -> Array:
@@ -231,6 +289,9 @@ class RigidBodyTree:
         """Return the holding effort for a body's mass and first moments on a link, shape (n, 4)."""
         rest = np.zeros(len(q))
         return self.payload_regressor(q, rest, rest, link)[:, :4]
+
+    def _project_matrices(self, full: Array) -> Array:
+        return full if self.one_to_one else self.selection.T @ full @ self.selection
 
     def _project_matrix(self, full: Array) -> Array:
         full = full.reshape(len(self.selection), -1)  # one joint gives a vector

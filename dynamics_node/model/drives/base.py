@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask, frozen
+from dynamics_node.arrays import Array, Mask, frozen, solved, times
 from dynamics_node.errors import ModelError
 from dynamics_node.model.actuators import Actuator, Columns, column
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.base import Transmission
 from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
 
+DRIVE_TERMS = ("armature", "viscous_friction", "coulomb_friction")  # those of with_terms
+
 _STICKING = 0.02  # [rad/s or m/s]; a slower drive may be standing still
 
 
-def dry_shape(v: Array, width: float, fade: float) -> Array:
+def dry_shape(v: Array, width: float | Array, fade: float | Array) -> Array:
     """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
     shape: Array = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
     return shape
@@ -189,11 +191,31 @@ class Drives(ABC):
         return other
 
     def regressor(self, v: Array, a: Array) -> Array:
-        """Return the joint efforts for each unit of :meth:`with_terms`, shape (n, 3 n)."""
-        v, transmission = self.drive_velocity(v), self.joint_effort(np.eye(len(v))).T
-        terms = np.array([self.drive_velocity(a), v, np.tanh(v / self.friction_velocity)])
-        columns: Array = (transmission[:, None] * terms).reshape(len(v), -1)
-        return columns
+        """Return the joint efforts for each unit of :meth:`with_terms`, shape (..., n, 3 n)."""
+        v = self.drive_velocity(v)
+        return self._columns(self.drive_velocity(a), v, np.tanh(v / self.friction_velocity))
+
+    def whole_regressor(self, v: Array, a: Array, load: Array) -> tuple[Array, dict[str, Array]]:
+        """Return all that the drives add to ``load``, as n columns for each term, and the terms."""
+        speed, carried = self.drive_velocity(v), self.drive_effort(load)
+        by_load = np.abs(carried) * np.tanh(speed / self.friction_velocity)
+        driving = carried * speed > 0
+        further = {
+            "stribeck_friction": dry_shape(speed, self.friction_velocity, self.stribeck_velocity),
+            "effort_offset": np.ones(speed.shape),
+            "driving_loss": by_load * driving,
+            "backdriven_loss": by_load * ~driving,
+        }
+        columns = [self.regressor(v, a), self._columns(*further.values())]
+        terms = {name: getattr(self, name) for name in (*DRIVE_TERMS, *further)}
+        if side := self.joint_side:
+            columns.append(side.regressor(v, a))
+            terms |= {f"joint_{name}": getattr(side, name) for name in DRIVE_TERMS}
+        return np.concatenate(columns, axis=-1), terms
+
+    def _columns(self, *efforts: Array) -> Array:
+        """Return what the joints get of each drive's part of each of ``efforts``."""
+        return np.concatenate([self.matrix.T * x[..., None, :] for x in efforts], axis=-1)
 
     def effort(self, rigid: Array, v: Array, a: Array) -> Array:
         """Return what the motors give, where links and rotors without losses take ``rigid``."""
@@ -254,6 +276,13 @@ class Drives(ABC):
             losses += self.drive_loss_ratio(v, load) * load
         return losses
 
+    def loss_derivative(self, v: Array, load: Array | None = None) -> Array:
+        """Return the derivative of :meth:`losses` by ``v`` at constant load, shape (..., n, n)."""
+        load = None if load is None else self.drive_effort(load)
+        slopes = self._columns(self.loss_slope(self.drive_velocity(v), load))
+        by_v = self.joint_effort(slopes)
+        return by_v + self.joint_side.loss_derivative(v) if self.joint_side else by_v
+
     def loss_slope(self, v: Array, load: Array | None = None) -> Array:
         """Return the derivative of :meth:`drive_losses` by each drive's own velocity.
 
@@ -276,7 +305,7 @@ class Drives(ABC):
     def load_loss_matrix(self, ratio: Array) -> Array:
         """Return the matrix that :meth:`load_losses` multiplies the load by, shape (..., n, n)."""
         per_joint = self.drive_effort(np.eye(len(self.matrix))).T
-        return (self.matrix.T * ratio[..., None, :]) @ per_joint
+        return self._columns(ratio) @ per_joint
 
     def load_loss_ratio(self, v: Array, load: Array) -> Array:
         """Return each drive's load-dependent losses over its load, whose sign alone matters."""
@@ -289,7 +318,7 @@ class Drives(ABC):
     def acceleration_under_load(
         self, mass: Array, bias: Array, v: Array, net: Array, guess: Array
     ) -> Array:
-        """Solve ``mass a + load-dependent losses = net`` for one state, starting from ``guess``.
+        """Solve ``mass a + load-dependent losses = net`` by row, starting from ``guess``.
 
         Raises:
             ModelError: If no acceleration fits.
@@ -297,16 +326,16 @@ class Drives(ABC):
         # These losses are linear once each load's sign is known. Changing one wrong sign at a
         # time, lowest index first, cannot cycle as changing all at once can.
         links = mass - self.reflected_inertia()
-        ratio = self.load_loss_ratio(v, links @ guess + bias)
-        for _ in range(10 * len(v)):
-            matrix = mass + self.load_losses(ratio, links.T).T
-            a = np.linalg.solve(matrix, net - self.load_losses(ratio, bias)).astype(np.float64)
-            load = links @ a + bias
+        ratio = self.load_loss_ratio(v, times(links, guess) + bias)
+        for _ in range(10 * v.shape[-1]):
+            matrix = mass + self.load_loss_matrix(ratio) @ links
+            a = solved(matrix, net - self.load_losses(ratio, bias))
+            load = times(links, a) + bias
             found = self.load_loss_ratio(v, load)
-            wrong = np.flatnonzero(np.abs((found - ratio) * self.drive_effort(load)) > 1e-11)
-            if not wrong.size:
+            wrong = np.abs((found - ratio) * self.drive_effort(load)) > 1e-11
+            if not wrong.any():
                 return a
-            ratio[wrong[0]] = found[wrong[0]]
+            ratio = np.where(wrong & (wrong.cumsum(axis=-1) == 1), found, ratio)
         raise ModelError(
             "The gears wedge in this state, so no acceleration fits the efforts. Check efficiency "
             "and load_friction, and set the drives' armature."
