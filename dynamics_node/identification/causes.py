@@ -47,15 +47,24 @@ class Cause:
 
 @dataclass(frozen=True, eq=False)
 class _Hypothesis:
-    """measured = gain (load + drive terms), with the motion and the robot that give the load."""
+    """measured = gain (load + drive terms) at each drive, with the motion and robot to give it."""
 
     robot: Robot
     samples: Samples
     gain: Array  # (n,)
-    extra: Array  # (samples, n): load that the robot lacks
+    extra: Array  # (samples, n): load at the joints that the robot lacks
 
     def load(self) -> Array:
-        return self.samples.evaluate(self.robot, link_effort) + self.extra
+        at_joints = self.samples.evaluate(self.robot, link_effort) + self.extra
+        return self.robot.drives.drive_effort(at_joints)
+
+    def flipping(self, joints: Mask) -> "_Hypothesis":
+        reported = np.where(joints, -1, 1) * self.samples.reported
+        return replace(self, samples=replace(self.samples, reported=reported))
+
+    def measured(self) -> Array:
+        at_joints = self.robot.effort_from_measurement(self.samples.reported)
+        return self.robot.drives.drive_effort(at_joints)
 
 
 _Candidate = tuple[Cause, _Hypothesis, int]  # with the number of values that were fitted for it
@@ -78,14 +87,14 @@ def likely_causes(robot: Robot, samples: Samples) -> list[Cause]:
 class _Search:
     def __init__(self, robot: Robot, samples: Samples) -> None:
         self.robot, self.samples = robot, samples
-        self.measured = robot.effort_from_measurement(samples.reported)
+        self.assumed = _Hypothesis(robot, samples, np.ones(len(robot.joints)), 0 * samples.q)
+        self.v, self.a = map(robot.drives.drive_velocity, (samples.v, samples.a))
         self.names = np.array(robot.joints)
         self.counted: Mask = ~samples.standing & samples.moved
         self.counted &= self.counted.sum(axis=0) >= 20
         self.moving: list[int] = np.flatnonzero(self.counted.any(axis=0)).tolist()
-        size = rms(self.measured)
+        size = rms(self.assumed.measured())
         self.size = np.maximum(size, 0.02 * size.max() + 1e-12)
-        self.assumed = _Hypothesis(robot, samples, np.ones(len(size)), np.zeros_like(self.measured))
         widths = robot.drives.friction_velocity
         self.dry = np.column_stack([samples.dry_shape(j, width) for j, width in enumerate(widths)])
 
@@ -103,7 +112,8 @@ class _Search:
                 for cause, assumed, fitted in searches[kind]():
                     after = self._misfit(assumed)
                     # A sign concerns its own joints, whatever else is wrong with the others.
-                    own = np.isin(self.names, cause.joints) | (kind != "sign")
+                    named_joints = np.isin(self.names, cause.joints) | (kind != "sign")
+                    own = np.abs(self.robot.drives.matrix) @ named_joints > 0
                     # In N m, a noisy wrist cannot hide a cause, and by share, a shoulder cannot.
                     left = min(after @ unit / (before @ unit) for unit in (own, own * self.size**2))
                     if left < _LEFT and np.log(after / before).sum() < 0:
@@ -124,7 +134,8 @@ class _Search:
             return []
         robot, samples, assumed = self.robot, self.samples, self.assumed
         load = samples.evaluate(robot, link_effort)
-        error = effort_error(robot, samples) + assumed.gain * assumed.load() - load
+        error = robot.drives.drive_effort(effort_error(robot, samples) - load)
+        error += assumed.gain * assumed.load()
         sensor = robot.parameters.effort_source == "joint_sensor"
         before = ((error * self.counted / self.size) ** 2).sum(axis=0) / len(error)
         wrong = (before > 4 * self._misfit(assumed)) & (before > (5 * _FLOOR) ** 2)
@@ -143,7 +154,7 @@ class _Search:
     def _drive_columns(self, joint: int, load: Array) -> Array:
         """Return columns whose weights no real drive makes negative."""
         dry, ones = self.dry[:, joint], np.ones(len(load))
-        columns = self.samples.v[:, joint], dry, dry * np.abs(load), self.samples.a[:, joint]
+        columns = self.v[:, joint], dry, dry * np.abs(load), self.a[:, joint]
         return np.column_stack([*columns, ones, -ones])[self.counted[:, joint]]
 
     def _misfit(self, assumed: _Hypothesis) -> Array:
@@ -151,9 +162,10 @@ class _Search:
         from scipy.optimize import nnls
 
         load, misfit = assumed.load(), np.full(len(self.size), _FLOOR**2)
+        measured = assumed.measured()
         for joint in self.moving:
             gain = assumed.gain[joint]
-            target = np.sign(gain) * self.measured[:, joint] - abs(gain) * load[:, joint]
+            target = np.sign(gain) * measured[:, joint] - abs(gain) * load[:, joint]
             columns = self._drive_columns(joint, load[:, joint])
             left = nnls(columns, target[self.counted[:, joint]], maxiter=1000)[1]
             misfit[joint] += (left / self.size[joint]) ** 2 / len(load)
@@ -169,8 +181,9 @@ class _Search:
     def _regress(self, columns: Array) -> Array:
         """Return the weights of further load, shape (n, samples, weights), that fit best."""
         load, gain, blocks = self.assumed.load(), self.assumed.gain, []
+        measured = self.assumed.measured()
         for joint in self.moving:
-            error = self.measured[:, joint] - gain[joint] * load[:, joint]
+            error = measured[:, joint] - gain[joint] * load[:, joint]
             table = np.column_stack([gain[joint] * columns[joint], error])
             blocks.append(self._without_drives(joint, load[:, joint], table))
         system = np.vstack(blocks)
@@ -178,7 +191,12 @@ class _Search:
 
     def _sign(self) -> Iterator[_Candidate]:
         assumed = self.assumed
-        flipped = self._misfit(replace(assumed, gain=-assumed.gain)) < 0.1 * self._misfit(assumed)
+        before, coupled = self._misfit(assumed), self.robot.drives.coupled
+        flipped = self._misfit(replace(assumed, gain=-assumed.gain)) < 0.1 * before
+        if not flipped[coupled].any():  # one joint's sign shows in all motors that it shares
+            for alone in np.eye(len(coupled), dtype=np.bool_)[coupled]:
+                after = self._misfit(assumed.flipping(alone))
+                flipped |= alone & (after[coupled].sum() < 0.1 * before[coupled].sum())
         if flipped.any():
             settings = ", ".join(
                 f"actuators.{name}.sign: {-sign:g}"
@@ -192,7 +210,7 @@ class _Search:
                 "if the driver does not flip commands too."
             )
             cause = Cause("sign", tuple(self.names[flipped].tolist()), message)
-            yield cause, replace(assumed, gain=np.where(flipped, -1, 1) * assumed.gain), 0
+            yield cause, assumed.flipping(flipped), 0
 
     def _direction(self) -> Iterator[_Candidate]:
         for joint, name in enumerate(self.robot.joints):
@@ -220,8 +238,9 @@ class _Search:
 
     def _current(self) -> Iterator[_Candidate]:
         load, gain = self.assumed.load(), np.full(len(self.names), np.nan)
+        efforts = self.assumed.measured()
         for joint in self.moving:
-            table = np.column_stack([load[:, joint], self.measured[:, joint]])
+            table = np.column_stack([load[:, joint], efforts[:, joint]])
             modelled, measured = self._without_drives(joint, load[:, joint], table).T
             if abs(modelled @ measured) > 0.9 * np.linalg.norm(modelled) * np.linalg.norm(measured):
                 gain[joint] = (modelled @ measured) / (modelled @ modelled)
@@ -255,7 +274,7 @@ class _Search:
                 "modelled. Their masses are off, or the efforts' scale is; `dynamics identify` "
                 "fits the masses."
             )
-            extra = self.assumed.extra + change * load
+            extra = self.assumed.extra + change * self.robot.drives.joint_effort(load)
             yield Cause("masses", (), message), replace(self.assumed, extra=extra), 1
 
     def _payload(self) -> Iterator[_Candidate]:
@@ -265,7 +284,7 @@ class _Search:
         except InputError:
             return
         columns = Regressor(robot, [body])(samples.q, samples.v, samples.a)
-        x = self._regress(columns)
+        x = self._regress(robot.drives.drive_effort(columns.T).T)
         mass = body.changed(x)[3, 3]
         least = _LEAST_PAYLOAD * moving_mass(robot)
         if abs(mass) < least / 10:
@@ -273,7 +292,8 @@ class _Search:
         carried = robot.parameters.tool.mass + max(item.mass for item in samples.payloads)
         extra, load = (columns @ x).T, self.assumed.load()
         negative = mass < -1.2 * carried
-        if negative and np.linalg.norm(load + extra) < _LIKE_TORQUE[0] * np.linalg.norm(load):
+        loaded = load + robot.drives.drive_effort(extra)
+        if negative and np.linalg.norm(loaded) < _LIKE_TORQUE[0] * np.linalg.norm(load):
             return  # on a small robot, a body of negative mass can mimic any scale
         if negative or abs(mass) < least:
             kind = "masses"

@@ -81,6 +81,8 @@ class Estimator:
         self.shape_friction = shape_friction
         at_drives = robot.drives.drive_effort
         self.measured = at_drives(robot.effort_from_measurement(samples.reported))
+        if (side := robot.drives.joint_side) and robot.parameters.effort_source != "joint_sensor":
+            self.measured -= at_drives(side.losses(samples.v) + side.armature * samples.a)
         self.load = at_drives(samples.evaluate(robot, link_effort))
         regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
         self.regressor = at_drives(regressor.T).T

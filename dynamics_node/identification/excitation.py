@@ -173,13 +173,16 @@ class _Design:
         fall = 1 / np.arange(1, harmonics + 1)[:, None]
         self.mixes = block_diag(*(fall * null_space(fall.T * self.rates**k) for k in (2, 1)))
         self.shape = self.mixes.shape[1], len(start)
-        limits = robot.limits
+        limits, fastest = robot.limits, robot.allowed.velocity.box
         usual = np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()])
-        velocity = np.where(np.isinf(limits.velocity), usual, limits.velocity)
+        velocity = np.where(np.isinf(fastest), usual, fastest)
         acceleration = np.where(np.isinf(limits.acceleration), 4 * velocity, limits.acceleration)
         self.most = np.array([upper - start, speed * velocity, speed * acceleration])[:, None]
         self.least = np.array([lower - start, -speed * velocity, -speed * acceleration])[:, None]
         self.room = np.minimum((upper - lower) / 2, speed * velocity / self.rates[0])
+        coupled = robot.drives.coupled  # these two bound _efforts
+        self.peak_effort = np.append(limits.drive_effort(coupled), limits.peak_effort[coupled])
+        self.rms_effort = np.append(limits.continuous_effort, np.full(coupled.sum(), np.inf))
         self.grid = self.basis(np.linspace(0, period, 14 * harmonics, endpoint=False))
         self.fine = self.basis(np.linspace(0, period, 400 * harmonics))
         self.regressor = Regressor(robot, link_bodies(robot, 1.0))
@@ -188,7 +191,7 @@ class _Design:
         )
         effort = rms(robot.inverse_dynamics(*trial))
         self.effort = np.maximum(effort, 0.02 * effort.max()) if effort.any() else effort + 1
-        self.speeds = np.maximum(np.abs(trial[1:]).max(axis=1), 1e-9)
+        self.speeds = np.maximum(np.abs(robot.drives.drive_velocity(trial[1:])).max(axis=1), 1e-9)
 
     def basis(self, times: Array) -> Array:
         """Return each shape's position, velocity and acceleration: (3, times, free shapes)."""
@@ -219,7 +222,8 @@ class _Design:
 
     def _columns(self, motion: Array) -> Array:
         """Return shape (n, times, unknowns), over each joint's effort: links, then drives."""
-        q, v, a = motion
+        drives = self.robot.drives
+        v, a = drives.drive_velocity(motion[1:])
         # The sign of v is rounded off, so that the search feels a reversal coming.
         drive = [
             v / self.speeds[0],
@@ -227,9 +231,14 @@ class _Design:
             a / self.speeds[1],
             v * 0 + 1,
         ]
-        own = np.einsum("ktj,ji->jtki", drive, np.eye(len(self.start)))
-        links = self.regressor(q, v, a) / self.effort[:, None, None]
+        own = np.einsum("kti,ij->jtki", drive, drives.matrix / drives.at_joints(np.ones(len(v.T))))
+        links = self.regressor(*motion) / self.effort[:, None, None]
         return np.concatenate([links, own.reshape(*links.shape[:2], -1)], axis=2)
+
+    def _efforts(self, motion: Array) -> Array:
+        """Return what each drive gives, and then what each coupled joint takes."""
+        drives, effort = self.robot.drives, self.robot.inverse_dynamics(*motion)
+        return np.hstack([drives.drive_effort(effort), effort[:, drives.coupled]])
 
     def _cost(self, flat: Array) -> tuple[float, Array]:
         coefficients = flat.reshape(self.shape)
@@ -243,18 +252,18 @@ class _Design:
         usage, bound = self._usage(coefficients, self.grid)
         excess = np.maximum(usage - 0.97, 0)
         slope = 2 * _PENALTY / count * excess / bound  # d cost / d motion
-        effort, limits = self.robot.inverse_dynamics(*motion), self.robot.limits
-        peak = np.maximum(np.abs(effort) / limits.peak_effort - _EFFORT_SHARE, 0)
-        heat = np.maximum(rms(effort) / limits.continuous_effort - _EFFORT_SHARE, 0)
-        strain = peak * np.sign(effort) / limits.peak_effort
-        strain += heat * effort / np.maximum(rms(effort), 1e-12) / limits.continuous_effort
+        effort = self._efforts(motion)
+        peak = np.maximum(np.abs(effort) / self.peak_effort - _EFFORT_SHARE, 0)
+        heat = np.maximum(rms(effort) / self.rms_effort - _EFFORT_SHARE, 0)
+        strain = peak * np.sign(effort) / self.peak_effort
+        strain += heat * effort / np.maximum(rms(effort), 1e-12) / self.rms_effort
         # Samples do not affect each other, so one difference serves all of them.
         for order, joint in np.argwhere(np.tile(self.room > 0, (3, 1))):
             nudged = motion.copy()
             nudged[order, :, joint] += 1e-6
             change = np.einsum("jtk,jtk->t", pull, self._columns(nudged) - columns)
             if strain.any():
-                more = self.robot.inverse_dynamics(*nudged) - effort
+                more = self._efforts(nudged) - effort
                 change += 2 * _PENALTY / count * (strain * more).sum(axis=1)
             slope[order, :, joint] += change / 1e-6
         # Joints that move in proportion hide each other's errors in what the model leaves out.

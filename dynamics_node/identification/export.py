@@ -56,7 +56,7 @@ def _is_known(section: str) -> bool:
 
 def _as_before(plant: Robot, changes: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """Return the plant's present value of each parameter that is about to change."""
-    present, drives = plant.parameters.values(), plant.drives
+    present, drives = plant.parameters.values(), plant.drives.folded()
     kept = {name: present[name] for name in _SOURCES if present[name]}
     for name in changes.keys() - own.keys() - {*_SOURCES, "format_version"}:
         group, *keys = find(Parameters, name)[1]

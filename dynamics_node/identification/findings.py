@@ -125,7 +125,7 @@ def _motion_remarks(robot: Robot, samples: Samples) -> list[str]:
         remarks.append(
             f"{', '.join(names[~moved])} did not move, so those drives stay as they were."
         )
-    forward = (samples.v > 0) & ~samples.standing
+    forward = (robot.drives.drive_velocity(samples.v) > 0) & ~samples.standing
     share = forward.sum(axis=0) / np.maximum((~samples.standing).sum(axis=0), 1)
     if (one_way := moved & (np.abs(share - 0.5) > 0.47)).any():
         remarks.append(

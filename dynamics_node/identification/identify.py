@@ -17,6 +17,7 @@ from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
 from dynamics_node.model.description import parse_description, with_values
+from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
 
 FITS = ("all", "friction", "payload", "torque-constants")
@@ -162,8 +163,9 @@ def identify(
         )
     elif worse := _made_worse(judged):
         warnings.append(
-            f"The fit is better overall, but worse for {', '.join(worse)}. Coupled drives or too "
-            "little motion can cause that; look at the residuals before you rely on it."
+            f"The fit is better overall, but worse for {', '.join(worse)}. Coupled drives without "
+            "`transmissions`, or too little motion, can cause that; look at the residuals before "
+            "you rely on it."
         )
     before = given.parameters.values()
     changes = {key: x for key, x in fitted.parameters.values().items() if x != before.get(key)}
@@ -200,7 +202,22 @@ def _estimator(robot: Robot, samples: Samples, fit: str) -> Estimator:
             "effort_source is joint_sensor, and a sensor after the gearbox does not see the "
             "drive's friction. Record motor torque or current to fit friction."
         )
-    return Estimator(robot, samples, bodies, terms, shape_friction=True)
+    return Estimator(_at_motors(robot, terms), samples, bodies, terms, shape_friction=True)
+
+
+def _at_motors(robot: Robot, terms: Sequence[str]) -> Robot:
+    """Move ``terms`` from coupled joints to their motors, as the fitted parameters will."""
+    side, drives = robot.drives.joint_side, robot.drives.folded()
+    if side is None or robot.parameters.effort_source == "joint_sensor":
+        return robot
+    changes = {
+        f"actuators.{robot.joints[index]}.{key}": value
+        for index in np.flatnonzero(drives.coupled).tolist()
+        for key, value in _as_stated(robot, index, {
+            term: float(getattr(drives, term)[index]) for term in DRIVE_TERMS if term in terms
+        }).items()
+    }  # fmt: skip
+    return robot.with_parameters(changes)
 
 
 def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
@@ -219,7 +236,8 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
     for index, name in enumerate(robot.joints):
         values = _drive_values(robot, estimate, index)
         changes |= {f"actuators.{name}.{key}": value for key, value in values.items()}
-        if values and name not in led:  # a leader's friction includes that of its followers
+        # A leader's friction includes that of its followers, and a coupled motor's is no joint's.
+        if values and name not in led and not robot.drives.coupled[index]:
             dynamics[name] = {
                 "damping": values["viscous_friction"],
                 "friction": values["coulomb_friction"],
@@ -243,6 +261,11 @@ def _drive_values(robot: Robot, estimate: Estimate, joint: int) -> dict[str, flo
     values["friction_velocity"] = terms["friction_velocity"]
     if "stribeck_friction" in values:
         values["stribeck_velocity"] = terms["stribeck_velocity"]
+    return _as_stated(robot, joint, values)
+
+
+def _as_stated(robot: Robot, joint: int, values: dict[str, float]) -> dict[str, float]:
+    """Round a drive's values, and give its rotor in the terms that the parameters use."""
     own = robot.parameters.actuators.get(robot.joints[joint])
     if "armature" in values and own and own.rotor_inertia is not None:
         values["rotor_inertia"] = values.pop("armature") / robot.drives.gear_ratio[joint] ** 2
@@ -264,7 +287,8 @@ def _with_torque_constants(robot: Robot, samples: Samples) -> tuple[Robot, list[
     if not unknown.any():
         return robot, []
     # The modelled effort over the current is right to within the friction that the model lacks.
-    load, current = samples.evaluate(robot, link_effort), rms(samples.reported)
+    load = robot.drives.drive_effort(samples.evaluate(robot, link_effort))
+    current = rms(samples.reported)
     ratio = np.maximum(rms(load), 1e-6) / np.maximum(current, 1e-9)
     ratio = np.maximum(ratio, 0.3 * ratio[rms(load).argmax()]) / robot.drives.gear_ratio
     first = {

@@ -111,6 +111,7 @@ class Samples:
     notes: tuple[str, ...]
     _reversals: _Reversals
     _rows: Indices
+    _transmission: Array  # T, from joints to drives
 
     def __len__(self) -> int:
         return len(self.times)
@@ -121,8 +122,9 @@ class Samples:
 
     @property
     def moved(self) -> Mask:
-        """Shape (n,): the joints that went anywhere."""
-        moved: Mask = (np.ptp(self.q, axis=0) > _LEAST_TRAVEL) & ~self.standing.all(axis=0)
+        """Shape (n,): the drives that went anywhere."""
+        travel = np.ptp(self.q @ self._transmission.T, axis=0)
+        moved: Mask = (travel > _LEAST_TRAVEL) & ~self.standing.all(axis=0)
         return moved
 
     def dry_shape(self, joint: int, width: float, fade: float = math.inf) -> Array:
@@ -188,7 +190,7 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
         period = float(np.median(np.diff(times)))
     return Samples(
         times, q, v, a, reported, standing, carried, payloads, cutoff, period, tuple(notes),
-        _Reversals(speeds, cutoff), np.arange(len(times)),
+        _Reversals(speeds, cutoff), np.arange(len(times)), robot.drives.matrix,
     )  # fmt: skip
 
 

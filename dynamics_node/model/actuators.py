@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node.arrays import Array, frozen
+from dynamics_node.arrays import Array, Mask, frozen
 from dynamics_node.errors import InputError, ParameterError, suggestion
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.base import Transmission
@@ -45,7 +45,7 @@ _LIMITS = {
 _ROTOR = {"armature", "rotor_inertia"}  # two ways to say the same thing
 _CURVE = {"curve_velocities", "curve_efforts"}
 # In a transmission, these parameters limit the motor, beside the limit that the joint has.
-_OF_MOTOR = {"max_velocity": "motor_velocity", "peak_effort": "motor_effort"}
+OF_MOTOR = {"max_velocity": "motor_velocity", "peak_effort": "motor_effort"}
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,10 @@ class Limits:
                 raise InputError(f"The limit '{kind}' is {values}. Give one number, or {count}.")
         return replace(self, **{kind: np.full(count, values) for kind, values in arrays.items()})
 
+    def drive_effort(self, coupled: Mask) -> Array:
+        """Return the most that each drive gives, of which some are ``coupled``."""
+        return np.where(coupled, self.motor_effort, np.minimum(self.peak_effort, self.motor_effort))
+
     def columns(self) -> Columns:
         """Return the parameters that would give these limits."""
         return {name: getattr(self, kind).tolist() for kind, name in _LIMITS.items()}
@@ -159,7 +163,7 @@ def _in_transmission(
     }
     staying: dict[str, Any] = {k: x for k, x in _overridden(terms, given).items() if k not in given}
     values = {key: x for key, x in joint.items() if key not in {*terms, *_ROTOR}}
-    values |= {_OF_MOTOR.get(key, key): x for key, x in _overridden(drive, given).items()}
+    values |= {OF_MOTOR.get(key, key): x for key, x in _overridden(drive, given).items()}
     return Actuator(**values, joint_side=Actuator(**staying) if any(staying.values()) else None)
 
 
@@ -168,7 +172,7 @@ def _within_motors(item: Transmission, actuators: list[Actuator]) -> dict[str, A
     matrix = np.reshape(item.matrix, (len(actuators), -1))
     changes: list[dict[str, Any]] = [{} for _ in actuators]
     for key, shares in (("max_velocity", np.linalg.inv(matrix)), ("peak_effort", matrix.T)):
-        most = reach(shares, column(actuators, _OF_MOTOR[key], math.inf))
+        most = reach(shares, column(actuators, OF_MOTOR[key], math.inf))
         for own, x in zip(changes, np.minimum(most, column(actuators, key, math.inf)), strict=True):
             own[key] = float(x) if x < math.inf else None
     changed = zip(item.joints, actuators, changes, strict=True)
@@ -181,7 +185,7 @@ def kept_edits(
     """Return the values that differ from those stated, unless one of ``named`` replaces them."""
     edits: dict[str, dict[str, Any]] = {joint: {} for joint in joints}
     for key, values in now.items():
-        groups = (_ROTOR, _CURVE, *map(set, _OF_MOTOR.items()))
+        groups = (_ROTOR, _CURVE, *map(set, OF_MOTOR.items()))
         keys = next((group for group in groups if key in group), {key})
         for joint, before, value in zip(joints, stated[key], values, strict=True):
             if repr(value) == repr(before):  # as text, NaN equals NaN

@@ -32,10 +32,12 @@ class DriverEfforts(Dynamics):
 
     def holding_effort(self, q: Array) -> Array:
         """Return the total effort that carries the robot's weight; unchecked."""
-        return self.body.gravity(q) + self.drives.effort_offset
+        return self.body.gravity(q) + self.drives.offset_effort()
 
     def effort_from_measurement(self, measured: Array) -> Array:
         """Return joint efforts for measured ``effort``, by its sign and ``effort_source``.
+
+        Currents are the motors', so in a transmission each counts for several joints.
 
         Raises:
             ParameterError: If they hold current and a torque constant is missing.
@@ -43,16 +45,39 @@ class DriverEfforts(Dynamics):
         if self.parameters.effort_source != "current":
             return measured * self.drives.measurement_sign
         per_ampere = self._effort_per_ampere("effort_source: current")
-        return measured * self.drives.measurement_sign * per_ampere
+        drives, given = self.drives, measured * self.drives.measurement_sign * per_ampere
+        if not drives.couples:
+            return given
+        known = np.isfinite(given)  # an unknown current spoils only the joints of its motor
+        effort = drives.joint_effort(np.where(known, given, 0.0))
+        return np.where(drives.at_joints(1.0 - known) > 0, np.nan, effort)
+
+    def measurement_from_effort(self, effort: Array) -> Array:
+        """Return the ``effort`` that the driver reports for these joint efforts."""
+        if self.parameters.effort_source == "current":
+            per_ampere = self._effort_per_ampere("effort_source: current")
+            effort = self.drives.drive_effort(effort) / per_ampere
+        return effort * self.drives.measurement_sign
 
     def effort_per_command(self) -> Array:
         """Return the joint effort that a command of 1 gives, by ``sign`` and ``command_type``."""
         if self.parameters.command_type != "current":
             return self.drives.sign
-        return self.drives.sign * self._effort_per_ampere("command_type: current")
+        matrix = self.drives.matrix
+        if (
+            shared := np.flatnonzero(np.count_nonzero(matrix - np.diag(matrix.diagonal()), axis=1))
+        ).size:
+            raise ParameterError(
+                f"'command_type: current' cannot drive {self.joints[shared[0]]}, whose motor turns "
+                "with other joints too: ros2_control commands joints. Let the driver's "
+                "transmission turn joint efforts into currents, and set command_type: effort."
+            )
+        per_ampere = self._effort_per_ampere("command_type: current")
+        result: Array = self.drives.sign * per_ampere * matrix.diagonal()
+        return result
 
     def _effort_per_ampere(self, purpose: str) -> Array:
-        """Return joint effort per motor current [N m/A], or say what ``purpose`` lacks."""
+        """Return each drive's effort per current [N m/A], or say what ``purpose`` lacks."""
         unknown = np.flatnonzero(np.isnan(self.drives.effort_per_ampere))
         if unknown.size:
             name = self.joints[unknown[0]]

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from dynamics_node.model.actuators import OF_MOTOR
 from dynamics_node.model.description.base import Description, StatedLimit, tightest
 from dynamics_node.model.file_values import FileLimits, stated_limits
+from dynamics_node.model.transmissions import choose_transmissions
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, ModelParameters
 
@@ -35,8 +37,16 @@ def limit_sources(
 ) -> list[LimitSource]:
     """Return every statement of a limit of ``joints``, by joint and limit."""
     found = []
+    transmissions = choose_transmissions(description, joints, parameters).in_force
     for joint in joints:
         groups = {key: flatten(parameters.actuators.get(key)) for key in (ALL_JOINTS, joint)}
+        if any(joint in item.joints for item in transmissions):  # those hold beside the files'
+            groups = {
+                group: {
+                    f"{key} of the motor" if key in OF_MOTOR else key: x for key, x in own.items()
+                }
+                for group, own in groups.items()
+            }
         given = groups[ALL_JOINTS] | groups[joint]
         in_files = stated_limits(description, joint, file, given)
         held = [limit for limit, holds in in_files if holds]

@@ -75,12 +75,14 @@ class Region:
         result: Array = each.min(axis=-2)
         return result
 
-    def spare(self, load: Array) -> Array:
-        """Return what every joint may add to ``load`` at once; negative past a bound."""
+    def spare(self, load: Array, lost: Array) -> Array:
+        """Return what every joint may add to ``load`` at once, if each motor has ``lost`` some."""
         own: Array = self.joints - np.abs(load)
         if self.to_motors is None:
-            return own
-        return np.minimum(own, self.shared_out(self.motors - np.abs(load @ self.to_motors.T)))
+            return own - lost
+        left = self.motors - np.abs(load @ self.to_motors.T) - lost
+        spare: Array = np.minimum(own - lost @ np.abs(self._to_joints).T, self.shared_out(left))
+        return spare
 
     def against(self, load: Array, direction: Array | float) -> Array:
         """Return what every joint has left, beside ``load``, to oppose a motion of this sign."""
@@ -112,7 +114,7 @@ class Region:
     def clip(self, x: Array) -> Array:
         """Cut each motor at its bound, as its amplifier would, and then each joint at its own."""
         if self.to_motors is None:
-            return np.minimum(np.maximum(x, self._least), self.joints)
+            return np.minimum(np.maximum(x, self._least), self.joints)  # quicker than np.clip
         if self.usage(x).max() <= 1:
             return x.copy()
         asked = x @ self.to_motors.T
@@ -135,7 +137,6 @@ class Regions(NamedTuple):
     velocity: Region
     effort: Region
     effort_rate: Region
-    rms_effort: Region
     brake_effort: Region
 
     @classmethod
@@ -149,6 +150,5 @@ class Regions(NamedTuple):
             Region(limits.velocity, limits.motor_velocity, speeds),
             Region(limits.peak_effort, limits.motor_effort, efforts),
             Region(free, limits.effort_rate, efforts),
-            Region(free, limits.continuous_effort, efforts),
             Region(free, np.fmin(drives.brake_torque, np.inf), efforts),
         )

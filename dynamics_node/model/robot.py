@@ -24,7 +24,7 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
 from dynamics_node.model.regions import Regions
 from dynamics_node.model.selection import commanded_joints, default_tool_frame
-from dynamics_node.model.transmissions import choose_transmissions
+from dynamics_node.model.transmissions import choose_transmissions, unused_reductions
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.parameters.declaration import flatten
@@ -110,16 +110,18 @@ class Robot(DriverEfforts, Derivatives):
     @property
     def warnings(self) -> list[str]:
         """All that is suspect about this model, a sentence each."""
-        return model_warnings(self, self.parameters, self.limits)
+        gears = unused_reductions(self.description, self._stated)
+        return [*model_warnings(self, self.parameters, self.limits), *gears]
 
     @property
     def not_modelled(self) -> tuple[str, ...]:
         """What its files state of dynamics or limits and this model leaves out, a sentence each."""
         description, file = self.description, self._limits_file
         mimics = unmodelled_mimics(description, self.joints, file.limits(self.joints))
-        coupling = choose_transmissions(description, self.joints, self.parameters).left_out
+        coupling = choose_transmissions(description, self.joints, self.parameters)
+        stated = (text for text in description.unmodelled if text not in coupling.cured)
         unused = file.unused(self.joints, description.joints)
-        return (*description.unmodelled, *mimics, *coupling, *unused)
+        return (*stated, *mimics, *coupling.left_out, *unused)
 
     def limit_sources(self) -> list[LimitSource]:
         """Return each limit that files or parameters state, and whether it is the one in force."""
@@ -135,7 +137,7 @@ class Robot(DriverEfforts, Derivatives):
     def stated_values(self) -> Learned:
         """The stated payload, rotors and friction, from which learning starts."""
         drives = self._stated_model[1] if self._stated_model else self.drives
-        return Learned.of(self._placed(self.stated_payload), drives)
+        return Learned.of(self._placed(self.stated_payload), drives.folded())
 
     def copy(self) -> "Robot":
         """Return an independent robot in the same state. Like a pickle, it reads no file."""
@@ -203,7 +205,10 @@ class Robot(DriverEfforts, Derivatives):
         now = self.limits.columns() | self.drives.columns()
         positions = zip(self.parameters.measured_joints, self.measured_positions, strict=True)
         measured = {name: x for name, x in positions if f"locked_positions.{name}" not in named}
-        other._build(kept_edits(self.joints, before, now, named, parameters), measured)
+        edits = kept_edits(self.joints, before, now, named, parameters)
+        if self.learned:  # the motors have taken over what files state of coupled joints
+            edits = {name: {**own, "joint_side": None} for name, own in edits.items()}
+        other._build(edits, measured)
         return other
 
     def retune(self, parameters: Parameters) -> None:

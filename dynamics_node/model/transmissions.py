@@ -1,7 +1,7 @@
 """Which transmissions are in force: those of the parameters, over those of the description."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -17,10 +17,11 @@ _WORST_CONDITION = 1e6  # of a matrix whose rows have length one
 
 
 class Chosen(NamedTuple):
-    """The transmissions in force, and a sentence for each that a file has and the model lacks."""
+    """The transmissions in force, and what became of a file's others."""
 
     in_force: tuple[Transmission, ...]
-    left_out: tuple[str, ...]
+    left_out: tuple[str, ...]  # a sentence for each that was read, and cannot be used
+    cured: tuple[str, ...]  # the sentences on unread ones that parameters stand in for
 
 
 def choose_transmissions(
@@ -49,7 +50,25 @@ def choose_transmissions(
             left_out.append(f"The transmission '{item.name}' is not modelled: it {problem}")
         else:
             chosen.append(item)
-    return Chosen(tuple(chosen), tuple(left_out))
+    cured = (text for text, own in description.unread_couplings.items() if replaced.issuperset(own))
+    return Chosen(tuple(chosen), tuple(left_out), tuple(cured))
+
+
+def unused_reductions(
+    description: Description, actuators: Mapping[str, ActuatorParameters]
+) -> list[str]:
+    """Return a warning wherever motor-side data lack the gear that a simple transmission has.
+
+    Parameter files that give such data without ``gear_ratio`` mean a ratio of 1, so it stays 1.
+    """
+    return [
+        f"The URDF's transmission gears {name} by {ratio:g}, but its rotor_inertia and "
+        f"torque_constant count with a gear_ratio of 1. Set actuators.{name}.gear_ratio."
+        for name, ratio in description.reductions.items()
+        if (own := actuators.get(name))
+        and own.gear_ratio is None
+        and (own.rotor_inertia or own.torque_constant)
+    ]
 
 
 def _problem(

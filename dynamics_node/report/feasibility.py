@@ -12,6 +12,7 @@ from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.limits import limit_kinds
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.limits.samples import TERMS
+from dynamics_node.report.coupling import drive_names
 from dynamics_node.report.page import Page
 from dynamics_node.report.plots import RED, draw_limits
 from dynamics_node.report.table import Table
@@ -146,7 +147,7 @@ def _worst_and_when(violations: list[Violation]) -> str:
 
 def _violation_row(item: Violation) -> list[Any]:
     when, helps = (item.start_time, item.end_time, item.time), "yes" if item.slowing_helps else "no"
-    return [item.joint, item.limit, *when, item.value, item.bound, item.unit, item.cause, helps]
+    return [item.owner, item.limit, *when, item.value, item.bound, item.unit, item.cause, helps]
 
 
 def _percent(usage: float | None) -> float | None:
@@ -165,6 +166,8 @@ def _plot_efforts(page: Page, robot: Robot, series: History, verdict: Verdict) -
     all_axes = page.panels(caption, robot.joints, _effort_label(robot))
     total, limits = series.terms.total, robot.limits
     least, most = robot.drives.effort_range_at(series.velocity)
+    # What a shared motor leaves depends on the other joints; the next plot shows it.
+    least[:, robot.drives.coupled], most[:, robot.drives.coupled] = -np.inf, np.inf
     for joint, axes in enumerate(all_axes):
         for term, colour in _TERM_COLOURS.items():
             axes.plot(series.time, getattr(series.terms, term)[:, joint], colour, lw=1, label=term)
@@ -187,16 +190,21 @@ def _plot_torque_speed(page: Page, robot: Robot, series: History) -> None:
     caption = "The motion of each drive, and the region that its limits allow."
     unit = " or ".join(dict.fromkeys(f"{units(robot, name)[0]}/s" for name in robot.joints))
     all_axes = page.panels(
-        caption, robot.joints, _effort_label(robot), x_label=f"velocity [{unit}]"
+        caption, drive_names(robot), _effort_label(robot), x_label=f"velocity [{unit}]"
     )
-    limits, total = robot.limits, series.terms.total
-    used = np.maximum(np.abs(series.velocity).max(axis=0), 1e-3)
+    limits, drives = robot.limits, robot.drives
+    velocity, total = (
+        drives.drive_velocity(series.velocity),
+        drives.drive_effort(series.terms.total),
+    )
+    top_speed = np.where(drives.coupled, limits.motor_velocity, limits.velocity)
+    used, peak = np.maximum(np.abs(velocity).max(axis=0), 1e-3), limits.drive_effort(drives.coupled)
     # A limit that is far off would shrink the motion to a dot.
-    fastest = np.minimum(limits.velocity, np.maximum(10 * used, 10.0))
-    fastest = np.where(np.isfinite(limits.velocity), fastest, 1.3 * used)
+    fastest = np.minimum(top_speed, np.maximum(10 * used, 10.0))
+    fastest = np.where(np.isfinite(top_speed), fastest, 1.3 * used)
     speeds = np.linspace(-fastest, fastest, 201)
-    least, most = robot.drives.effort_range_at(speeds)
-    least, most = np.maximum(least, -limits.peak_effort), np.minimum(most, limits.peak_effort)
+    least, most = drives.drive_effort_range(speeds)
+    least, most = np.maximum(least, -peak), np.minimum(most, peak)
     for joint, axes in enumerate(all_axes):
         low, high = least[:, joint], most[:, joint]
         if np.isfinite(high).all():
@@ -205,15 +213,15 @@ def _plot_torque_speed(page: Page, robot: Robot, series: History) -> None:
         if np.isfinite(rated := limits.continuous_effort[joint]):
             ends = speeds[[0, -1], joint]
             axes.hlines([-rated, rated], *ends, "#e08a1e", ":", lw=1, label="continuous (RMS)")
-        axes.plot(series.velocity[:, joint], total[:, joint], _TOTAL, lw=1.3, label="motion")
-        axes.plot(series.velocity[0, joint], total[0, joint], ".", color=_TOTAL, label="start")
+        axes.plot(velocity[:, joint], total[:, joint], _TOTAL, lw=1.3, label="motion")
+        axes.plot(velocity[0, joint], total[0, joint], ".", color=_TOTAL, label="start")
 
 
 def _plot_temperatures(page: Page, robot: Robot, series: History) -> None:
     caption = "Windings while the motion repeats from cold, or in one settled pass if it is long."
     ambient = robot.drives.ambient_temperature
     known = np.flatnonzero(~np.isnan(series.temperature[0]))
-    all_axes = page.panels(caption, [robot.joints[joint] for joint in known], "winding [°C]")
+    all_axes = page.panels(caption, [drive_names(robot)[joint] for joint in known], "winding [°C]")
     for joint, axes in zip(known, all_axes, strict=True):
         constant, settled = robot.drives.thermal_time_constant[joint], series.temperature[:, joint]
         if np.ptp(series.time) > constant / 20:

@@ -1,6 +1,6 @@
 """What tripped and when: each monitor around a recording's faults, as a share of its threshold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -13,6 +13,7 @@ from dynamics_node.control.safety.faults import Cause
 from dynamics_node.control.safety.monitor import RECOVERY, Thresholds
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Series
+from dynamics_node.report.coupling import drive_names
 from dynamics_node.report.recording_summary import Review, Signal, column
 from dynamics_node.report.table import Table
 
@@ -101,8 +102,10 @@ def _traces(review: Review, time: float) -> Iterator[Trace]:
         rows = slice(*signal[0].searchsorted(span))
         return signal[0][rows], signal[1][rows]
 
-    def shares(get: Callable[[int], Signal], thresholds: Array) -> dict[str, Signal]:
-        each = ((name, *near(get(j)), thresholds[j]) for j, name in enumerate(robot.joints))
+    def shares(
+        get: Callable[[int], Signal], thresholds: Array, names: Sequence[str] = robot.joints
+    ) -> dict[str, Signal]:
+        each = ((name, *near(get(j)), thresholds[j]) for j, name in enumerate(names))
         return {
             name: (times, np.abs(values) / threshold)
             for name, times, values, threshold in each
@@ -126,6 +129,11 @@ def _traces(review: Review, time: float) -> Iterator[Trace]:
     pushed = CollisionDetector(robot).thresholds
     unwatched = ", not watched" if settings.observer.collision_reaction == "none" else ""
     patience = np.full(len(robot.joints), settings.safety.saturation_time)
+    fastest = settings.safety.overspeed_factor * limits.motor_velocity
+    motors = {
+        "speed": shares(review.motor_velocity, fastest, drive_names(robot)),
+        "command": shares(review.motor_command, limits.motor_effort, drive_names(robot)),
+    }
     for cause, title, get, thresholds in (
         (Cause.TRACKING_ERROR, "tracking error", review.tracking_error, most.tracking_error),
         (Cause.OVERSPEED, "speed", review.velocity, most.speed),
@@ -134,7 +142,7 @@ def _traces(review: Review, time: float) -> Iterator[Trace]:
         (Cause.SATURATION, "time at an effort or rate limit", time_cut, patience),
         (Cause.COLLISION, f"external effort{unwatched}", _of(recording.external_efforts), pushed),
     ):
-        yield Trace(cause, title, shares(get, thresholds))
+        yield Trace(cause, title, shares(get, thresholds) | motors.get(title, {}))
     times = np.union1d(near((recording.times, recording.times))[0], [time])
     last = recording.times[np.maximum(recording.times.searchsorted(times - 1e-6) - 1, 0)]
     silence = (times, (times - last) / settings.state_timeout)

@@ -3,6 +3,7 @@
 A long recording is gone through one joint at a time, so that no second copy of it is needed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,10 +12,12 @@ import numpy as np
 from dynamics_node.arrays import Array, rms, wrapped
 from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.identification.samples import Run, prepare
+from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import units
 from dynamics_node.motion.recording import GAP, Recording, Series
 from dynamics_node.parameters.joint_units import in_joint_units
+from dynamics_node.report.coupling import drive_names
 
 Signal = tuple[Array, Array]  # times [s] and values, each of shape (samples,)
 
@@ -78,9 +81,11 @@ class Review:
                 f"with the robot's: {', '.join(robot.joints)}."
             )
         self._notes: list[str] = []
-        self._per_unit = np.ones(len(robot.joints))
+        self._efforts = None
         try:
-            self._per_unit = robot.effort_from_measurement(self._per_unit)
+            robot.effort_from_measurement(np.ones(len(robot.joints)))
+            if recording.efforts is not None:
+                self._efforts = robot.effort_from_measurement(recording.efforts)
         except ParameterError as error:
             self._notes.append(f"The measured effort is left out: {error}")
             recording = replace(recording, efforts=None)
@@ -109,6 +114,28 @@ class Review:
         spans = times[ahead] - times[rows]
         return times[rows] + spans / 2, (values[ahead] - values[rows]) / spans
 
+    def motor_velocity(self, drive: int) -> Signal:
+        """Return how fast a drive in a transmission turned; nothing for any other."""
+        return self._at_motor(drive, self.velocity, self.robot.allowed.velocity)
+
+    def motor_effort(self, drive: int) -> Signal:
+        """Return what such a drive gave, by the measured efforts."""
+        return self._at_motor(drive, self.measured_effort, self.robot.allowed.effort)
+
+    def motor_command(self, drive: int) -> Signal:
+        """Return what such a drive should have given."""
+        return self._at_motor(drive, self.commanded_effort, self.robot.allowed.effort)
+
+    def _at_motor(self, drive: int, signal: Callable[[int], Signal], region: Region) -> Signal:
+        if region.to_motors is None or not self.robot.drives.coupled[drive]:
+            return _NOTHING
+        shares = region.to_motors[drive]
+        parts = [(shares[joint], signal(joint)) for joint in np.flatnonzero(shares).tolist()]
+        times = min((own[0] for _, own in parts), key=len)
+        if not len(times):
+            return _NOTHING
+        return times, np.sum([share * np.interp(times, *own) for share, own in parts], axis=0)
+
     def tracking_error(self, joint: int) -> Signal:
         """Return reference minus measured position."""
         times, reference = self._during(self.recording.references, joint)
@@ -119,8 +146,7 @@ class Review:
 
     def measured_effort(self, joint: int) -> Signal:
         """Return the measured joint effort, by ``sign`` and ``effort_source``."""
-        times, values = _known(self.recording.times, self.recording.efforts, joint)
-        return times, values * self._per_unit[joint]
+        return _known(self.recording.times, self._efforts, joint)
 
     def commanded_effort(self, joint: int) -> Signal:
         """Return the commands plus what the hardware adds: what the drives should have given."""
@@ -188,7 +214,8 @@ class Review:
             return
         self._model = Series(samples.times, model)
         if measured:
-            self._model_errors = Series(samples.times, samples.reported * self._per_unit - model)
+            errors = robot.effort_from_measurement(samples.reported) - model
+            self._model_errors = Series(samples.times, errors)
 
     def _joint_summary(self, joint: int) -> JointSummary:
         positions = self.recording.positions[:, joint]
@@ -233,14 +260,17 @@ class Review:
                 problems.append(
                     f"{joint.joint} reaches {value:.4g} {unit}; its limit is {bound:g}."
                 )
-        for peak, bound, signal, name in (
-            (joint.peak_velocity, limits.velocity[index], self.velocity, f"{unit}/s"),
-            (joint.peak_effort, limits.peak_effort[index], self.measured_effort, effort_unit),
+        motor = drive_names(self.robot)[index]
+        for owner, bound, signal, name in (
+            (motor, limits.motor_velocity[index], self.motor_velocity, f"{unit}/s"),
+            (motor, limits.motor_effort[index], self.motor_effort, effort_unit),
+            (joint.joint, limits.velocity[index], self.velocity, f"{unit}/s"),
+            (joint.joint, limits.peak_effort[index], self.measured_effort, effort_unit),
         ):
-            if peak > _TOLERANCE * bound:
-                times, values = signal(index)
+            times, values = signal(index)
+            if (peak := _peak(values)) > _TOLERANCE * bound:
                 problems.append(
-                    f"{joint.joint} reaches {peak:.4g} {name} at "
+                    f"{owner} reaches {peak:.4g} {name} at "
                     f"{times[np.abs(values).argmax()]:.6g} s; its limit is {bound:g}."
                 )
         return problems

@@ -79,7 +79,7 @@ def _path(robot: Robot, start: Array, size: float) -> Trajectory:
     """Return the path, timed to take one second."""
     room = np.minimum(start - robot.limits.lower, robot.limits.upper - start).clip(min=0)
     reach = np.minimum(np.where(robot.prismatic, _STROKE, _SWING), 0.6 * room)
-    reach = np.minimum(reach, _SWING_TIME * robot.limits.velocity)
+    reach = np.minimum(reach, _SWING_TIME * robot.allowed.velocity.box)
     # Neighbours turn against each other and out of step, so that they load one another.
     order = np.arange(len(start))
     sides: Array = np.array([0 * order, 1 - 0.3 * (order % 3), -0.6 - 0.4 * (order % 2), 0 * order])

@@ -55,12 +55,11 @@ class Plant:
         self._step = self.period / self._parts
         self._delay, self._delay_rest = divmod(round(settings.delay / self._step, 6), 1)
         self._per_command = robot.effort_per_command()
-        self._per_reading = robot.effort_from_measurement(np.ones(len(robot.joints)))
+        robot.measurement_from_effort(self._per_command)  # refuses unknown torque constants
         self._scales = bool((self._per_command != 1).any())
         self._compensates = parameters.hardware_compensation.active
-        self._most = np.minimum(
-            robot.limits.peak_effort if settings.saturation else np.inf, _LARGEST_EFFORT
-        )
+        peak = robot.limits.drive_effort(robot.drives.coupled)
+        self._most = np.minimum(peak if settings.saturation else np.inf, _LARGEST_EFFORT)
         self._peaks = np.broadcast_to(self._most, len(robot.joints)).tolist()
         self._full_effort_speed = self._speed_of_full_effort()
         for name, frame in (("push", settings.push.frame), ("contact", settings.contact.frame)):
@@ -154,7 +153,8 @@ class Plant:
         """Return the state as the driver would report it. Encoders sit on the motors."""
         mechanism = self._mechanism
         at_joint = self.robot.parameters.effort_source == "joint_sensor"
-        effort = (mechanism.gear_effort() if at_joint else self.applied_effort) / self._per_reading
+        effort = mechanism.gear_effort() if at_joint else self.applied_effort
+        effort = self.robot.measurement_from_effort(effort)
         motors = mechanism.motors
         state = np.array([mechanism.position[motors], mechanism.velocity[motors], effort])
         state = self._sensors.read(state)
@@ -183,6 +183,8 @@ class Plant:
         if not all(map(le, map(abs, effort.tolist()), self._peaks)):  # quicker than clipping
             effort = effort.clip(-self._most, self._most)
         self.applied_effort = drives.joint_effort(effort)
+        if drives.couples and self._settings.saturation:  # the joints have limits of their own
+            self.applied_effort = self.robot.allowed.effort.clip(self.applied_effort)
         mechanism.advance(self.applied_effort, self._external())
 
     def _external(self) -> Array | None:

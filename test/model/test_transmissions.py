@@ -86,6 +86,12 @@ def test_limits_of_files_stay_at_the_joint_and_parameters_limit_the_motor():
     assert_allclose(limits.velocity, [4, 5])
 
 
+def test_a_motors_limit_does_not_count_as_replacing_the_files():
+    sources = coupled(elbow={"peak_effort": 7.0}).limit_sources()
+    found = {(x.parameter, x.value) for x in sources if x.joint == "elbow" and x.in_force}
+    assert found >= {("peak_effort", 20), ("peak_effort of the motor", 7)}
+
+
 def test_copies_keep_the_coupling_and_changed_limits():
     robot = coupled(all={"peak_effort": 10.0, "max_velocity": 2.0}).derated(0.5)
     other = pickle.loads(pickle.dumps(robot)).with_parameters({"actuators.elbow.peak_effort": 8.0})
@@ -151,4 +157,4 @@ def test_a_region_keeps_joints_and_motors():
         assert (cut[fits] == asked[fits]).all()
         assert_allclose(region.usage(cut[~fits]).max(axis=1), 1)
     assert inside(corners * region.box).all()
-    assert all(inside(load + corners * region.spare(load)).all() for load in asked[fits])
+    assert all(inside(load + corners * region.spare(load, 0 * load)).all() for load in asked[fits])

@@ -13,6 +13,7 @@ from dynamics_node.errors import ModelError
 from dynamics_node.model.limit_sources import LimitSource
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
+from dynamics_node.report.coupling import coupling_tables, describe_coupling
 from dynamics_node.report.table import Table
 
 # A heading, and under it each column's key in the JSON and title in the text.
@@ -99,7 +100,8 @@ def _describe(robot: Robot) -> dict[str, Any]:
         safe_bandwidth = design.safe_bandwidth(parameters)[0]
         in_pd_mode = built_in_law(parameters.mode).uses_pd_gains
         warnings += filter(None, [design.warning(parameters, in_pd_mode=in_pd_mode)])
-    if not np.any([drives.viscous_friction, drives.coulomb_friction, drives.armature]):
+    stated = [drives.viscous_friction, drives.coulomb_friction, drives.armature]
+    if not (np.any(stated) or drives.joint_side):
         warnings.append(
             "The model has no friction and no rotor inertia; `dynamics identify` finds them, and "
             "adaptation.enabled learns them."
@@ -117,6 +119,7 @@ def _describe(robot: Robot) -> dict[str, Any]:
         ],
         "limit_sources": robot.limit_sources(),
         "not_modelled": robot.not_modelled,
+        "coupled_motors": describe_coupling(robot),
         "other_joints": _other_joints(robot),
         "link_masses": {link: mass for link, mass in description.masses.items() if mass},
         "total_mass": sum(description.masses.values()),
@@ -179,6 +182,7 @@ def _as_text(document: dict[str, Any]) -> str:
         if columns.keys() <= joints[0].keys():
             rows = [[joint["name"], *(joint[key] for key in columns)] for joint in joints]
             parts.append(f"{heading}\n{Table(['joint', *columns.values()], rows)}")
+    parts += coupling_tables(document["coupled_motors"])
     parts += _source_tables(document["limit_sources"])
     if others := document["other_joints"]:
         parts.append(str(Table(["not commanded", ""], list(others.items()))))

@@ -18,6 +18,7 @@ from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
+from dynamics_node.report.coupling import motor_effort_table
 from dynamics_node.report.table import Table
 
 _STATE = {"position": "rad or m", "velocity": "rad/s or m/s", "acceleration": "rad/s^2 or m/s^2"}
@@ -156,7 +157,7 @@ def _state_text(robot: Robot, results: dict[str, Any], has_wrench: bool) -> list
         lines.append(_COMPENSATION)
     columns = {"total" if name == "effort" else name: results[name] for name in names}
     columns = {"joint": robot.joints, **columns, "peak limit": robot.limits.peak_effort}
-    return [Table.from_columns(columns), *lines]
+    return [Table.from_columns(columns), *motor_effort_table(robot, results["effort"]), *lines]
 
 
 def _trajectory_text(robot: Robot, times: Array, results: dict[str, Array]) -> list[object]:
@@ -171,7 +172,8 @@ def _trajectory_text(robot: Robot, times: Array, results: dict[str, Array]) -> l
     if robot.parameters.hardware_compensation.active:
         columns["largest commanded"] = np.abs(results["commanded"]).max(axis=0)
         lines.append(_COMPENSATION)
-    return [Table.from_columns({"joint": robot.joints, **columns}), *lines]
+    joints = Table.from_columns({"joint": robot.joints, **columns})
+    return [joints, *motor_effort_table(robot, total), *lines]
 
 
 def _point_table(robot: Robot, times: Array, efforts: Array) -> Table:

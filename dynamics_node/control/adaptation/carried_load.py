@@ -101,7 +101,7 @@ class LoadHistory:
             fitted, terms = self._fit(frame, 0 if rest else skipped)
             # A load that known friction holds with ease is as likely an error of the fit.
             effort = fitted.effort(robot, self._motions[-1].samples[-1].position)
-            if (np.abs(effort) > robot.drives.breakaway_friction / 2).any():
+            if (np.abs(effort) > robot.drives.breakaway_effort() / 2).any():
                 load = fitted
         if not rest:
             return load
@@ -109,7 +109,8 @@ class LoadHistory:
         held = Sample.mean(rest)
         q = held.position
         lacking = held.holding - robot.holding_effort(q) - load.effort(robot, q)
-        taken = (terms * np.abs([held.acceleration, held.velocity, nothing + 1])).sum(axis=0)
+        turning = robot.drives.drive_velocity(np.array([held.acceleration, held.velocity]))
+        taken = robot.drives.at_joints((terms * np.abs([*turning, nothing + 1])).sum(axis=0))
         lacking -= lacking.clip(-taken, taken)
         columns, deviation = robot.body.weight_regressor(q, frame), scales.deviation[WEIGHT]
         noise = _SLIDING * scales.effort
@@ -133,7 +134,7 @@ class LoadHistory:
                 payloads[index] = robot.body.payload_regressor(q, v, a, frame)
                 weights = np.diag(robot.body.gravity(q))
                 rows = np.hstack([weights, robot.drives.regressor(v, a), *payloads])
-                share = _STICKING + (_SLIDING - _STICKING) * sample.sliding(robot.drives)
+                share = _STICKING + (_SLIDING - _STICKING) * sample.sliding_joints(robot.drives)
                 noise = np.hypot(share * scales.effort, late)
                 blocks.append(rows / noise[:, None])
                 efforts.append((sample.effort - robot.effort(q, v, a)) / noise)
@@ -143,7 +144,7 @@ class LoadHistory:
         if np.abs(efforts).max(initial=0.0) > _EXPLAINED:
             found = deviation * _ridge(np.vstack(blocks) * deviation, np.concatenate(efforts))
         share, *terms = found[: 4 * count].reshape(4, count)
-        terms[-1] += robot.drives.breakaway_friction
+        terms[-1] += robot.drives.folded().breakaway_friction
         load = Load(frame, found[4 * count :][WEIGHT], share, np.zeros(count))
         return load, np.maximum(terms, 0.0)
 

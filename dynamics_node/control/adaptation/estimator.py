@@ -51,6 +51,8 @@ class Estimator:
         """Start from the stated values of ``robot``."""
         self._model = robot.copy()
         self._model.set_learned(None)
+        if self._model.drives.joint_side:  # departures count from the motors that stand in for it
+            self._model.set_learned(self._model.stated_values)
         self._robot, self._scales = robot, scales
         self._length = scaled(1.0, robot.prismatic)  # what a radian comes to
         self._count = count = len(robot.joints)
@@ -131,7 +133,8 @@ class Estimator:
 
     def _note_sticking(self, sample: Sample, weight: Array) -> None:
         if (self._covariance.diagonal()[self._coulomb] > 0.5).any():
-            pushing = (sample.effort - self._robot.body.effort(*sample.motion)) * sample.heading
+            surplus = sample.effort - self._robot.body.effort(*sample.motion)
+            pushing = self._robot.drives.drive_effort(surplus) * sample.heading
             pushing = np.minimum(pushing * (weight == 0), self._scales.deviation[self._coulomb])
             self._resisted = np.maximum(self._resisted, pushing)
 

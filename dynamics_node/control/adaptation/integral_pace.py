@@ -56,8 +56,11 @@ class IntegralPace:
         robot, last, self._last = self._robot, self._last, sample
         if not self._integrates or last is None:
             return
-        steady = np.minimum(sample.sliding(robot.drives), last.sliding(robot.drives))
+        steady = np.minimum(sample.sliding_joints(robot.drives), last.sliding_joints(robot.drives))
         steady *= sample.velocity * last.velocity > 0
+        if robot.drives.couples:
+            v, before = map(robot.drives.drive_velocity, (sample.velocity, last.velocity))
+            steady *= robot.drives.at_joints(np.where(v * before > 0, 0.0, 1.0)) == 0
         if not steady.any():
             return
         # What the drives take: all that the links leave of the effort.
@@ -77,7 +80,7 @@ class IntegralPace:
         (jj, ja, je), (_, aa, ae) = self._products
         jj, aa = jj + _LEAST_JERK**2, aa + _LEAST_ACCELERATION**2
         inertia, viscous = np.array([je * aa - ae * ja, ae * jj - je * ja]) / (jj * aa - ja**2)
-        loops, extra = self._loops, inertia - self._robot.drives.armature
+        loops, extra = self._loops, inertia - self._robot.drives.split_inertia()[0]
         damping = loops.damping + np.maximum(viscous, 0.0)
         undamped = np.maximum(extra - damping**2 / loops.stiffness, 0.0)
         asked = _MARGIN * (loops.integral_rate * extra + loops.cancel_rate * undamped)

@@ -24,10 +24,10 @@ class Sample(NamedTuple):
         effort: What the drives were to give, ``command_delay`` after it was sent.
         holding: The model's holding effort, plus what feedback added to the model's part.
         limited: Which joints were at their effort limit, where a drive may give less; or None.
-        heading: The sign of the reference's velocity. Zero where that is slow enough to stick,
+        heading: The sign of each drive's planned velocity. Zero where it is slow enough to stick,
             and under a law that does not move the robot freely.
-        planned_acceleration: The reference's.
-        commanded: Whether any joint has a heading.
+        planned_acceleration: Each drive's, by the reference.
+        commanded: Whether any drive has a heading.
     """
 
     dt: float
@@ -59,10 +59,19 @@ class Sample(NamedTuple):
         return self._replace(velocity=rest, acceleration=rest, effort=self.holding)
 
     def sliding(self, drives: Drives) -> Array:
-        """Return 1 for a joint whose friction is known to be sliding, down to 0 if it may stick."""
+        """Return 1 for a drive whose friction is known to be sliding, down to 0 if it may stick."""
         speed = np.abs(drives.drive_velocity(self.velocity)) / drives.sticking_velocity
         weight: Array = np.minimum(np.maximum(speed - 1, 0.0), 1.0)
         return weight if self.limited is None else weight * ~self.limited
+
+    def sliding_joints(self, drives: Drives) -> Array:
+        """Return for each joint the least :meth:`sliding` of all that has friction in it."""
+        weight = self.sliding(drives)
+        if drives.couples:
+            weight = np.where(drives.matrix, weight[:, None], 1.0).min(axis=0)
+        if side := drives.joint_side:
+            weight = np.minimum(weight, np.where(side.breakaway_friction, self.sliding(side), 1.0))
+        return weight
 
 
 class Sampler:
@@ -123,7 +132,7 @@ class Sampler:
         middle, rate = (means + before[1]) / 2, (means - before[1]) / dt
         first = block[0]  # it lies between the two blocks
         holding = self._robot.holding_effort(middle[0]) + first.total - first.model
-        _, wanted, planned = first.reference
+        wanted, planned = map(self._robot.drives.drive_velocity, first.reference[1:])
         heading = np.copysign(np.abs(wanted) * free > self._still, wanted)
         motion = middle[0], middle[1], rate[1]
         return Sample(dt, *motion, rate[2], holding, limited, heading, planned, bool(heading.any()))

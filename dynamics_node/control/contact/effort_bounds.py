@@ -18,7 +18,7 @@ _LINKS, _FITTED_LINKS = 0.15, 0.05  # of the modelled effort
 
 
 class EffortBounds(NamedTuple):
-    """Bounds on what the model lacks, each of shape (n,).
+    """Bounds on what the model lacks, each of shape (n,). The first four are of the drives.
 
     Attributes:
         inertia: [N m s^2/rad].
@@ -26,6 +26,7 @@ class EffortBounds(NamedTuple):
         dry: [N m].
         sticking: [N m] of stated friction, which may act either way on a joint at rest.
         noise: [N m].
+        resting: [N m]: all of those at the joints of a robot that stands.
         share: Of the modelled effort, for the links and for friction that grows with load.
     """
 
@@ -34,6 +35,7 @@ class EffortBounds(NamedTuple):
     dry: Array
     sticking: Array
     noise: Array
+    resting: Array
     share: float
 
     @classmethod
@@ -43,8 +45,8 @@ class EffortBounds(NamedTuple):
         A URDF has no rotors, and its friction is mostly a token for simulators. So only the two
         together show that somebody has described the drives, as ``dynamics identify`` does.
         """
-        drives, effort = robot.drives, Scales.of(robot).effort
-        bounds = np.outer(_UNKNOWN_DRIVE, effort)
+        drives, effort = robot.drives.folded(), Scales.of(robot).effort
+        bounds = np.outer(_UNKNOWN_DRIVE, effort / drives.at_joints(np.ones(len(effort))))
         bounds[:2] /= scaled(1.0, robot.prismatic)  # these two are per radian
         stated = np.array([drives.armature, drives.viscous_friction, drives.breakaway_friction])
         described = stated[0].any() and stated[2].any()
@@ -55,8 +57,12 @@ class EffortBounds(NamedTuple):
             bounds *= _OF_UNKNOWN
         inertia, viscous, dry = np.maximum(bounds, _OF_STATED * stated)
         share = _FITTED_LINKS if described else _LINKS
-        return cls(inertia, viscous, dry, stated[2], _NOISE * effort, share)
+        noise = _NOISE * effort
+        if robot.drives.joint_side and not after_gears:  # a joint may stick while its motors slide
+            noise += robot.drives.joint_side.breakaway_friction
+        resting = drives.at_joints(dry + stated[2]) + noise
+        return cls(inertia, viscous, dry, stated[2], noise, resting, share)
 
     def at_rest(self, modelled: Array) -> Array:
         """Return the bound for a robot that stands, and is modelled to hold with this effort."""
-        return self.dry + self.sticking + self.noise + self.share * np.abs(modelled)
+        return self.resting + self.share * np.abs(modelled)

@@ -47,9 +47,9 @@ class EffortChange:
             return
         robot, bounds, observer = self._robot, self._bounds, self._observer
         assert observer.estimate is not None
-        velocity = state.velocity
+        velocity, before = map(robot.drives.drive_velocity, (state.velocity, last.velocity))
         stuck = np.exp(-((velocity / robot.drives.sticking_velocity) ** 2))
-        acceleration, direction = (velocity - last.velocity) / dt, np.sign(velocity) * (1 - stuck)
+        acceleration, direction = (velocity - before) / dt, np.sign(velocity) * (1 - stuck)
         signals = np.array([acceleration, velocity, direction, stuck, observer.modelled])
         if self.estimate is None:
             self._halfway = self._filtered = signals
@@ -66,14 +66,14 @@ class EffortChange:
         self._mean = self._mean + min(dt / _MEMORY, 1.0) * (present - self._mean)
         acceleration, velocity, direction, _, modelled, _ = np.abs(present - self._mean)
         stuck, usual = present[3] + self._mean[3], self._mean[5]
-        dry = bounds.dry
-        self.uncertainty = (
+        of_drives = (
             bounds.inertia * acceleration
             + bounds.viscous * velocity
-            + dry * (direction + stuck)
+            + bounds.dry * (direction + stuck)
             + bounds.sticking * stuck
-            + bounds.share * modelled
-            + bounds.noise
+        )
+        self.uncertainty = (
+            robot.drives.at_joints(of_drives) + bounds.share * modelled + bounds.noise
         )
         self.estimate = present[5] - present[5].clip(np.minimum(usual, 0), np.maximum(usual, 0))
 

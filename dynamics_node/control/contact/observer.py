@@ -31,14 +31,13 @@ class MomentumObserver:
         self._robot = robot
         self._measured = measured or robot.parameters.observer.effort == "measured"
         self._after_gears = robot.parameters.effort_source == "joint_sensor"
-        self._sticking = robot.drives.sticking_velocity
         self._sent: deque[tuple[float, Array]] = deque()
         self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
         self.estimate: Array | None = None
-        self.uncertainty: Array = np.zeros(len(self._sticking))
+        self.uncertainty: Array = np.zeros(len(self._robot.joints))
         self.modelled = self.uncertainty
         self._last: State | None = None
         self._sent.clear()
@@ -64,7 +63,7 @@ class MomentumObserver:
         a = (state.velocity - last.velocity) / dt
         commanded = self._in_force(state.time - dt / 2 - robot.parameters.command_delay)
         # A joint that sticks has any friction up to breakaway, whatever the model says.
-        uncertainty = robot.drives.breakaway_friction * np.exp(-((v / self._sticking) ** 2))
+        uncertainty = robot.drives.breakaway_effort(v)
         if self._measured and state.effort is not None and math.isfinite(state.effort.sum()):
             applied = robot.effort_from_measurement(state.effort)
             if self._after_gears:

@@ -7,6 +7,7 @@ from dynamics_node.control.laws.barrier import JointLimitBarrier
 from dynamics_node.control.laws.base import Effort, Law, holding_effort
 from dynamics_node.control.laws.gains import effort_threshold
 from dynamics_node.control.state.filter import State
+from dynamics_node.model.drives import Drives
 from dynamics_node.motion.curve import Point
 from dynamics_node.parameters.joint_units import scaled
 
@@ -31,12 +32,19 @@ class Assist(Law):
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
         robot, shares, v = self.robot, self.robot.parameters.assist, state.velocity
-        gravity, offset = robot.body.gravity(state.position), robot.drives.effort_offset
-        friction = robot.drives.losses(v, gravity) - offset
-        friction *= shares.friction * np.minimum(np.abs(v) / self._moving, 1.0)
+        gravity, offset = robot.body.gravity(state.position), robot.drives.offset_effort()
+        friction = shares.friction * self._friction(robot.drives, v, gravity)
         # The share that is not carried counts as feedback, so that `~/state` shows true terms.
         feedback = (shares.gravity - 1) * gravity + self._barrier.effort(state)
         return Effort(gravity + offset + friction, feedback + self._amplified())
+
+    def _friction(self, drives: Drives, v: Array, load: Array) -> Array:
+        """Return the friction of what surely moves."""
+        speed = drives.drive_velocity(v)
+        own = drives.drive_losses(speed, drives.drive_effort(load)) - drives.effort_offset
+        friction = drives.joint_effort(own * np.minimum(np.abs(speed) / self._moving, 1.0))
+        side = drives.joint_side
+        return friction + self._friction(side, v, load) if side else friction
 
     def _amplified(self) -> Array | float:
         """Return what ``assist.gain`` adds to the wearer's effort."""

@@ -37,6 +37,7 @@ class JointLimitBarrier:
         self._inner = inner_limits(robot)
         self._onset = scaled(_ONSET, robot.prismatic)
         self._free_speed = _FREE_SPEED * robot.limits.velocity
+        self._motors = robot.allowed.velocity if robot.drives.couples else None
         self._lower: Array = np.full(len(robot.joints), -np.inf)
         self._upper: Array = -self._lower
         self._free = np.array([*self._inner, self._free_speed]).T.tolist()
@@ -51,12 +52,16 @@ class JointLimitBarrier:
             if not (lower <= position <= upper and -speed <= velocity <= speed):
                 break
         else:
-            self._lower, self._upper = self._inner
-            return self._none
+            if self._motors is None or self._motors.usage(v).max() <= _FREE_SPEED:
+                self._lower, self._upper = self._inner
+                return self._none
         self._lower = np.minimum(self._inner[0], np.maximum(self._lower, q))
         self._upper = np.maximum(self._inner[1], np.minimum(self._upper, q))
         depth = q - np.minimum(np.maximum(q, self._lower), self._upper)
-        excess = v - np.minimum(np.maximum(v, -self._free_speed), self._free_speed)
+        free = np.minimum(np.maximum(v, -self._free_speed), self._free_speed)
+        if self._motors is not None:  # against each joint's own motion, so that it only damps
+            free = _FREE_SPEED * self._motors.shrink(free / _FREE_SPEED)
+        excess = v - free
         damped = excess + (v - excess) * np.minimum(np.abs(depth) / self._onset, 1.0)
         effort: Array = -gains.stiffness * depth - gains.damping * damped
         return effort

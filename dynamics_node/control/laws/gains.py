@@ -162,7 +162,7 @@ class GainDesign:
         by_delay = _BANDWIDTH_TIMES_DELAY / delay
         # Following a swing of e at w takes an effort rate of I w^3 e.
         swing = scaled(_ERROR_TO_CARRY, self._robot.prismatic)
-        by_rate = np.cbrt(self._robot.limits.effort_rate / (self._most_inertia * swing))
+        by_rate = np.cbrt(self._robot.allowed.effort_rate.box / (self._most_inertia * swing))
         if by_rate.min() < by_delay:
             joint = self._robot.joints[by_rate.argmin()]
             return float(by_rate.min()), f"the effort rate limit of {joint}"

@@ -48,8 +48,8 @@ class JogBounds:
         if bounds.overloaded and spare.any():
             bounds, self.posture_overloads = self._stream.at(q, v, q + tool), True
         velocity, self._hardest, self._jerk, self.overloaded = bounds
-        task, limits = robot.parameters.task, robot.limits
-        self.fastest: Array = _between(velocity, _TINY, SHARE * limits.velocity)
+        task = robot.parameters.task
+        self.fastest: Array = _between(velocity, _TINY, SHARE * robot.allowed.velocity.box)
         asked = np.minimum(SHARE * self._most, 2 * joint_speed(task) / task.ramp_time)
         self.gentle: Array = np.minimum(asked, _PLANNED * self._hardest)
         self.rate = min(following_rate(dt), 1 / largest(self.gentle / self._jerk))

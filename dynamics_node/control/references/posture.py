@@ -63,7 +63,7 @@ class Posture:
         A velocity that follows at ``rate`` [1/s] and ``braking`` can keep to :meth:`haste`.
         """
         self._robot, self._entry, limits = robot, entry, robot.limits
-        self.fastest = SHARE * limits.velocity
+        self.fastest = SHARE * robot.allowed.velocity.box
         speed = scaled(_POSTURE_SPEED, robot.prismatic)
         self._speed, self._top_speed = speed.tolist(), np.minimum(speed, self.fastest / 2).tolist()
         zone = scaled(_LIMIT_ZONE, robot.prismatic)

@@ -59,6 +59,9 @@ class Guard:
             total = lasting + (ours + compensated[0] - lasting[0]) * tail.fade
             # The first two points carry the command, which is within the limits as it is.
             total[2:] = robot.allowed.effort.clip(total[2:])
+            if robot.drives.couples:  # the second runs on with the model, which one motor may not
+                theirs = command.effort - ours
+                total[1] = robot.allowed.effort.clip(total[1] + theirs) - theirs
             points[:, 3] = total - compensated
         times = tail.times + (tail.start - command.state.time)
         times[0] = 0.0

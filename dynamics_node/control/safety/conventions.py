@@ -41,7 +41,7 @@ class Convention:
         # Weak drives may be drives that are off. So no command grows, except from amperes to N m.
         least = 1 / np.maximum(np.abs(robot.effort_per_command()), 1.0)
         gain = np.copysign(np.maximum(np.abs(self.gain), least), self.gain)
-        command: Array = effort.clip(-robot.limits.peak_effort, robot.limits.peak_effort) / gain
+        command: Array = robot.allowed.effort.clip(effort) / gain
         return command
 
     def explain(self, robot: Robot) -> str:

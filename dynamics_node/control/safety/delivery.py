@@ -22,6 +22,7 @@ _WITHOUT_PEAK = 20.0  # [N m or N] that stand for an unknown limit
 
 _LAG = 0.003  # [s] of each of the filter's two poles
 _STICKING = 0.02  # [rad/s or m/s]
+_BOTH_WAYS = np.array([[-1.0], [1.0]])
 _GAP = 5  # periods without a state, after which the drives may have got something else
 
 
@@ -99,9 +100,15 @@ class DeliveredEffort:
         sent, declared, effort, a = self._filtered[:-1] / self._filtered[-1]
         # Rotors and friction take effort in the direction of motion; a sticking joint in either.
         # The model's own friction may be too high as well as too low.
-        friction = _FRICTION * self._size + robot.drives.breakaway_friction
+        friction = _FRICTION * self._size + robot.drives.breakaway_effort()
         drives = _span(_ROTOR * self._size * a) + _span(-robot.drives.losses(v))
-        drives += friction * np.array([-1.0 * (v < _STICKING), v > -_STICKING])
+        against = np.array([v < _STICKING, v > -_STICKING])
+        if robot.drives.couples:  # a motor that other joints turn too may take it either way
+            coupled, shares = robot.drives.coupled, np.abs(robot.drives.matrix)
+            turning = np.abs(robot.drives.drive_velocity(a)) @ shares / (shares**2).sum(axis=0)
+            against |= coupled
+            drives += _BOTH_WAYS * (_ROTOR * self._size * turning * coupled)
+        drives += _BOTH_WAYS * friction * against
         weight, payload = self._payload_efforts(state.position)
         # Whichever sign the command has, a heavier load would have moved the joint more.
         shown = np.abs(sent) + np.abs(effort - declared) + np.abs(drives).max(axis=0)

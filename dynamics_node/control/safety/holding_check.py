@@ -85,8 +85,9 @@ class _Comparison:
     def __init__(self, robot: Robot, position: Array, reported: Array) -> None:
         self._robot, self._position, rest = robot, position, np.zeros_like(position)
         self._modelled = modelled = robot.measurable_effort(position, rest, rest)
-        self._known = np.isfinite(reported)
-        self._measured = np.where(self._known, robot.effort_from_measurement(reported), modelled)
+        measured = robot.effort_from_measurement(reported)
+        self._known = np.isfinite(measured)
+        self._measured = np.where(self._known, measured, modelled)
         self._tolerance = _tolerance(robot, modelled)
         self.matches = self._fits(modelled)
         self.telling: Mask = self._known & (self._measured * np.sign(modelled) > self._tolerance)
@@ -151,5 +152,6 @@ def _tolerance(robot: Robot, modelled: Array) -> Array:
         np.isfinite(peak), _OF_PEAK * peak, _WITHOUT_PEAK
     )
     if robot.parameters.effort_source != "joint_sensor":  # at rest, dry friction takes any value
-        tolerance += drives.breakaway_friction + drives.driving_loss * np.abs(modelled)
+        by_load = drives.driving_loss * np.abs(drives.drive_effort(modelled))
+        tolerance += drives.breakaway_effort() + drives.at_joints(by_load)
     return tolerance

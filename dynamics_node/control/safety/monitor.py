@@ -45,16 +45,21 @@ class Monitor:
         error, speed, margin = Thresholds.of(robot, safety)
         lower = np.minimum(limits.lower, position) - margin
         upper = np.maximum(limits.upper, position) + margin
-        # Position, velocity and error in a row, as lists: at this size they beat arrays.
-        self._least: list[float] = np.concatenate([lower, -speed, -error]).tolist()
-        self._most: list[float] = np.concatenate([upper, speed, error]).tolist()
-        self._strikes = 0
+        self._to_motors, motors = robot.allowed.velocity.to_motors, np.empty(0)
+        if self._to_motors is not None:
+            motors = safety.overspeed_factor * limits.motor_velocity
+        # Position, velocity, error and motor speed in a row, as lists: here they beat arrays.
+        self._least: list[float] = np.concatenate([lower, -speed, -error, -motors]).tolist()
+        self._most: list[float] = np.concatenate([upper, speed, error, motors]).tolist()
+        self._coupled, self._strikes = robot.drives.coupled, 0
         self._saturation: Array | None = None  # [s] for each joint
 
     def check(self, state: State, reference: Array, limited: Mask | None) -> Fault | None:
         """Return a fault if the robot has been out of bounds, or a joint ``limited``, too long."""
         position = state.position.tolist()
         values = [*position, *state.velocity.tolist(), *map(sub, reference.tolist(), position)]
+        if self._to_motors is not None:
+            values += self._to_motors.dot(state.velocity).tolist()
         inside = all(map(le, self._least, values)) and all(map(le, values, self._most))
         self._strikes = 0 if inside else self._strikes + 1
         if self._strikes >= _STRIKES:
@@ -81,6 +86,10 @@ class Monitor:
                 f"{joint} is {abs(value):.3g} off its reference; safety.max_tracking_error allows "
                 f"{abs(bound):.3g}. Look for an obstacle, a wrong payload or drives that are off.",
             ),
+            Fault.of(
+                Cause.OVERSPEED,
+                f"{joint}'s motor moves at {value:.3g} per second, past {bound:.3g}.",
+            ),
         )[quantity]
 
     def _check_saturation(self, cut: Mask | bool, dt: float) -> Fault | None:
@@ -90,9 +99,11 @@ class Monitor:
         self._saturation = lasted if lasted.any() else None
         if lasted.max() <= self._safety.saturation_time:
             return None
+        joint = int(lasted.argmax())
+        who = self._joints[joint] + ", or a motor that turns it," * bool(self._coupled[joint])
         return Fault.of(
             Cause.SATURATION,
-            f"{self._joints[lasted.argmax()]} has been at its effort or effort rate limit for "
+            f"{who} has been at its effort or effort rate limit for "
             f"{self._safety.saturation_time:g} s. Look for an obstacle, too heavy a payload, or "
             "gains that oscillate.",
         )

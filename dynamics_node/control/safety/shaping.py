@@ -11,7 +11,7 @@ from dynamics_node.motion.curve import Point
 
 
 class Shaper:
-    """Keeps the command continuous and within the effort and effort rate limits.
+    """Keeps the command continuous and within the effort and effort rate limits, the motors' too.
 
     Whatever would step the command (another law, other gains, a new payload, a reference that is
     moved to the measurement) calls :meth:`blend`: the step is then cancelled by an offset that
@@ -30,6 +30,7 @@ class Shaper:
         self._compensates = robot.parameters.hardware_compensation.active
         self._most, self._least = limits.peak_effort, -limits.peak_effort
         self._rate = limits.effort_rate if np.isfinite(limits.effort_rate).any() else None
+        self._regions = robot.allowed if robot.drives.couples else None
         self.uncut: Mask = np.zeros(count, dtype=np.bool_)
         self.limited: Mask | None = None
         self.integral_limit: Array = np.zeros(count)
@@ -101,20 +102,27 @@ class Shaper:
         if self._offset is not None:
             wanted += self._offset * (1 - self._faded**2 * (3 - 2 * self._faded))
 
-        command = np.minimum(np.maximum(wanted, self._least), self._most)
-        saturated, rate_limited = self._cut(wanted, command), self.uncut
-        if compensated is not None:
-            command -= compensated
+        if (regions := self._regions) is None:
+            total = np.minimum(np.maximum(wanted, self._least), self._most)
+        else:
+            total = regions.effort.clip(wanted)
+        saturated, rate_limited = self._cut(wanted, total), self.uncut
+        command = total if compensated is None else total - compensated
         if self._rate is not None and self.last is not None:
-            reach, free = self._rate * max(dt, 1e-12), command
-            command = np.minimum(np.maximum(free, self.last - reach), self.last + reach)
+            span, free = max(dt, 1e-12), command
+            if regions is None:
+                reach = self._rate * span
+                command = np.minimum(np.maximum(free, self.last - reach), self.last + reach)
+            else:  # a straight step between two commands within the effort limits stays within
+                rate = (free - self.last) / span
+                command = free + (regions.effort_rate.shrink(rate) - rate) * span
             rate_limited = self._cut(free, command) if dt else self.uncut
         uncut = saturated is rate_limited
         self.last, self.limited = command, None if uncut else saturated | rate_limited
         if effort.integrand is not None and not self.carrying:
             growth = effort.integrand * (dt if pace is None else dt * pace)
             if not uncut:  # no windup: it does not push further into a limit
-                growth[(saturated & (growth * wanted > 0)) | rate_limited] = 0.0
+                growth[(saturated & (growth * (wanted - total) > 0)) | rate_limited] = 0.0
             limit = self.integral_limit
             self.integral = np.minimum(np.maximum(self.integral + growth, -limit), limit)
         return Command(

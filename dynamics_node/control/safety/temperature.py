@@ -26,10 +26,11 @@ class WindingTemperatureModel:
 
     def add(self, effort: Array, dt: float) -> None:
         """Count a total effort that lasted for ``dt`` [s]."""
+        effort = self._robot.drives.drive_effort(effort)
         self._squares += effort * effort * dt
         self._duration += dt
         if self._duration >= _INTERVAL:
-            rms = np.sqrt(self._squares / self._duration)
+            rms = self._robot.drives.joint_effort(np.sqrt(self._squares / self._duration))
             self.temperature = self._robot.drives.temperature_after(
                 self.temperature, rms, self._duration
             )

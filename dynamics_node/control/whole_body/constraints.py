@@ -5,6 +5,7 @@ robot's mass, so that all its entries are of a like size.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pinocchio as pin
@@ -136,17 +137,31 @@ class Constraints:
         )
         self._add_range("acceleration", own, -down, up)
         least, most = drives.effort_range_at(v)
-        least, most = np.maximum(least, -limits.peak_effort), np.minimum(most, limits.peak_effort)
-        rigid, bias = self._force[self.base :], self.bias[self.base :]
-        load = drives.load(rigid.T, own.T).T
+        peak = limits.drive_effort(drives.coupled)
+        least, most = np.maximum(least, -peak), np.minimum(most, peak)
+        force, speed = self._force[self.base :].T, drives.drive_velocity(v)
+        rigid, load = (drives.drive_effort(x).T for x in (force, drives.load(force, own.T)))
+        bias, losses = map(drives.drive_effort, (self.bias[self.base :], drives.losses(v)))
         # Gear losses put a kink in the effort at zero load: it is the greater of two lines while
-        # the joint moves forwards, else the lesser. Each line is bounded where that implies it.
+        # the drive moves forwards, else the lesser. Each line is bounded where that implies it.
+        lines = []
         for sign in (1.0, -1.0) if drives.depends_on_load else (0.0,):
-            ratio = drives.load_loss_ratio(v, np.full(len(v), sign))
-            offset = (1 + ratio) * bias + drives.losses(v)
-            lower = np.where((sign > 0) & (v >= 0), -np.inf, least - offset)
-            upper = np.where((sign < 0) & (v <= 0), np.inf, most - offset)
-            self._add_range("effort", rigid + ratio[:, None] * load, lower, upper)
+            ratio = drives.drive_loss_ratio(speed, np.full(len(v), sign))
+            offset = (1 + ratio) * bias + losses
+            lower = np.where((sign > 0) & (speed >= 0), -np.inf, least - offset)
+            upper = np.where((sign < 0) & (speed <= 0), np.inf, most - offset)
+            lines.append(np.column_stack([rigid + ratio[:, None] * load, offset]))
+            self._add_range("effort", lines[-1][:, :-1], lower, upper)
+        # A coupled joint's own limit bounds every sum of its motors' lines, and so the true one.
+        for joint in np.flatnonzero(drives.coupled & ~self._robot.allowed.effort.implied):
+            shares, peak = drives.matrix[:, joint], limits.peak_effort[joint]
+            choices = [[shares[i] * line[i] for line in lines] for i in np.flatnonzero(shares)]
+            for *row, constant in np.sum(list(product(*choices)), axis=1):
+                for sign in (1, -1) if np.isfinite(peak) else ():
+                    bound = peak - sign * constant
+                    self._rows.append(
+                        (sign * np.array(row), bound, "effort", self._robot.joints[joint])
+                    )
 
     def _add_range(self, kind: str, rows: Array, lower: Array, upper: Array) -> None:
         for sign, bounds in ((1, upper), (-1, lower)):

@@ -132,6 +132,9 @@ class Description:
         gravity: In the root link [m/s²], if the file states it.
         standing: Where a joint that is not commanded stands, if not at zero.
         folder: Where the file lies, from which its meshes are found.
+        unread_couplings: Those of its sentences that ``transmissions`` parameters can cure, each
+            with the joints that these must name.
+        reductions: By joint: the gear ratio of a simple transmission, which is not applied.
     """
 
     name: str
@@ -146,6 +149,8 @@ class Description:
     gravity: tuple[float, ...] | None = None
     standing: Mapping[str, float] = field(default_factory=dict)
     folder: Path | None = None
+    unread_couplings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    reductions: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def masses(self) -> dict[str, float]:

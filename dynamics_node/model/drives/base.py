@@ -167,10 +167,11 @@ class Drives(ABC):
         return rotors.diagonal(), coupling if coupling.any() else None
 
     def with_terms(self, armature: Array, viscous: Array, coulomb: Array) -> "Drives":
-        """Return these drives with other rotors and friction; the arrays are kept."""
+        """Return these drives with no rotors and friction but these; the arrays are kept."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         other.armature, other.viscous_friction, other.coulomb_friction = armature, viscous, coulomb
+        other.joint_side = None
         other.breakaway_friction, other._has_dry_friction = coulomb + self.stribeck_friction, True
         return other
 
@@ -182,13 +183,11 @@ class Drives(ABC):
         if not (side := self.joint_side):
             return self
         alone = np.abs(self.drive_effort(np.eye(len(self.armature))))  # |T^-1|, a row per joint
-        other = self.with_terms(
+        return self.with_terms(
             frozen(self.armature + side.armature @ alone**2),
             frozen(self.viscous_friction + side.viscous_friction @ alone**2),
             frozen(self.coulomb_friction + side.coulomb_friction @ alone),
         )
-        other.joint_side = None
-        return other
 
     def regressor(self, v: Array, a: Array) -> Array:
         """Return the joint efforts for each unit of :meth:`with_terms`, shape (..., n, 3 n)."""

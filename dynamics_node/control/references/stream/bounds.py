@@ -139,8 +139,8 @@ class StreamBounds:
     def _spare(self, gravity: Array) -> Array:
         """Return the effort that is left beside weight and dry friction."""
         drives = self._robot.drives
-        held = np.abs(gravity + drives.effort_offset)
-        return self._peak - held - drives.reversal_step(gravity) / 2
+        held, dry = gravity + drives.offset_effort(), drives.folded().reversal_step(gravity) / 2
+        return np.minimum(self._limits.standing_effort.spare(held, dry), self._peak)
 
 
 def _known(values: Array, otherwise: Array) -> Array:
