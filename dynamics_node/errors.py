@@ -60,6 +60,10 @@ class MissingDependencyError(DynamicsError):
     """A package that is needed is missing or too old."""
 
 
+class LossWarning(UserWarning):
+    """A file was written, but cannot hold all that it was given."""
+
+
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """Return a sentence with the valid name nearest to ``name``, or else the valid names."""
     by_lower_case = {choice.lower(): choice for choice in valid}

@@ -10,6 +10,7 @@ MAX_RECORDED_VALUES = 500_000_000  # kept from one recording: 4 GB, six hours of
 MAX_CSV_BYTES = 16 * 2**30
 MAX_LINE_LENGTH = 2**20  # characters in one line of a CSV file
 MAX_BAG_RECORD_BYTES = 2**28  # one message of a bag, or one unpacked chunk
+MAX_SHAPE_PARTS = 1_000_000  # vertices and triangles of the objects that a plan carries
 MAX_SEARCHED_ENTRIES = 100_000  # files and folders of a source tree, on the way to its packages
 
 

@@ -13,6 +13,7 @@ from dynamics_node.analysis.feasibility.smoothing import Excess
 from dynamics_node.arrays import checked
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.sampled_plan import SampledPlan
 from dynamics_node.motion.trajectory import Trajectory
@@ -75,6 +76,7 @@ def max_payload(
     """
     from scipy.optimize import brentq
 
+    robot, motion = as_planned(robot, motion)
     if isinstance(motion, Trajectory) and len(motion.times) == 1:
         motion = motion.for_robot(robot).positions[0]
     if not isinstance(motion, Trajectory | Curve):

@@ -65,22 +65,20 @@ def split_setting(setting: str) -> tuple[str, str]:
     return name.removesuffix(":").strip(), value.strip()
 
 
-def load_trajectory(
-    arguments: argparse.Namespace, robot: Robot, *, fill: bool = True
-) -> Trajectory:
-    """Return the trajectory in the robot's joint order. The caller prints its ``notes``.
-
-    Without ``fill`` it has just the joints that the file names, in the file's order.
-    """
+def load_trajectory(arguments: argparse.Namespace, robot: Robot) -> Trajectory:
+    """Return the trajectory with the joints that the file names, spelt as the robot's."""
     from dynamics_node.files.trajectories import read_trajectory  # slow, and not for every verb
 
     read = read_trajectory(arguments.trajectory, arguments.topic, known=robot.description.joints)
     names = match_names(read.joint_names, robot.description.joints)
     named = replace(read, joint_names=names)
+    if start := read.start:
+        stated = match_names(list(start.positions), robot.description.joints)
+        positions = dict(zip(stated, start.positions.values(), strict=True))
+        named = replace(named, start=replace(start, positions=positions))
     whole = named.for_robot(robot)
     doubts = unit_warnings(robot, whole.times, whole.positions, whole.velocities)
-    trajectory = whole if fill else named
-    return replace(trajectory, notes=(*trajectory.notes, *doubts))
+    return replace(named, notes=(*named.notes, *doubts))
 
 
 def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:

@@ -5,12 +5,14 @@ import itertools
 import json
 import math
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from dynamics_node.errors import InputError
+from dynamics_node.errors import InputError, LossWarning
 from dynamics_node.overwriting import note_input, plan_output, real_path
 from dynamics_node.text import PathLike, write_text
 
@@ -49,6 +51,14 @@ class Output:
         for sentence in filter(None, sentences):
             self.warnings.append(sentence)
             progress(f"warning: {sentence}")
+
+    @contextmanager
+    def warning_of_losses(self) -> Iterator[None]:
+        """Within this block, :meth:`warn` of what a written file cannot hold."""
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", LossWarning)
+            yield
+        self.warn(*(str(item.message) for item in caught if item.category is LossWarning))
 
     def emit(self, document: Mapping[str, Any], *parts: object, sep: str = "\n") -> None:
         """Print the result: ``document`` and its warnings with ``--json``, else the ``parts``."""

@@ -15,16 +15,18 @@ from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format
 from dynamics_node.files.messages.documents import read_documents
 from dynamics_node.files.messages.motion import (
-    find_trajectory,
     samples_from_points,
     samples_from_states,
     write_message,
 )
+from dynamics_node.files.messages.plans import find_plan, joint_messages, read_plan
 from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.text import PathLike, reading
+
+_WITHOUT_START = "As a recording, a plan has no start state: state what it carries as payload."
 
 
 def read_recording(
@@ -77,9 +79,12 @@ def recording_from_documents(
     documents: Sequence[Any], source: str, joints: Sequence[str] | None
 ) -> Recording:
     """Return the states in parsed YAML or JSON."""
-    if (message := find_trajectory(documents, source)) is not None:
-        return repair_states(samples_from_points(message, source, joints))[0]
-    return repair_states(*samples_from_states(documents, source, joints))[0]
+    if (plan := find_plan(documents, source)) is None:
+        return repair_states(*samples_from_states(documents, source, joints))[0]
+    if len(messages := joint_messages(plan, source)) != 1:
+        return _from_trajectory(read_plan(plan, source), source, joints)
+    notes = [_WITHOUT_START] * bool(plan.states)
+    return repair_states(samples_from_points(messages[0], source, joints), notes)[0]
 
 
 def _from_trajectory(
@@ -89,8 +94,9 @@ def _from_trajectory(
     group = RowGroup(rows, trajectory.joint_names, _present(trajectory, STATE_FIELDS))
     samples = Samples(source, joints)
     samples.add(trajectory.times, None, [group])
-    note = "It holds no joint states, so the points of its trajectory are taken as such."
-    return repair_states(samples, [*trajectory.notes, note])[0]
+    notes = ["It holds no joint states, so the points of its trajectory are taken as such."]
+    notes += [_WITHOUT_START] * bool(trajectory.start)
+    return repair_states(samples, [*trajectory.notes, *notes])[0]
 
 
 def _present(owner: object, fields: Iterable[str]) -> dict[str, Any]:

@@ -1,22 +1,23 @@
 """Reading and writing trajectories: CSV, YAML, JSON and rosbag2."""
 
+import warnings
 from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 
+from dynamics_node.errors import LossWarning
 from dynamics_node.files.bags.bag import open_bag
+from dynamics_node.files.bags.plans import with_context
 from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, trajectory_from_bag
 from dynamics_node.files.bags.writing import write_trajectory_bag
 from dynamics_node.files.csv.motion import recording_from_table, trajectory_from_table, write_csv
 from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format
 from dynamics_node.files.messages.documents import read_documents
-from dynamics_node.files.messages.motion import (
-    find_trajectory,
-    trajectory_from_message,
-    write_message,
-)
+from dynamics_node.files.messages.motion import write_message
+from dynamics_node.files.messages.plans import find_plan, read_plan
+from dynamics_node.files.messages.robot_state import state_text
 from dynamics_node.files.names import listed, match_names
 from dynamics_node.files.recordings import recording_from_documents
 from dynamics_node.motion.recording import Recording
@@ -30,7 +31,7 @@ def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] =
 
     Args:
         path: A CSV, YAML or JSON file, or a bag. Where it has joint states and no trajectory,
-            each state becomes a point.
+            each state becomes a point. A MoveIt plan comes with its ``start``.
         topic: The topic, or its namespace, if the file has several. "TOPIC:N" takes the N-th
             trajectory of a bag instead of the last.
         known: If given, recorded states of other joints than these are left out.
@@ -47,8 +48,8 @@ def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] =
                 return trajectory_from_table(table, file)
         if kind == "document":
             documents = read_documents(file)
-            if (message := find_trajectory(documents, str(file))) is not None:
-                return trajectory_from_message(message, str(file))
+            if (plan := find_plan(documents, str(file))) is not None:
+                return read_plan(plan, str(file))
             return _from_recording(recording_from_documents(documents, str(file), None), known)
         with open_bag(file) as bag:
             states, trajectories = motion_topics(bag, topic)
@@ -56,23 +57,40 @@ def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] =
                 return trajectory_from_bag(bag, trajectories, topic)
             fewest = min(bag.counts[name] for name in states)
             check_size(str(file), fewest, MAX_POINTS, "joint states", "Cut out the motion.")
-            return _from_recording(recording_from_bag(bag, states, None), known)
+            return with_context(bag, _from_recording(recording_from_bag(bag, states, None), known))
 
 
 def write_trajectory(path: PathLike, trajectory: Trajectory) -> None:
     """Write ``trajectory`` in the format of the extension. Without one, it is a bag's folder.
 
-    Every number reads back exactly. Only CSV holds times finer than a nanosecond.
+    Every number reads back exactly. Only CSV holds times finer than a nanosecond. Only YAML and
+    bags hold a plan's ``start``. What the file loses is told in a :class:`LossWarning`.
     """
-    kind = output_format(path)
+    kind, start = output_format(path), _start_text(trajectory)
     names, times = trajectory.joint_names, trajectory.times
     tables = {field: table for field in FIELDS if (table := getattr(trajectory, field)) is not None}
     if kind == "bag":
-        write_trajectory_bag(Path(path), trajectory)
+        write_trajectory_bag(Path(path), trajectory, start)
     elif kind == "csv":
         write_csv(path, names, times, {field: (times, table) for field, table in tables.items()})
     else:
-        write_message(path, kind, names, times, tables)
+        write_message(path, kind, names, times, tables, start)
+    losses = [f"Left out of {path} as well: {sentence}" for sentence in trajectory.not_modelled]
+    if start and kind in ("csv", "json"):
+        losses.append(
+            f"{path} cannot hold the plan's start state: its attached objects, base and other "
+            "joints. To keep that, write YAML or a bag."
+        )
+    for loss in losses:
+        warnings.warn(loss, LossWarning, stacklevel=2)
+
+
+def _start_text(trajectory: Trajectory) -> str:
+    """Return the start state as text, unless the points say it all."""
+    start = trajectory.start
+    if start and (start.attached or start.poses or start.positions.keys() - trajectory.joint_names):
+        return state_text(start)
+    return ""
 
 
 def _from_recording(recording: Recording, known: Collection[str]) -> Trajectory:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pinocchio as pin
 
 from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError
@@ -32,6 +34,16 @@ def inertia_tensor(entries: Sequence[float] | Array) -> Array:
 def inertia_entries(tensor: Array) -> tuple[float, ...]:
     """Return ixx, ixy, ixz, iyy, iyz, izz of a (3, 3) tensor."""
     return tuple(tensor[_UPPER].tolist())
+
+
+def as_inertia(body: Any) -> pin.Inertia:
+    """Return Pinocchio's form of a payload or a link."""
+    return pin.Inertia(body.mass, np.array(body.center_of_mass), inertia_tensor(body.inertia))
+
+
+def from_inertia(body: pin.Inertia) -> tuple[float, tuple[float, ...], tuple[float, ...]]:
+    """Return ``mass``, ``center_of_mass`` and ``inertia`` for a payload or a link."""
+    return body.mass, tuple(body.lever.tolist()), inertia_entries(body.inertia)
 
 
 def inertia_problem(tensor: Array) -> str:

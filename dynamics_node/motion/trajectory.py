@@ -11,6 +11,7 @@ from dynamics_node.arrays import Array, Indices, checked
 from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.start_state import StartState
 from dynamics_node.sizes import MAX_DURATION, MAX_JOINTS, MAX_POINTS, check_size
 
 FIELDS = ("positions", "velocities", "accelerations", "efforts")
@@ -32,6 +33,9 @@ class Trajectory:
         accelerations: The same shape, or None; only beside velocities.
         efforts: The same shape, or None. They do not affect the curve.
         notes: What a reader of the file skipped or doubts, a sentence each.
+        start: What a saved plan says of the robot: other joints, tilt and attached objects.
+            Checks, retiming and rehearsals count it; a running controller knows its own robot.
+        not_modelled: A sentence for each other thing in the file that bears on efforts or limits.
     """
 
     joint_names: tuple[str, ...]
@@ -41,6 +45,8 @@ class Trajectory:
     accelerations: Array | None = None
     efforts: Array | None = None
     notes: tuple[str, ...] = ()
+    start: StartState | None = None
+    not_modelled: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         names = tuple(self.joint_names)
@@ -109,14 +115,17 @@ class Trajectory:
     def for_robot(self, robot: Robot, pose: Array | None = None) -> "Trajectory":
         """Return it with the robot's joints in the robot's order.
 
-        Joints that it does not name stand still as in ``pose``, shape (n,); by default at zero or
-        at their nearest limit. Columns of joints that the robot has but does not command are left
-        out. A note says so.
+        Joints that it does not name stand still as in ``pose``, shape (n,); by default as in
+        ``start``, or else at zero or at their nearest limit. Columns of joints that the robot has
+        but does not command are left out. A note says so.
         """
         given = self.commanded(robot)
         columns = given.columns_in(robot)
         rest = np.clip(0.0, robot.limits.lower, robot.limits.upper) if pose is None else pose
-        tables = {}
+        if pose is None and self.start:
+            stood = self.start.positions
+            rest = np.array([stood.get(x, y) for x, y in zip(robot.joints, rest, strict=True)])
+        tables: dict[str, Any] = {}
         for name in FIELDS:
             if (values := getattr(given, name)) is not None:
                 tables[name] = np.tile(rest * (name == "positions"), (len(values), 1))
@@ -125,7 +134,7 @@ class Trajectory:
         if held := [i for i, name in enumerate(robot.joints) if name not in given.joint_names]:
             listed = ", ".join(f"{robot.joints[i]} at {rest[i]:g}" for i in held)
             notes += (f"Joints that the trajectory does not name are taken to hold: {listed}.",)
-        return Trajectory(robot.joints, given.times, notes=notes, **tables)
+        return replace(given, joint_names=robot.joints, notes=notes, **tables)
 
     def commanded(self, robot: Robot) -> "Trajectory":
         """Return it without the joints that the URDF has but the robot does not command."""
@@ -135,7 +144,14 @@ class Trajectory:
             return self
         left_out = ", ".join(name for name in self.joint_names if name in passive)
         note = f"Left out joints that are not commanded: {left_out}."
-        return replace(self.of_joints(keep), notes=(*self.notes, note))
+        moving = [
+            f"The plan moves {name}, which is not commanded and counts as standing still. Add it "
+            "to the parameter joints."
+            for name, travel in zip(self.joint_names, np.ptp(self.positions, axis=0), strict=True)
+            if self.start and name in passive and travel > _SAME_POSITION
+        ]
+        notes, lost = (*self.notes, note), (*self.not_modelled, *moving)
+        return replace(self.of_joints(keep), notes=notes, not_modelled=lost)
 
     def of_joints(self, names: Sequence[str]) -> "Trajectory":
         """Return it with only these of its joints, in this order."""

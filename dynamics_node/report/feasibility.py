@@ -134,7 +134,12 @@ def unchecked_sentences(verdict: Verdict) -> list[str]:
         everyone = len(joints[kind]) == len(verdict.joints)
         kinds.setdefault("any joint" if everyone else ", ".join(joints[kind]), []).append(kind)
     unknown = [f"Unchecked, not known for {who}: {', '.join(what)}." for who, what in kinds.items()]
-    return [*unknown, *(f"Not modelled: {sentence}" for sentence in verdict.not_modelled)]
+    return [*unknown, *not_modelled_lines(verdict.not_modelled)]
+
+
+def not_modelled_lines(sentences: Sequence[str]) -> list[str]:
+    """Return a line for each thing that the files state and the result leaves out."""
+    return [f"Not modelled: {sentence}" for sentence in sentences]
 
 
 def _worst_and_when(violations: list[Violation]) -> str:

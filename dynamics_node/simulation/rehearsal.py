@@ -10,6 +10,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.control.execution.dispatch import Dispatcher
 from dynamics_node.errors import InputError, NoSolutionError, ParameterError
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.recording import Recording, Series
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.parameters import Parameters
@@ -72,7 +73,7 @@ def rehearse(
 
     Args:
         robot: The controller's model and parameters.
-        trajectory: What to follow.
+        trajectory: What to follow. A saved plan's start state holds for model and plant.
         plant: The robot as it truly is, with its ``simulation.`` parameters. Default: ``robot``.
         settle: How long to go on after the reference has come to rest [s].
 
@@ -81,7 +82,10 @@ def rehearse(
     """
     if not 0 <= settle < math.inf:
         raise InputError(f"The time to settle is {settle:g} s. Give zero or more seconds.")
-    trajectory = trajectory.for_robot(robot).timed()
+    if plant and trajectory.start:
+        plant = as_planned(plant, trajectory)[0]
+    robot, trajectory = as_planned(robot, trajectory)
+    trajectory = trajectory.timed()
     machine = Plant(plant or robot)
     loop = ClosedLoop(robot, machine, lockstep=True)
     controller = loop.controller

@@ -8,6 +8,7 @@ from dynamics_node.analysis.feasibility.smoothing import DECIDING, Choice, choos
 from dynamics_node.analysis.feasibility.verdict import Verdict
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.joining import CREEP
 from dynamics_node.motion.sampled_plan import SampledPlan
@@ -32,7 +33,8 @@ def check(
 
     Args:
         robot: The model, with its payload.
-        motion: A trajectory, or a curve of the robot's joints in the robot's order.
+        motion: A trajectory, or a curve of the robot's joints in the robot's order. A saved
+            plan's start state counts, with what is attached in it.
         limits: The kinds of limit to check; by default all of :data:`LIMITS`.
         temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
             default the motion repeats until they have settled. NaN where a drive has no model.
@@ -41,6 +43,7 @@ def check(
     Raises:
         InputError: If an argument is malformed. An infeasible motion is a result.
     """
+    robot, motion = as_planned(robot, motion)
     return check_and_choose(robot, motion, limits, temperature, pause)[0]
 
 

@@ -8,6 +8,7 @@ from dynamics_node.analysis.retiming.timings import Timings
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, NoSolutionError, suggestion
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.curve import Curve, Point
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_DURATION
@@ -37,8 +38,8 @@ def retime(
 
     Args:
         robot: The model and its limits.
-        trajectory: Timed or not. Joints that it does not name stand still at zero, or at their
-            nearest limit.
+        trajectory: Timed or not. Joints that it does not name stand still as in its ``start``,
+            which counts and is kept; or else at zero, or at their nearest limit.
         method: "fastest"; "uniform", the given timing slowed by the least factor that fits; or
             "least_energy", the least friction and copper loss within ``duration``.
         duration: The longest that the result may take [s].
@@ -53,7 +54,7 @@ def retime(
         InputError: If an argument or the trajectory is malformed.
     """
     _check_arguments(method, duration, scale, tolerance)
-    whole = trajectory.for_robot(robot)
+    robot, whole = as_planned(robot, trajectory)
     notes = list(whole.notes)
     derated = robot if scale == 1 else robot.derated(scale)
     try:
@@ -73,7 +74,8 @@ def retime(
         np.asarray(table)[:, columns]
         for table in (result.positions, result.velocities, result.accelerations)
     )
-    return Trajectory(named.joint_names, result.times, q, v, a, notes=tuple(notes))
+    context = named.start, named.not_modelled
+    return Trajectory(named.joint_names, result.times, q, v, a, None, tuple(notes), *context)
 
 
 def _retimed(

@@ -10,6 +10,7 @@ from dynamics_node.analysis.feasibility.followed import check_and_choose
 from dynamics_node.analysis.payload import max_payload
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.curve import Curve
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report import feasibility as report
@@ -42,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     output = Output(arguments)
     output.protect(arguments.trajectory)
     robot = inputs.load_robot(arguments)
-    trajectory = inputs.load_trajectory(arguments, robot)
+    robot, trajectory = as_planned(robot, inputs.load_trajectory(arguments, robot))
     output.warn(*robot.warnings, *trajectory.notes)
     kinds = [kind.strip() for kind in arguments.limits.split(",")] if arguments.limits else LIMITS
     verdict, curve, choice = check_and_choose(robot, trajectory, kinds, pause=arguments.pause)

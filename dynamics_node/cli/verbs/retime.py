@@ -9,6 +9,7 @@ from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output
 from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.report import retiming as report
 from dynamics_node.report.feasibility import describe
 
@@ -56,17 +57,19 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output:
         output_format(arguments.output)  # refuse an unknown one before the work
     robot = inputs.load_robot(arguments)
-    given = inputs.load_trajectory(arguments, robot, fill=False)
-    output.warn(*robot.warnings, *given.notes)  # a doubt about units may explain a failure
+    given = inputs.load_trajectory(arguments, robot)
+    loaded, path = as_planned(robot, given)
+    output.warn(*loaded.warnings, *path.notes)  # a doubt about units may explain a failure
     settings = {"scale": arguments.scale, "tolerance": arguments.tolerance}
     result = retime(robot, given, arguments.method, arguments.duration, **settings)
     output.warn(*(note for note in result.notes if note not in output.warnings))
     verdict = check(robot, result)
     headline = report.headline(arguments.method, given, result, arguments.scale)
     if arguments.output:
-        write_trajectory(arguments.output, result)
+        with output.warning_of_losses():
+            write_trajectory(arguments.output, result)
     if arguments.report:
-        page = report.retiming_page(robot, given, result, verdict, headline, output.warnings)
+        page = report.retiming_page(loaded, given, result, verdict, headline, output.warnings)
         page.write(arguments.report)
     document = {
         "summary": headline,

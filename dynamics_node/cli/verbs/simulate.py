@@ -13,8 +13,10 @@ from dynamics_node.files.formats import output_format
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.parameters import dump_parameters
 from dynamics_node.report import rehearsal as report
+from dynamics_node.report.feasibility import not_modelled_lines
 from dynamics_node.report.learning import learned_parts
 from dynamics_node.simulation.rehearsal import Rehearsal, plant_differences, rehearse
 from dynamics_node.sizes import check_size
@@ -69,7 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
     output = Output(arguments)
     output.protect(arguments.trajectory)
     robot = inputs.load_robot(arguments)
-    truth = inputs.load_plant(arguments, robot)
+    plan = inputs.load_trajectory(arguments, robot)
+    truth = as_planned(inputs.load_plant(arguments, robot), plan)[0]  # before --plant and --sweep
+    robot, trajectory = as_planned(robot, plan)
+    left_out = not_modelled_lines(robot.not_modelled)
     overrides = inputs.parse_settings(arguments.plant)
     setups = {}
     for settings in _variations(arguments):
@@ -85,7 +90,6 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "--save-adaptation needs --set adaptation.enabled=true, and no --modes or --sweep."
         )
-    trajectory = inputs.load_trajectory(arguments, robot)
     output.warn(*robot.warnings, *trajectory.notes)
 
     runs: dict[str, Rehearsal] = {}
@@ -106,15 +110,17 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.save_adaptation:
         progress(f"Nothing was learned, so {arguments.save_adaptation} was not written.")
     if arguments.report:
-        report.rehearsal_page(robot, runs, about_plant, output.warnings).write(arguments.report)
+        remarks = [*left_out, *output.warnings]
+        report.rehearsal_page(robot, runs, about_plant, remarks).write(arguments.report)
     completed = all(item.completed for item in runs.values())
     document = {
         "completed": completed,
         "joints": robot.joints,
         "plant": differences,
+        "not_modelled": robot.not_modelled,
         "runs": [_document(label, setups[label], item) for label, item in runs.items()],
     }
-    output.emit(document, *_text(robot, runs, about_plant), sep="\n\n")
+    output.emit(document, *_text(robot, runs, about_plant), *left_out, sep="\n\n")
     return 0 if completed else 1
 
 

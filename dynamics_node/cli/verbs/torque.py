@@ -17,8 +17,10 @@ from dynamics_node.files.formats import output_format
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.model.loads import Wrench
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.as_planned import as_planned
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report.coupling import motor_effort_table
+from dynamics_node.report.feasibility import not_modelled_lines
 from dynamics_node.report.table import Table
 
 _STATE = {"position": "rad or m", "velocity": "rad/s or m/s", "acceleration": "rad/s^2 or m/s^2"}
@@ -61,7 +63,10 @@ def run(arguments: argparse.Namespace) -> int:
     robot = inputs.load_robot(arguments)
     wrenches = _wrenches(arguments)
     if arguments.trajectory:
-        points, a = _along_curve(inputs.load_trajectory(arguments, robot))
+        plan = inputs.load_trajectory(arguments, robot).for_robot(robot)
+        robot, points = as_planned(robot, plan)
+        points, a = _along_curve(points)
+        points = replace(points, start=plan.start, not_modelled=plan.not_modelled)
     else:
         points, a = _one_state(arguments, robot)
     q, v = points.positions, points.velocities
@@ -76,9 +81,10 @@ def run(arguments: argparse.Namespace) -> int:
         "commanded": terms.total - compensated,
     }
     if arguments.output:
-        write_trajectory(arguments.output, replace(points, efforts=results["commanded"]))
+        with output.warning_of_losses():
+            write_trajectory(arguments.output, replace(points, efforts=results["commanded"]))
     results = {"position": q, "velocity": v, "acceleration": a, **results}
-    document: dict[str, Any] = {"joint_names": robot.joints}
+    document: dict[str, Any] = {"joint_names": robot.joints, "not_modelled": robot.not_modelled}
     if arguments.trajectory:
         document |= {"time": points.times, **results}
         parts = _trajectory_text(robot, points.times, results)
@@ -87,6 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         document |= {name: values[0] for name, values in results.items()}
         parts = _state_text(robot, document, bool(wrenches))
+    parts += not_modelled_lines(robot.not_modelled)
     if arguments.output:
         parts.append(f"Wrote {arguments.output}, with the efforts to command.")
     output.emit(document, *parts)

@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dynamics_node.errors import DynamicsError, InputError, require
-from dynamics_node.files.bags.message_types import CONTROLLER_STATE, deserialize, typestore
+from dynamics_node.errors import DynamicsError, InputError, TrajectoryError, require
+from dynamics_node.files.bags.message_types import deserialize, typestore_for
 from dynamics_node.files.bags.recovery import (
     Entry,
     Topic,
@@ -119,11 +119,12 @@ class Bag:
 
     def decode(self, topic: Topic, data: bytes) -> Any:
         """Return a message as an object, or None if it is malformed or its type is unknown."""
-        own = [(topic.type_name, topic.definition)] if topic.type_name == CONTROLLER_STATE else []
         if topic in self._undefined:
             return None
         try:
-            return deserialize(typestore(*own), data, topic.type_name)
+            return deserialize(
+                typestore_for(topic.type_name, topic.definition), data, topic.type_name
+            )
         except MemoryError:
             raise
         except InputError:
@@ -131,6 +132,10 @@ class Bag:
             return None
         except Exception:  # noqa: BLE001 (a damaged message makes rosbags raise all sorts)
             return None
+
+    def damaged(self, topic: str) -> TrajectoryError:
+        """Return the error for a message that is needed and cannot be decoded."""
+        return TrajectoryError(f"{self.source} has a damaged message on {topic}. Record it again.")
 
     def _files(self, path: Path) -> list[Path]:
         if path.is_file() and first_bytes(path).startswith((MCAP, SQLITE, ZSTD)):

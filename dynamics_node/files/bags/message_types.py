@@ -10,20 +10,31 @@ from dynamics_node.errors import InputError, require
 JOINT_STATE = "sensor_msgs/msg/JointState"
 JOINT_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 STRING = "std_msgs/msg/String"
+MOVEIT = "moveit_msgs/msg/"
 CONTROLLER_STATE = "dynamics_node_interfaces/msg/ControllerState"
 
 
 @lru_cache(maxsize=8)  # building one takes a tenth of a second
-def typestore(*definitions: tuple[str, str]) -> Any:
-    """Return Jazzy's types, and further ones given as (name, .msg text). Do not change it."""
+def typestore(*definitions: tuple[str, str], complete: bool = False) -> Any:
+    """Return Jazzy's types, and further ones given as (name, .msg text). Do not change it.
+
+    ``complete`` definitions bring every type that they use, as their release of ROS had it.
+    """
     typesys = require("rosbags.typesys", "A bag")
-    store = typesys.get_typestore(typesys.Stores.ROS2_JAZZY)
+    store = typesys.get_typestore(typesys.Stores.EMPTY if complete else typesys.Stores.ROS2_JAZZY)
     for name, text in definitions:
         try:
             store.register(typesys.get_types_from_msg(text, name))
         except Exception as error:  # its parser raises all sorts
             raise InputError(f"The definition of {name} is no valid .msg text.") from error
     return store
+
+
+def typestore_for(type_name: str, definition: str) -> Any:
+    """Return the types to decode a topic with: the bag's own definition, where releases differ."""
+    if type_name.startswith(MOVEIT):
+        return typestore((type_name, definition), complete=True)
+    return typestore((type_name, definition)) if type_name == CONTROLLER_STATE else typestore()
 
 
 def deserialize(store: Any, data: bytes, type_name: str) -> Any:

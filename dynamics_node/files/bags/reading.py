@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.files.bags.bag import Bag
 from dynamics_node.files.bags.controller import ControllerCollector, controller_nodes
 from dynamics_node.files.bags.joint_states import JointStateCollector, decode_states
 from dynamics_node.files.bags.message_types import JOINT_STATE, JOINT_TRAJECTORY
+from dynamics_node.files.bags.plans import plan_from_bag, plan_topics, with_context
+from dynamics_node.files.bags.recovery import Entry
 from dynamics_node.files.messages.motion import trajectory_from_points
 from dynamics_node.files.names import listed, normalised, only_topic, topics_named
 from dynamics_node.files.repair.states import repair_states
@@ -19,15 +21,19 @@ from dynamics_node.sizes import MAX_BAG_RECORD_BYTES, check_size
 
 
 def motion_topics(bag: Bag, topic: str) -> tuple[list[str], list[str]]:
-    """Return the topics of joint states and of trajectories that ``topic`` leaves to choose."""
+    """Return the topics of joint states and of trajectories that ``topic`` leaves to choose.
+
+    MoveIt's plans are among the latter only if nothing else is left.
+    """
     states, trajectories = bag.of_type(JOINT_STATE), bag.of_type(JOINT_TRAJECTORY)
-    if not states and not trajectories:
+    plans = plan_topics(bag)
+    if not (states or trajectories or plans):
         raise InputError(
             f"{bag.source} has no JointState or JointTrajectory messages, only "
             f"{listed(bag.topics)}. Record /joint_states too."
         )
     name = _split_number(topic)[0]
-    named = topics_named(states + trajectories, name, bag.source)
+    named = topics_named(states + trajectories + plans, name, bag.source)
     # A controller's output is JointState too, but holds no measurement.
     outputs = {
         f"{node}/{leaf}"
@@ -37,6 +43,8 @@ def motion_topics(bag: Bag, topic: str) -> tuple[list[str], list[str]]:
     named = [item for item in named if item not in outputs or item.strip("/") == name.strip("/")]
     if not named:
         raise InputError(f"{bag.source} has a controller's output alone. Record /joint_states too.")
+    if all(item in plans for item in named):
+        return [], named
     return [x for x in named if x in states], [x for x in named if x in trajectories]
 
 
@@ -51,24 +59,28 @@ def trajectory_from_bag(bag: Bag, topics: Sequence[str], topic: str) -> Trajecto
     for entry in islice(bag.entries(name), number):
         chosen = entry
         different.add(hash(entry[2][12:]))  # all but the stamp
-    message: Any = None
-    if chosen is not None:
-        check_size(name, len(chosen[2]), MAX_BAG_RECORD_BYTES, "bytes", "Thin the trajectory out.")
-        message = bag.decode(chosen[0], chosen[2])
-    if message is None:
-        raise TrajectoryError(f"{bag.source} has a damaged message on {name}. Record it again.")
+    if chosen is None:
+        raise bag.damaged(name)
+    check_size(name, len(chosen[2]), MAX_BAG_RECORD_BYTES, "bytes", "Thin the trajectory out.")
+    choose = f"Choose another with --topic {name}:N."
+    try:
+        read = plan_from_bag if name in plan_topics(bag) else _joint_trajectory
+        trajectory = read(bag, chosen, f"{bag.source}, {name}")
+    except TrajectoryError as error:
+        raise TrajectoryError(f"{error} {choose}" if count > 1 else str(error)) from error
+    notes = bag.notes
+    if number is None and len(different) > 1:
+        notes.append(f"Read the last of the {count} trajectories on {name}. {choose}")
+    return replace(trajectory, notes=(*notes, *trajectory.notes))
+
+
+def _joint_trajectory(bag: Bag, entry: Entry, source: str) -> Trajectory:
+    if (message := bag.decode(entry[0], entry[2])) is None:
+        raise bag.damaged(entry[0].name)
     points = message.points
     times = [(p.time_from_start.sec * 10**9 + p.time_from_start.nanosec) / 10**9 for p in points]
     lists = [[p.positions, p.velocities, p.accelerations, p.effort] for p in points]
-    notes = bag.notes
-    choose = f"Choose another with --topic {name}:N."
-    if number is None and len(different) > 1:
-        notes.append(f"Read the last of the {count} trajectories on {name}. {choose}")
-    try:
-        source = f"{bag.source}, {name}"
-        return trajectory_from_points(message.joint_names, times, lists, notes, source)
-    except TrajectoryError as error:
-        raise TrajectoryError(f"{error} {choose}" if count > 1 else str(error)) from error
+    return with_context(bag, trajectory_from_points(message.joint_names, times, lists, [], source))
 
 
 def recording_from_bag(bag: Bag, topics: Sequence[str], joints: Sequence[str] | None) -> Recording:

@@ -18,14 +18,19 @@ from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.parameters.file import dump_parameters
 from dynamics_node.text import replacing
 
+START_TOPIC = "/trajectory_start"
+
 _EMPTY = np.empty(0)
 _CONFIGURATION = "/torque_controller/configuration"
 
 _Message = tuple[int, str, bytes]  # time [ns], topic, serialised
 
 
-def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
-    """Write one message on /joint_trajectory, stamped zero so that it starts when it is played."""
+def write_trajectory_bag(path: Path, trajectory: Trajectory, start: str = "") -> None:
+    """Write one message on /joint_trajectory, stamped zero so that it starts when it is played.
+
+    ``start``, a RobotState as JSON, goes on a topic of its own.
+    """
     store = typestore()
     point = store.types[f"{JOINT_TRAJECTORY}Point"]
     duration = store.types["builtin_interfaces/msg/Duration"]
@@ -38,6 +43,11 @@ def write_trajectory_bag(path: Path, trajectory: Trajectory) -> None:
     with new_bag(path) as bag:
         bag.add_topic("/joint_trajectory", JOINT_TRAJECTORY, latched=True)
         bag.write("/joint_trajectory", 0, bytes(store.serialize_cdr(message, JOINT_TRAJECTORY)))
+        if start:
+            bag.add_topic(START_TOPIC, STRING, latched=True)
+            bag.write(
+                START_TOPIC, 0, bytes(store.serialize_cdr(store.types[STRING](start), STRING))
+            )
 
 
 def write_recording_bag(path: Path, recording: Recording) -> None:

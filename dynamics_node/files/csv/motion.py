@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,8 @@ def trajectory_from_table(table: Table, path: Path) -> Trajectory:
     if MAX_DURATION < times[0] < _LATEST:
         notes.append("The times are clock times, and are counted from the first.")
         times = times - times[0]
-    return Trajectory(header.joints, times, notes=tuple(notes), **tables)
+    fields: dict[str, Any] = tables
+    return Trajectory(header.joints, times, notes=tuple(notes), **fields)
 
 
 def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None) -> Recording:

@@ -15,6 +15,8 @@ from dynamics_node.errors import InputError
 from dynamics_node.files.names import normalised
 from dynamics_node.text import describe_yaml_error, read_text
 
+HIDDEN = "# dynamics_node reads: "  # starts a line of YAML that is a comment to all others
+
 _BaseLoader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # Code fences, comments in JSON, and what a terminal shows around `ros2 topic echo`'s messages.
 _SURROUNDING_TEXT = re.compile(
@@ -54,7 +56,12 @@ class _PlainLoader(_BaseLoader, yaml.composer.Composer):  # type: ignore[misc]
 
 def read_documents(path: Path) -> list[Any]:
     """Return the file's documents. Keys come back in lower case, without separators."""
-    text = _SURROUNDING_TEXT.sub("", read_text(path))
+    return parse_documents(read_text(path), str(path))
+
+
+def parse_documents(text: str, source: str) -> list[Any]:
+    """Do as :func:`read_documents` for a text that ``source`` names."""
+    text = _SURROUNDING_TEXT.sub("", text).replace(f"\n{HIDDEN}", "\n")
     json_error = None
     try:
         if text.lstrip().startswith(("{", "[")):
@@ -64,11 +71,11 @@ def read_documents(path: Path) -> list[Any]:
                 json_error = error  # YAML takes trailing commas and bare keys
         return [document for document in _PlainLoader(text).documents() if document]
     except _BadKeyError as error:
-        raise InputError(f"{path} {error}.") from error
+        raise InputError(f"{source} {error}.") from error
     except (yaml.YAMLError, RecursionError) as error:
-        problem = describe_yaml_error(error, str(path))
-        if isinstance(json_error, json.JSONDecodeError) and path.suffix.lower() == ".json":
-            problem = f"{path}, line {json_error.lineno}, is not valid JSON: {json_error.msg}."
+        problem = describe_yaml_error(error, source)
+        if isinstance(json_error, json.JSONDecodeError) and source.lower().endswith(".json"):
+            problem = f"{source}, line {json_error.lineno}, is not valid JSON: {json_error.msg}."
         raise InputError(f"{problem} Is it complete?") from error
 
 

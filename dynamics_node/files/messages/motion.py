@@ -5,7 +5,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,19 @@ import yaml
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
+from dynamics_node.files.messages.documents import HIDDEN
+from dynamics_node.files.messages.values import (
+    LATEST,
+    Message,
+    entries,
+    joint_names,
+    nanoseconds,
+    numbers,
+)
 from dynamics_node.files.names import listed
 from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import (
-    MAX_JOINTS,
     MAX_POINTS,
     MAX_RECORDED_VALUES,
     MAX_TEXT_BYTES,
@@ -25,44 +32,10 @@ from dynamics_node.sizes import (
 )
 from dynamics_node.text import PathLike, write_text
 
-Message = Mapping[str, Any]
-
 # Our name of a table -> its name in JointTrajectoryPoint, and in JointState.
 POINT_KEYS = dict(zip(FIELDS, ("positions", "velocities", "accelerations", "effort"), strict=True))
 _POINT_FIELDS = (*POINT_KEYS.values(), "time_from_start")
 _STATE_KEYS = {"positions": "position", "velocities": "velocity", "efforts": "effort"}
-
-_NANOSECONDS = {"sec": 10**9, "secs": 10**9, "nanosec": 1, "nsec": 1, "nsecs": 1}
-_NOTHING = (None, "", "~", "null", "Null", "NULL", "None")
-_YAML_NUMBERS = {".nan": math.nan, ".inf": math.inf, "+.inf": math.inf, "-.inf": -math.inf}
-_LATEST = 2**31  # [s] in a message
-
-
-def find_trajectory(documents: Sequence[Any], source: str) -> Message | None:
-    """Return the JointTrajectory, which may be inside a goal or a plan; None if there is none."""
-    found: list[Message] = []
-    level = list(documents)
-    for _ in range(6):
-        inner: dict[int, Any] = {}  # by identity, as aliases may repeat a part very often
-        for item in level:
-            if isinstance(item, dict) and "points" in item:
-                found.append(item)
-            elif isinstance(item, dict | list):
-                parts = item.values() if isinstance(item, dict) else item
-                inner.update((id(part), part) for part in parts if isinstance(part, dict | list))
-        level = list(inner.values())
-    found = [item for item in found if item["points"]] or found[:1]
-    contents = (repr(_points(item, source)[:3]) for item in found)  # as text, NaN equals NaN
-    if len(found) > 1 and any(one != other for one, other in pairwise(contents)):
-        raise TrajectoryError(
-            f"{source} holds {len(found)} trajectories that differ. Keep the one to use."
-        )
-    return found[0] if found else None
-
-
-def trajectory_from_message(message: Message, source: str) -> Trajectory:
-    """Return the trajectory; its header is ignored."""
-    return trajectory_from_points(*_points(message, source), source)
 
 
 def trajectory_from_points(
@@ -80,7 +53,7 @@ def trajectory_from_points(
 
 def samples_from_points(message: Message, source: str, joints: Sequence[str] | None) -> Samples:
     """Return a JointTrajectory's points as recorded states, which may have holes."""
-    names, times, points, _ = _points(message, source)
+    names, times, points, _ = read_points(message, source)
     groups = [
         _row_group(row, names, dict(zip(FIELDS, point, strict=True)), f"{source}, point {row},")
         for row, point in enumerate(points)
@@ -109,10 +82,10 @@ def samples_from_states(
         try:
             if not isinstance(message, dict) or not isinstance(message.get("header", {}), dict):
                 raise InputError(f"{place} is no JointState. Remove it.")
-            names = _names(message.get("name"), "name", place)
-            lists = {f: _numbers(message.get(key), key, place) for f, key in _STATE_KEYS.items()}
+            names = joint_names(message.get("name"), "name", place)
+            lists = {f: numbers(message.get(key), key, place) for f, key in _STATE_KEYS.items()}
             group = _row_group(row, names, lists, place)
-            stamps.append(_nanoseconds(message.get("header", {}).get("stamp"), "stamp", place))
+            stamps.append(nanoseconds(message.get("header", {}).get("stamp"), "stamp", place))
             groups.append(group)
         except InputError:
             if not 0 < row == len(documents) - 1:
@@ -125,15 +98,23 @@ def samples_from_states(
 
 def split_time(seconds: float) -> dict[str, int]:
     """Return a time as the fields of a Duration, to the nearest nanosecond."""
-    if not abs(seconds) < _LATEST - 1:
+    if not abs(seconds) < LATEST - 1:
         raise InputError(f"A message cannot hold the time {seconds:g} s. Check the time unit.")
     return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
 
 
 def write_message(
-    path: PathLike, kind: str, names: Sequence[str], times: Array, tables: Mapping[str, Array]
+    path: PathLike,
+    kind: str,
+    names: Sequence[str],
+    times: Array,
+    tables: Mapping[str, Array],
+    start: str = "",
 ) -> None:
-    """Write a JointTrajectory as "yaml" or "json". `ros2 topic pub` takes either text."""
+    """Write a JointTrajectory as "yaml" or "json". `ros2 topic pub` takes either text.
+
+    YAML also holds ``start``, a RobotState as JSON, in a comment that only we read.
+    """
     what, cure = f"As {kind.upper()}, {path}", "Write CSV or a bag instead."
     values = sum(table.size for table in tables.values())
     check_size(what, 4 * values, MAX_TEXT_BYTES, "bytes or more", cure)
@@ -153,6 +134,7 @@ def write_message(
         check_size(what, size + 2**16, MAX_TEXT_BYTES, "bytes or more", cure)
     if kind == "yaml":
         head = yaml.safe_dump({"joint_names": list(names)}, allow_unicode=True)
+        head += f"{HIDDEN}trajectory_start: {start}\n" * bool(start)
         write_text(path, head + "points:\n" + "\n".join(points) + "\n")
     else:
         head = f'{{\n  "joint_names": {json.dumps(list(names))},\n  "points": [\n'
@@ -165,19 +147,19 @@ def _list(values: Sequence[float], unknown: str) -> str:
     return f"[{', '.join(word if '.' in word else word.replace('e', '.0e') for word in words)}]"
 
 
-def _points(
+def read_points(
     message: Message, source: str
 ) -> tuple[tuple[str, ...], list[float], list[list[list[float]]], list[str]]:
     """Return names, times, each point's four lists, and notes."""
-    names = _names(message.get("jointnames"), "joint_names", source)
-    entries = _entries(message["points"], "points", source)
-    check_size(source, len(entries), MAX_POINTS, "points", "Thin it out or split it.")
-    check_size(source, 16 * len(entries) * len(names), MAX_RECORDED_VALUES, "values", "Use CSV.")
+    names = joint_names(message.get("jointnames"), "joint_names", source)
+    listing = entries(message["points"], "points", source)
+    check_size(source, len(listing), MAX_POINTS, "points", "Thin it out or split it.")
+    check_size(source, 16 * len(listing) * len(names), MAX_RECORDED_VALUES, "values", "Use CSV.")
     valid = {"timefromstart", "efforts", *POINT_KEYS.values()}
     times: list[float] = []
     points = []
     ignored: dict[str, None] = {}
-    for index, entry in enumerate(entries):
+    for index, entry in enumerate(listing):
         place = f"{source}, point {index},"
         if not isinstance(entry, dict):
             raise TrajectoryError(f"{place} has no 'positions:'. Give each point its positions.")
@@ -188,9 +170,9 @@ def _points(
             ignored[key] = None
         if ("timefromstart" in entry) < (index > 1 and times[-1] > 0):
             raise TrajectoryError(f"{place} has no time_from_start. Is the file cut off?")
-        times.append(_nanoseconds(entry.get("timefromstart"), "time_from_start", place) / 10**9)
+        times.append(nanoseconds(entry.get("timefromstart"), "time_from_start", place) / 10**9)
         points.append(
-            [_numbers(entry.get(key, entry.get(f)), key, place) for f, key in POINT_KEYS.items()]
+            [numbers(entry.get(key, entry.get(f)), key, place) for f, key in POINT_KEYS.items()]
         )
     return names, times, points, [f"Ignored keys: {listed(ignored)}."] if ignored else []
 
@@ -205,58 +187,3 @@ def _row_group(
             )
     tables = {field: np.array([lists[field]]) for field in _STATE_KEYS if lists[field]}
     return RowGroup(np.array([row]), names, tables)
-
-
-def _entries(value: Any, key: str, place: str) -> list[Any]:
-    if value in _NOTHING:
-        return []
-    entries = value if isinstance(value, list) else [value]
-    if entries and isinstance(last := entries[-1], str) and last.startswith(("...", "<sequence")):
-        raise InputError(
-            f"{place} has its '{key}' cut short by '{last:.20}'. Save it again with "
-            "`ros2 topic echo --full-length`."
-        )
-    return entries
-
-
-def _names(value: Any, key: str, place: str) -> tuple[str, ...]:
-    names = _entries(value, key, place)
-    check_size(place, len(names), 16 * MAX_JOINTS, "joints", "Name fewer.")
-    if not names or not all(type(name) in (str, int) for name in names):
-        raise InputError(f"{place} has no list of names as '{key}'. Name each joint there.")
-    return tuple(str(name).strip() for name in names)
-
-
-def _numbers(value: Any, key: str, place: str) -> list[float]:
-    entries = _entries(value, key, place)
-    check_size(place, len(entries), 16 * MAX_JOINTS, key, "Give one for each joint.")
-    return [_number(entry, key, place) for entry in entries]
-
-
-def _number(value: Any, key: str, place: str) -> float:
-    try:
-        if not isinstance(value, bool):
-            return float(value)
-    except (TypeError, ValueError, OverflowError):
-        if value in _NOTHING:
-            return math.nan
-        if isinstance(value, str) and value.lower() in _YAML_NUMBERS:
-            return _YAML_NUMBERS[value.lower()]
-    shown = "a nested value" if isinstance(value, dict | list) else f"'{value!s:.40}'"
-    raise InputError(f"{place} has {shown} in '{key}'. Write a number, with a decimal point.")
-
-
-def _nanoseconds(value: Any, key: str, place: str) -> int:
-    """Return a Time or Duration, which may also be written as seconds."""
-    if value in _NOTHING:
-        return 0
-    total = 0
-    for unit, entry in value.items() if isinstance(value, dict) else [("sec", value)]:
-        if unit not in _NANOSECONDS:
-            raise InputError(f"{place} has '{unit:.40}' in '{key}'. Give 'sec' and 'nanosec'.")
-        count = _number(entry, key, place)
-        if not abs(count) * _NANOSECONDS[unit] < _LATEST * 1e9:
-            raise InputError(f"{place} has {count:g} in '{key}'. Give a time in seconds.")
-        whole = math.floor(count)
-        total += whole * _NANOSECONDS[unit] + round((count - whole) * _NANOSECONDS[unit])
-    return max(min(total, 2**62), -(2**62))
