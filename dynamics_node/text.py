@@ -197,6 +197,20 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
+def create_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text to a new file. Refuse a path at which there is anything."""
+    target = real_path(Path(path).parent) / Path(path).name
+    with writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with target.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except FileExistsError as error:
+            raise InputError(
+                f"{path} exists, and is never overwritten. Choose another --output."
+            ) from error
+
+
 def format_cell(value: object) -> str:
     """Return a table cell: a number with four digits, or "-" for one that is unknown."""
     if isinstance(value, float) and math.isfinite(value):

@@ -13,6 +13,7 @@ from dynamics_node.overwriting import protecting_inputs
 
 VERBS = {
     "demo": "run the nodes on a simulated arm, and write a bag and a report",
+    "init": "write a commented parameter file, and tell which missing values matter most",
     "inspect": "show joints, limits, masses, gains and all that is suspect",
     "torque": "compute the efforts for one state or a trajectory",
     "check": "tell whether the drives can carry a trajectory",

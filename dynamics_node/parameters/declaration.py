@@ -94,7 +94,7 @@ class Declaration:
         parts = (
             "(.+)" if part in (JOINT, OPTION) else f"({part})" for part in self.name.split(".")
         )
-        found = re.fullmatch(r"\.".join(parts), name)
+        found = re.fullmatch(r"\.".join(parts), name, re.DOTALL)
         return found.groups() if found else None
 
     def convert(self, name: str, value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Reading and writing ROS 2 parameter files."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -167,6 +168,11 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(list, _Dumper.represent_entries)
 _Dumper.add_representer(tuple, _Dumper.represent_entries)
 _Dumper.add_representer(dict, _Dumper.represent_group)
+
+
+def dump_inline(value: Any) -> str:
+    """Return one value as :func:`dump_sections` writes it, on one line."""
+    return yaml.dump([value], Dumper=_Dumper, width=math.inf, allow_unicode=True).strip()[1:-1]
 
 
 def dump_sections(sections: Sections) -> str:
