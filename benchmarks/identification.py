@@ -11,8 +11,11 @@ import sys
 import sysconfig
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
+import mujoco
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
@@ -26,6 +29,7 @@ from dynamics_node.motion.recording import Recording
 from dynamics_node.report.table import Table
 from support.cli import dynamics
 from support.identification import altered, effort_size, model_error, odd_robot, recorded, waves
+from support.mjcf import simulated_efforts
 from support.robots import CONFIG, FR3_ARM, SHARED, own_robot
 
 DATA = SHARED / "recordings"
@@ -54,6 +58,12 @@ def run(*words: object) -> dict:
 def written(folder: Path) -> Robot:
     """Load what identify wrote."""
     return Robot.from_urdf(folder / "robot.urdf", folder / "params.yaml")
+
+
+def twin_in_mujoco(folder: Path) -> SimpleNamespace:
+    """Return the inverse dynamics that MuJoCo computes from the twin that identify wrote."""
+    model = mujoco.MjModel.from_xml_path(str(folder / "twin.xml"))
+    return SimpleNamespace(inverse_dynamics=partial(simulated_efforts, model))
 
 
 def published_error(robot: Robot, run: Recording, cutoff: float, dropped: float) -> float:
@@ -87,10 +97,12 @@ def recordings(scratch: Path, quick: bool) -> bool:
         given = Robot.from_urdf(urdf)
         unseen = read_recording(validation, given.joints)
         models = given, written(scratch / f"{name}_friction"), written(scratch / name)
+        models += (twin_in_mujoco(scratch / name),)
         errors = [published_error(model, unseen, cutoff, dropped) for model in models]
         rows.append((name, *errors, target, seconds))
-    print(Table(("set", "URDF [N m]", "friction fitted", "all fitted", "target", "CPU [s]"), rows))
-    return all(row[3] <= row[4] for row in rows)
+    fits = ("URDF [N m]", "friction fitted", "all fitted", "its twin in MuJoCo")
+    print(Table(("set", *fits, "target", "CPU [s]"), rows))
+    return all(row[3] <= row[5] for row in rows)
 
 
 def robots(_: Path, quick: bool) -> bool:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dynamics_node.model.floating import FloatingRobot
     from dynamics_node.model.loads import Payload, Wrench
     from dynamics_node.model.robot import Robot
+    from dynamics_node.model.twin import export
     from dynamics_node.motion.recording import Recording
     from dynamics_node.motion.trajectory import Trajectory
     from dynamics_node.simulation.closed_loop import ClosedLoop
@@ -45,6 +46,7 @@ __all__ = [
     "Wrench",
     "check",
     "excite",
+    "export",
     "identify",
     "max_payload",
     "read_recording",
@@ -73,6 +75,7 @@ _HOMES = {
     "model.floating": ("FloatingRobot",),
     "model.loads": ("Payload", "Wrench"),
     "model.robot": ("Robot",),
+    "model.twin": ("export",),
     "motion.recording": ("Recording",),
     "motion.trajectory": ("Trajectory",),
     "simulation.closed_loop": ("ClosedLoop",),

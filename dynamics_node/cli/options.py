@@ -6,7 +6,9 @@ from argparse import ArgumentParser
 def add_robot(parser: ArgumentParser, *, optional: bool = False) -> None:
     """Add the URDF, the parameter options and ``--json``. Call it before adding inputs."""
     add, nargs = parser.add_argument, "?" if optional else None
-    add("urdf", metavar="ROBOT.urdf", nargs=nargs, help="URDF or xacro file, or package://...")
+    add(
+        "urdf", metavar="ROBOT", nargs=nargs, help="URDF, xacro, MJCF or SDF file, or package://..."
+    )
     add("--params", metavar="FILE", help="the ROS 2 parameter file")
     add("--node", default="", help="whose section of that file, if they differ")
     add_list(

@@ -57,7 +57,7 @@ class Identification:
 
     Attributes:
         fit: One of :data:`FITS`.
-        robot: The fitted model. Its ``description.xml`` is the user's URDF with new values.
+        robot: The fitted model. Its ``description.xml`` is the user's file with new values.
         changes: The parameters that differ from those given, by dotted name.
         held_out: Each fifth of the recordings, as a fit to the other four predicts it.
         validation: The validation recordings, as ``robot`` predicts them; None without any.
@@ -243,7 +243,8 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
                 "friction": values["coulomb_friction"],
             }
     xml = with_values(robot.description.xml, links, dynamics)
-    return robot.with_parameters(changes, description=parse_description(xml, "The identified URDF"))
+    description = parse_description(xml, "The identified description", robot.description.finder)
+    return robot.with_parameters(changes, description=description)
 
 
 def _drive_values(robot: Robot, estimate: Estimate, joint: int) -> dict[str, float]:

@@ -8,9 +8,7 @@ from dynamics_node.model.description.base import Description, StatedLimit, tight
 from dynamics_node.model.file_values import FileLimits, stated_limits
 from dynamics_node.model.transmissions import choose_transmissions
 from dynamics_node.parameters.declaration import flatten
-from dynamics_node.parameters.model import ALL_JOINTS, ModelParameters
-
-_LIMIT_NAMES = ("min_", "max_", "approach_", "peak_effort", "continuous_effort")
+from dynamics_node.parameters.model import ALL_JOINTS, LIMIT_NAMES, ModelParameters
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def limit_sources(
             StatedLimit(key, value, f"actuators.{group}")
             for group, values in groups.items()
             for key, value in values.items()
-            if key.startswith(_LIMIT_NAMES)
+            if key.startswith(LIMIT_NAMES)
         ]
         for limit in dict.fromkeys(stated):
             value = given.get(limit.parameter, tightest(limit.parameter, held))

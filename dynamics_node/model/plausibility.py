@@ -90,6 +90,11 @@ def model_warnings(robot: "Robot", parameters: ModelParameters, limits: Limits) 
     for group, load in (("tool", parameters.tool), ("payload", parameters.payload)):
         if load.mass > 0 and not (load.frame or parameters.tool_frame):
             found.append(f"The {group} is on a guessed frame. Set tool_frame or {group}.frame.")
+        if load.mass > 0 and group in description.carried:
+            found.append(
+                f"This exported description has a {group} in its links already, and the parameters "
+                f"add another. Remove '{group}' there, or use the original description."
+            )
         if max(map(abs, load.center_of_mass)) > 5:
             found.append(f"{group}.center_of_mass is over 5 m out. Is it in millimetres?")
     strength = float(np.linalg.norm(parameters.gravity))

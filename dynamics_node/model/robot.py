@@ -29,6 +29,7 @@ from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import BodyParameters, ModelParameters
+from dynamics_node.parameters.unstated import is_unstated, unstated
 from dynamics_node.text import PathLike
 
 ParameterSource = PathLike | Parameters | Mapping[str, Any] | None
@@ -68,6 +69,8 @@ class Robot(DriverEfforts, Derivatives):
 
     def _build(self, edits: Edits, measured: Mapping[str, float]) -> None:
         """Derive the model, with ``edits`` and ``measured`` positions over what is stated."""
+        if self.description.gravity and is_unstated(self.parameters.gravity):
+            self.parameters = replace(self.parameters, gravity=unstated(self.description.gravity))
         description, parameters = self.description, self.parameters
         self.learned: Learned | None = None
         self._stated_model = None
@@ -84,12 +87,12 @@ class Robot(DriverEfforts, Derivatives):
             self._unloaded = bare.carrying([self._placed(Payload(**asdict(parameters.tool)))])
         with _in_parameter("payload"):
             self.set_payload(Payload(**asdict(parameters.payload)))
-        standing = {**parameters.locked_positions, **measured}
+        standing = {**description.standing, **parameters.locked_positions, **measured}
         self.set_measured_positions([standing.get(x, 0.0) for x in parameters.measured_joints])
 
     @classmethod
     def from_file(cls, path: PathLike, params: ParameterSource = None, node: str = "") -> "Robot":
-        """Load a robot description, whose content tells its format: URDF or xacro.
+        """Load a robot description, whose content tells its format: URDF, xacro, MJCF or SDF.
 
         Args:
             path: The file, its ``package://`` address, or the XML itself.
@@ -213,7 +216,8 @@ class Robot(DriverEfforts, Derivatives):
 
     def retune(self, parameters: Parameters) -> None:
         """Take parameters that differ only in ``live`` values, none of which shape the model."""
-        self.parameters = replace(parameters, payload=self.parameters.payload)
+        own = self.parameters
+        self.parameters = replace(parameters, payload=own.payload, gravity=own.gravity)
 
     def set_payload(self, payload: Payload) -> None:
         """Replace the payload, stated and learned; ``Payload()`` is none."""

@@ -47,6 +47,8 @@ def commanded_joints(description: Description, parameters: ModelParameters) -> t
 
 def default_tool_frame(description: Description, commanded: tuple[str, ...]) -> str:
     """Return a link with a conventional tool name, or the end of the last joint's chain."""
+    if description.tool_frame:
+        return description.tool_frame
     for ending in _TOOL_NAMES:
         named = [link for link in description.links if f"_{link}".endswith(f"_{ending}")]
         if len(named) == 1:

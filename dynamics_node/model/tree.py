@@ -51,8 +51,9 @@ class RigidBodyTree:
         }
         self.model = _locked_model(description, follows, joints, parameters)
         self.model.gravity = pin.Motion(np.array(parameters.gravity), np.zeros(3))
+        links = {description.frame_name(link): link for link in description.links}
         self._frames = {
-            frame.name: index
+            links[frame.name]: index
             for index, frame in enumerate(self.model.frames)
             if frame.type == pin.FrameType.BODY
         }
@@ -307,10 +308,11 @@ def _locked_model(
     """Build the model, and weld the joints that follow neither a command nor a measurement."""
     model = pin.buildModelFromXML(description.skeleton)
     moving = {*joints, *parameters.measured_joints}
+    standing = {**description.standing, **parameters.locked_positions}
     locked, pose = [], np.zeros(model.nq)
     for name, rule in follows.items():
         if rule.leader not in moving:
             locked.append(model.getJointId(name))
-            leader = parameters.locked_positions.get(rule.leader, 0.0)
+            leader = standing.get(rule.leader, 0.0)
             pose[model.joints[locked[-1]].idx_q] = rule.multiplier * leader + rule.offset
     return pin.buildReducedModel(model, sorted(locked), pose) if locked else model

@@ -23,6 +23,7 @@ from dynamics_node.errors import InputError, ParameterError
 from dynamics_node.model.description.markup import parse_xml, xml_text
 from dynamics_node.model.description.packages import source_tree
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.twin import urdf_text
 from dynamics_node.nodes.dynamics_simulator.node import NAMED_TOPIC
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.resources import config_directory
@@ -33,7 +34,7 @@ _PUBLISHER = "robot_state_publisher"
 
 # By name: the default, and the description.
 _ARGUMENTS = {
-    "urdf": ("", "A URDF or xacro file, or package://...; default: as in the parameter file"),
+    "urdf": ("", "URDF, xacro, MJCF or SDF, or package://...; default: as in the parameters"),
     "params": ("", "The parameter file"),
     "package_path": ("", "Source folders of packages that are not installed, separated by ':'"),
     "namespace": ("", "Of every node and topic"),
@@ -129,7 +130,7 @@ class _Bringup:
         states = _PLANT_STATES if self._way else self._arguments["joint_states"]
         actions = [self._own_node("dynamics_simulator", clock, states)]
         if self._way or self._record:
-            xml = plant.description.xml
+            xml = urdf_text(plant)
             if self._way:
                 xml = with_topic_hardware(plant, NAMED_TOPIC, _PLANT_STATES)
             actions.append(self._describe(xml))

@@ -7,6 +7,8 @@ from dynamics_node.parameters.declaration import Names, Numbers, Option, paramet
 from dynamics_node.parameters.unstated import unstated
 
 ALL_JOINTS = "all"  # actuators.all.* stands for every commanded joint
+FRICTION_VELOCITY = 0.01  # [rad/s or m/s] unless it is set
+LIMIT_NAMES = ("min_", "max_", "approach_", "peak_effort", "continuous_effort")  # how they start
 
 
 @dataclass(frozen=True)

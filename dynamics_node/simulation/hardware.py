@@ -4,6 +4,7 @@ from lxml.etree import SubElement
 
 from dynamics_node.model.description.markup import parse_xml, xml_text
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.twin import urdf_text
 from dynamics_node.simulation.plant import initial_positions
 
 _PLUGIN = "joint_state_topic_hardware_interface/JointStateTopicSystem"
@@ -11,7 +12,7 @@ _PLUGIN = "joint_state_topic_hardware_interface/JointStateTopicSystem"
 
 def with_topic_hardware(robot: Robot, commands: str, states: str) -> str:
     """Return the robot's URDF with hardware on those two topics, in place of any that it has."""
-    root = parse_xml(robot.description.xml, "The robot description")
+    root = parse_xml(urdf_text(robot), "The robot description")
     for real in root.findall("ros2_control"):  # a simulation must never load the real driver
         root.remove(real)
     system = SubElement(root, "ros2_control", name="simulated_hardware", type="system")

@@ -107,8 +107,8 @@ def test_writing_changes_only_the_lines_with_new_values():
 @pytest.mark.parametrize(
     ("xml", "message"),
     [
-        ("<mujoco><worldbody/></mujoco>", "it is MJCF, which is not supported"),
-        ('<sdf version="1.9"><model name="a"/></sdf>', "it is SDF, which is not supported"),
+        ("<mujocoinclude/>", "it is a part of an MJCF model"),
+        ('<sdf version="1.9"><model name="a"/></sdf>', "its model has no <link>"),
         ("<launch/>", "root element is <launch>, not <robot>"),
     ],
 )
@@ -129,8 +129,8 @@ class Pendulum(Format):
 
     root_tag = "pendulum"
 
-    def read(self, root, xml, folder):
-        length = float((folder / root.get("length")).read_text())
+    def read(self, root, xml, finder):
+        length = float(finder.find(root.get("length")).read_text())
         links = {"base": Link(), "bob": Link(float(root.get("mass")), (length, 0, 0))}
         drive = ActuatorParameters(armature=0.5, max_acceleration=7.0)
         joint = Joint("pivot", "revolute", "base", "bob", effort=9, axis=(0, -1, 0), drive=drive)
@@ -151,5 +151,6 @@ def test_a_new_format_is_one_class(tmp_path, monkeypatch):
     geared = robot.with_parameters({"actuators.all": {"rotor_inertia": 0.01, "gear_ratio": 10}})
     assert_allclose(geared.mass_matrix([0]), 0.18 + 1)
     assert "pivot" in dynamics("inspect", path).out
-    path.write_text(with_values(robot.description.xml, {"bob": Payload(4.0)}, {}))
+    monkeypatch.chdir(tmp_path)
+    path.write_text(with_values(robot.description.xml, {"bob": Payload(4.0, (0.3, 0, 0))}, {}))
     assert_allclose(Robot.from_file(path).gravity_effort([0]), 2 * 5.886)

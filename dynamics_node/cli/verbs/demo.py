@@ -17,6 +17,7 @@ from dynamics_node.errors import InputError, NoSolutionError, require
 from dynamics_node.files.recordings import read_recording
 from dynamics_node.files.trajectories import write_trajectory
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.twin import urdf_text
 from dynamics_node.motion.recording import Recording
 from dynamics_node.parameters.file import dump_sections
 from dynamics_node.report.demo import LAWS, DemoResult, demo_page, overview_figure
@@ -101,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     progress("[1/6] Starting dynamics_simulator, torque_controller and dynamics_server on loopback")
     with running_demo(folder / "params.yaml", folder / "logs", progress) as demo:
-        demo.connect(model.description.xml)
+        demo.connect(urdf_text(model))
         try:
             refusal, approval = _check(demo, plans)
             starts = {LAWS[mode]: _track(demo, plans, mode, i) for i, mode in enumerate(LAWS, 3)}

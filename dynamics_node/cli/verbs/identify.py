@@ -6,22 +6,24 @@ from typing import Any
 
 from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output, progress
-from dynamics_node.errors import InputError, require
+from dynamics_node.cli.verbs.export import describe
+from dynamics_node.errors import DynamicsError, InputError, require
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.identification.samples import Run
-from dynamics_node.model.description import locate
+from dynamics_node.model.description import format_of, locate
 from dynamics_node.model.description.markup import parse_xml
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.twin import make_twin
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.file import read_sections
 from dynamics_node.report.identification import comparison_table, identification_page
 from dynamics_node.text import write_text
 
-_URDF, _PARAMS, _REPORT = "robot.urdf", "params.yaml", "report.html"
-_RELATIVE_MESHES = "//mesh/@filename[not(contains(., '://') or starts-with(., '/'))]"
+_PARAMS, _TWIN, _REPORT = "params.yaml", "twin.xml", "report.html"
+_RELATIVE_MESHES = "(//mesh/@filename | //mesh/uri)[not(contains(., '://') or starts-with(., '/'))]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_robot(parser)
     options.add_recordings(parser)
     add = parser.add_argument
-    add("--output", metavar="DIR", help=f"where to write {_URDF}, {_PARAMS} and {_REPORT}")
+    add(
+        "--output",
+        metavar="DIR",
+        help=f"where to write robot.urdf, {_PARAMS}, {_TWIN} and {_REPORT}",
+    )
     options.add_report(parser, "write the report there as well")
     add("--fit", choices=FITS, default="all", help="what to fit (default: all links and drives)")
     for flag, purpose in (
@@ -44,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Fit, and write the model. A fit that is no better is a warning, with status 0."""
     robot = inputs.load_robot(arguments)
     output = Output(arguments)
-    _protect(output, arguments)
+    _protect(output, arguments, robot)
     if arguments.output:  # better now than after the fit
         require("matplotlib", f"The {_REPORT} of --output")
 
@@ -73,12 +79,12 @@ def run(arguments: argparse.Namespace) -> int:
         progress=progress,
     )
     output.warn(*found.warnings, *_moved_meshes(arguments, robot))
-    written = _write(arguments, found, dropped, output.warnings)
+    written = _write(arguments, found, dropped, output)
     output.emit(_document(found, written), *_text(found, written))
     return 0
 
 
-def _protect(output: Output, arguments: argparse.Namespace) -> None:
+def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> None:
     sources = [*arguments.recordings, *arguments.loaded, *arguments.validation]
     if arguments.params:
         sections = read_sections(arguments.params).values()
@@ -88,7 +94,7 @@ def _protect(output: Output, arguments: argparse.Namespace) -> None:
         folder = Path(arguments.output)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--output names the file {folder}. Give a directory.")
-        output.plan(folder / _URDF, folder / _PARAMS, arguments.report)
+        output.plan(folder / _file_name(robot), folder / _PARAMS, folder / _TWIN, arguments.report)
         output.plan(folder / _REPORT)
 
 
@@ -96,28 +102,46 @@ def _moved_meshes(arguments: argparse.Namespace, robot: Robot) -> list[str]:
     home = locate(arguments.urdf, robot.parameters.package_path).resolve().parent
     moves = arguments.output and Path(arguments.output).resolve() != home
     if moves and parse_xml(robot.description.xml, "The URDF").xpath(_RELATIVE_MESHES):
-        return [f"The URDF names meshes by relative paths. For a viewer, copy {_URDF} into {home}."]
+        cure = f"For a viewer, copy {_file_name(robot)} into {home}."
+        return [f"The description names meshes by relative paths. {cure}"]
     return []
+
+
+def _file_name(robot: Robot) -> str:
+    """Return the name of the identified description, which keeps its format."""
+    return f"robot{format_of(parse_xml(robot.description.xml, 'The description')).suffix}"
+
+
+def _twin(output: Output, robot: Robot, path: Path) -> dict[Path, str]:
+    """Return the MJCF's text by its path. Nothing that goes wrong here may cost the fit."""
+    try:
+        twin = make_twin(robot, "MJCF", path.absolute().parent)
+    except DynamicsError as error:
+        output.warn(f"{_TWIN} is not written; `dynamics export` can do that later. {error}")
+        return {}
+    progress("\n".join([f"{_TWIN}, the model for MuJoCo:", *describe(twin)]))
+    return {path: twin.text}
 
 
 def _write(
     arguments: argparse.Namespace,
     found: Identification,
     dropped: dict[str, Any],
-    warnings: list[str],
+    output: Output,
 ) -> list[str]:
     """Write the files that were asked for, and return their paths."""
     texts, reports = {}, [arguments.report] if arguments.report else []
     if arguments.output:
         folder = Path(arguments.output)
-        texts[folder / _URDF] = found.robot.description.xml
+        texts[folder / _file_name(found.robot)] = found.robot.description.xml
         texts[folder / _PARAMS] = _parameter_file(arguments, found, dropped)
+        texts |= _twin(output, found.robot, folder / _TWIN)
         reports.insert(0, folder / _REPORT)
     for path, text in texts.items():
         write_text(path, text)
     for path in reports:
         progress("Drawing the report...")
-        identification_page(found, warnings).write(path)
+        identification_page(found, output.warnings).write(path)
     return [str(path) for path in (*texts, *reports)]
 
 
@@ -138,7 +162,7 @@ def _parameter_file(
         urdf = sections[section].get("urdf") or _absolute(arguments.urdf)
         sources = {"urdf": urdf, "package_path": (*dict.fromkeys(trees + parameters.package_path),)}
         plant = Robot.from_file(urdf, parameters.updated(sources))
-    return parameter_text(sections, changes, _URDF, plant)
+    return parameter_text(sections, changes, _file_name(found.robot), plant)
 
 
 def _absolute(address: str) -> str:

@@ -131,14 +131,14 @@ def _describe(robot: Robot) -> dict[str, Any]:
 
 def _other_joints(robot: Robot) -> dict[str, str]:
     """Say what becomes of each movable joint that is not commanded."""
-    roles = {}
+    roles, standing = {}, {**robot.description.standing, **robot.parameters.locked_positions}
     for name, joint in robot.description.joints.items():
         if joint.mimic:
             roles[name] = f"mimics {joint.mimic.leader} times {joint.mimic.multiplier:g}"
         elif name in robot.parameters.measured_joints:
             roles[name] = "follows joint_states"
         elif joint.movable and name not in robot.joints:
-            roles[name] = f"locked at {robot.parameters.locked_positions.get(name, 0.0):g}"
+            roles[name] = f"locked at {standing.get(name, 0.0):g}"
     return roles
 
 

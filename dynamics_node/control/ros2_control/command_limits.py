@@ -21,7 +21,7 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
     Raises:
         ParameterError: If it would cut a motion that our own limits allow anywhere.
     """
-    root = parse_xml(description.xml, "The manager's robot description")
+    root = _robot_element(description)
     stated = {joint.get("name"): joint for joint in root.findall("joint")}
     exempt = root.xpath(
         "ros2_control/joint[limits/@enable='false' or "
@@ -64,7 +64,7 @@ def check_enforced_limits(robot: Robot, description: Description) -> list[str]:
 
 def check_enforced_speeds(robot: Robot, description: Description) -> None:
     """Raise :class:`ParameterError` if it would hold a position command back from its path."""
-    root = parse_xml(description.xml, "The manager's robot description")
+    root = _robot_element(description)
     exempt = root.xpath("ros2_control/joint[.//limits/@enable='false']/@name")
     for joint in root.findall("joint"):
         if (name := joint.get("name", "")) in robot.joints and name not in exempt:
@@ -72,6 +72,12 @@ def check_enforced_speeds(robot: Robot, description: Description) -> None:
             theirs = min(theirs, description.joints[name].tightest("max_velocity"))
             ours = robot.limits.velocity[robot.joints.index(name)]
             _require_within("velocity", name, theirs, ours, "max_velocity")
+
+
+def _robot_element(description: Description) -> Element:
+    """Return a URDF's root or an SDF's model, which both hold joints and ``<ros2_control>``."""
+    root = parse_xml(description.xml, "The manager's robot description")
+    return next(root.iterchildren("model"), root)
 
 
 def _require_within(what: str, name: str, theirs: float, ours: float, key: str) -> None:

@@ -41,7 +41,7 @@ def check_driver(robot: Robot, description: Description, *, with_position: bool)
 
 def _plugin(robot: Robot, description: Description, beginnings: tuple[str, ...]) -> str:
     """Return the name of a plugin that drives one of our joints and begins so, if there is one."""
-    for system in parse_xml(description.xml, "The robot description").findall("ros2_control"):
+    for system in parse_xml(description.xml, "The robot description").iter("ros2_control"):
         plugin = (system.findtext("hardware/plugin") or "").strip()
         ours = any(joint.get("name") in robot.joints for joint in system.findall("joint"))
         if ours and plugin.startswith(beginnings):

@@ -4,14 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from lxml import etree
 from lxml.builder import E
 
 from dynamics_node.errors import ModelError, suggestion
-from dynamics_node.model.description.markup import Element
-from dynamics_node.model.loads import Payload, inertia_problem, inertia_tensor
+from dynamics_node.model.description.markup import Element, child, remove
+from dynamics_node.model.description.sources import Finder
+from dynamics_node.model.loads import inertia_problem, inertia_tensor
 from dynamics_node.parameters.model import ActuatorParameters
 from dynamics_node.sizes import MAX_JOINTS, check_size
 
@@ -23,16 +23,21 @@ OWN_LIMIT = "the description"
 
 _FLOORS = ("min_position", "approach_lower", "approach_velocity_offset")  # tighter when higher
 _MOST_NAMED = 8
-_MAX_LINKS = 16 * MAX_JOINTS
+MAX_LINKS = 16 * MAX_JOINTS
 
 
 @dataclass(frozen=True)
 class Link:
-    """A link's mass, in the terms of :class:`Payload`. Unlike that, it may be impossible."""
+    """A link's mass, in the terms of ``Payload``. Unlike that, it may be impossible."""
 
     mass: float = 0.0
     center_of_mass: tuple[float, ...] = ZERO
     inertia: tuple[float, ...] = (0.0,) * 6
+
+    @property
+    def numbers(self) -> list[float]:
+        """All ten, in that order."""
+        return [self.mass, *self.center_of_mass, *self.inertia]
 
 
 @dataclass(frozen=True)
@@ -131,10 +136,12 @@ class Description:
         unmodelled: A sentence for each thing that bears on dynamics or limits, and is left out.
         gravity: In the root link [m/s²], if the file states it.
         standing: Where a joint that is not commanded stands, if not at zero.
-        folder: Where the file lies, from which its meshes are found.
         unread_couplings: Those of its sentences that ``transmissions`` parameters can cure, each
             with the joints that these must name.
         reductions: By joint: the gear ratio of a simple transmission, which is not applied.
+        tool_frame: The link that the file means as the tool's, if any.
+        carried: Which of "tool" and "payload" an export has added to its links.
+        finder: Finds the files that it names.
     """
 
     name: str
@@ -148,14 +155,20 @@ class Description:
     unmodelled: tuple[str, ...] = ()
     gravity: tuple[float, ...] | None = None
     standing: Mapping[str, float] = field(default_factory=dict)
-    folder: Path | None = None
     unread_couplings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     reductions: Mapping[str, float] = field(default_factory=dict)
+    tool_frame: str = ""
+    carried: tuple[str, ...] = ()
+    finder: Finder = field(default_factory=Finder)
 
     @property
     def masses(self) -> dict[str, float]:
         """[kg] of every link, in file order."""
         return {name: link.mass for name, link in self.links.items()}
+
+    def frame_name(self, link: str) -> str:
+        """Return a link's name in :attr:`skeleton`; Pinocchio cannot lock a joint of its name."""
+        return f"{link} (link)" if link in self.joints else link
 
     @property
     def skeleton(self) -> str:
@@ -164,10 +177,15 @@ class Description:
         for name, link in self.links.items():
             entries = dict(zip(INERTIA_ATTRIBUTES, map(_text, link.inertia), strict=True))
             origin, mass = E.origin(xyz=_text(*link.center_of_mass)), E.mass(value=_text(link.mass))
-            robot.append(E.link(E.inertial(origin, mass, E.inertia(entries)), name=name))
+            robot.append(
+                E.link(E.inertial(origin, mass, E.inertia(entries)), name=self.frame_name(name))
+            )
         for name, joint in self.joints.items():
             kind = joint.kind.replace("continuous", "revolute") if joint.movable else "fixed"
-            ends = E.parent(link=joint.parent), E.child(link=joint.child)
+            ends = (
+                E.parent(link=self.frame_name(joint.parent)),
+                E.child(link=self.frame_name(joint.child)),
+            )
             origin = E.origin(xyz=_text(*joint.xyz), rpy=_text(*joint.rpy))
             limit = E.limit(effort="1", velocity="1")  # required there, but read from here
             axis = E.axis(xyz=_text(*joint.axis))
@@ -175,24 +193,39 @@ class Description:
         return etree.tostring(robot, encoding="unicode")
 
 
+LinkValues = Mapping[str, Link]
+# By joint: damping, friction, armature, lower, upper, velocity, effort, acceleration, ..., jerk.
+JointValues = Mapping[str, Mapping[str, float]]
+
+
 class Format(ABC):
     """A kind of file that describes a robot. Its root element is ``<root_tag>``."""
 
     root_tag: str
+    name: str
+    suffix: str
 
     @abstractmethod
-    def read(self, root: Element, xml: str, folder: Path | None) -> Description:
-        """Return :func:`describe` of ``xml``, parsed as ``root``; its includes are in ``folder``.
+    def read(self, root: Element, xml: str, finder: Finder) -> Description:
+        """Return :func:`describe` of ``xml``, parsed as ``root``; ``finder`` finds its includes.
 
         Raises:
             ModelError: Naming the element at fault and the cure.
         """
 
     @abstractmethod
-    def write(
-        self, root: Element, links: Mapping[str, Payload], joints: Mapping[str, Mapping[str, float]]
-    ) -> None:
-        """Put new masses of links, and ``damping`` and ``friction`` of joints, into ``root``."""
+    def write(self, root: Element, links: LinkValues, joints: JointValues) -> None:
+        """Put into ``root`` those new values of links and joints that the format can hold."""
+
+    def extras(self, root: Element) -> str:
+        """Return the text of the element for what the format cannot hold; see ``extras.py``."""
+        return str(root.xpath("string(dynamics_node)"))
+
+    def set_extras(self, root: Element, text: str) -> None:
+        """Replace that text; an empty one removes the element."""
+        remove(*root.findall("dynamics_node"))
+        if text:
+            child(root, "dynamics_node", last=True).text = text
 
 
 def describe(
@@ -203,7 +236,7 @@ def describe(
     driven: Collection[str] = (),
 ) -> Description:
     """Check that links and joints make a robot; ``driven`` are those commanded by effort."""
-    check_size("The robot", len(links), _MAX_LINKS, "links", "Merge or remove some.")
+    check_size("The robot", len(links), MAX_LINKS, "links", "Merge or remove some.")
     movable = sum(joint.movable for joint in joints)
     check_size("The robot", movable, MAX_JOINTS, "movable joints", "Split the robot.")
     warnings = [

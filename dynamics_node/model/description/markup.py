@@ -51,7 +51,7 @@ def parse_xml(text: str, source: str, *, comments: bool = False) -> Element:
         if comments:  # one that XML cannot hold, as inside a tag
             return parse_xml(text, source)
         fault = " ".join(error.msg.replace("_x3A_", ":").split())
-        raise ModelError(f"{source} is not valid XML: {fault}. Is it a whole URDF?") from error
+        raise ModelError(f"{source} is not valid XML: {fault}. Is the file whole?") from error
     lenient = etree.XMLParser(recover=True, strip_cdata=False, **options)
     root: Element = etree.fromstring(tidy.encode(), lenient)
     for element in root.xpath("//*[namespace-uri() and name() = local-name()]"):
@@ -70,14 +70,33 @@ def uses_xacro(root: Element) -> bool:
     return bool(root.xpath("//*[starts-with(name(), 'xacro:')]"))
 
 
-def child(parent: Element, tag: str) -> Element:
-    """Return the first child with this tag. A missing one is put first, indented to match."""
-    if (found := parent.find(tag)) is None:
-        found = parent.makeelement(tag)
-        found.tail = parent.text or (None if len(parent) else _line_start(parent))
-        parent.text = _line_start(parent[0]) if len(parent) else _line_start(parent) + "  "
-        parent.insert(0, found)
+def child(parent: Element, tag: str, *, last: bool = False, new: bool = False) -> Element:
+    """Return the first child with this tag. A missing or ``new`` one is added, and indented."""
+    if not new and (found := parent.find(tag)) is not None:
+        return found
+    found = parent.makeelement(tag)
+    if last and len(parent):
+        found.tail, parent[-1].tail = parent[-1].tail, _line_start(parent[-1])
+        parent.append(found)
+        return found
+    found.tail = parent.text or (None if len(parent) else _line_start(parent))
+    parent.text = _line_start(parent[0]) if len(parent) else _line_start(parent) + "  "
+    parent.insert(0, found)
     return found
+
+
+def remove(*elements: Element) -> None:
+    """Take elements out of their document, and keep what follows them indented."""
+    for element in elements:
+        if (parent := element.getparent()) is not None:
+            if (before := element.getprevious()) is not None:
+                before.tail = element.tail
+            parent.remove(element)
+
+
+def number_text(*values: float) -> str:
+    """Return numbers as an attribute holds them, without the noise of their last digits."""
+    return " ".join(f"{value + 0.0:.15g}" for value in values)
 
 
 def _line_start(element: Element) -> str:

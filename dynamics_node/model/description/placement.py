@@ -1,4 +1,4 @@
-"""Rotations as descriptions write them."""
+"""Poses as descriptions write them, and masses in other frames."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,8 @@ import pinocchio as pin
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import ModelError
+from dynamics_node.model.description.base import Link
+from dynamics_node.model.loads import inertia_entries, inertia_tensor
 
 
 def quaternion_rotation(xyzw: Sequence[float], owner: str) -> Array:
@@ -19,3 +21,35 @@ def quaternion_rotation(xyzw: Sequence[float], owner: str) -> Array:
 def angles_of(rotation: Array) -> tuple[float, ...]:
     """Return roll, pitch and yaw."""
     return tuple(pin.rpy.matrixToRpy(rotation).tolist())
+
+
+def placement(xyz: Sequence[float], rpy: Sequence[float]) -> pin.SE3:
+    """Return the pose of a position and roll, pitch and yaw."""
+    return pin.SE3(pin.rpy.rpyToMatrix(np.array(rpy, dtype=float)), np.array(xyz, dtype=float))
+
+
+def moved(link: Link, pose: pin.SE3) -> Link:
+    """Return a link's mass in the frame in which the link has this ``pose``."""
+    tensor = pose.rotation @ inertia_tensor(link.inertia) @ pose.rotation.T
+    center = pose.act(np.array(link.center_of_mass))
+    return Link(link.mass, tuple(center.tolist()), inertia_entries(tensor))
+
+
+def joined(links: Sequence[Link]) -> Link:
+    """Return the one body that these make, all in the same frame."""
+    masses, centers = np.array([x.mass for x in links]), np.array([x.center_of_mass for x in links])
+    center = masses @ centers / (masses.sum() or 1.0)
+    spread = (centers - center).T * masses @ (centers - center)
+    tensor = sum(inertia_tensor(x.inertia) for x in links) + np.trace(spread) * np.eye(3) - spread
+    return Link(float(masses.sum()), tuple(center.tolist()), inertia_entries(tensor))
+
+
+def principal_inertia(link: Link, least: float) -> tuple[Array, Array]:
+    """Return the nearest moments that a real body has, none below ``least``, and their axes."""
+    tensor = inertia_tensor(link.inertia)
+    moments, axes = np.linalg.eigh(tensor)
+    if not np.triu(tensor, 1).any():
+        moments, axes = tensor.diagonal(), np.eye(3)
+    # How the mass spreads along each axis. The margin outlasts rounding to text.
+    spread = np.maximum(moments.sum() / 2 - moments, max(least / 2, 1e-13 * moments.max()))
+    return spread.sum() - spread, axes * np.sign(np.linalg.det(axes))

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,34 @@ def locate(address: PathLike, package_path: Sequence[str] = ()) -> Path:
         return find_package(package, package_path) / inside.lstrip("/")
     except ModelError as error:
         raise ModelError(f"{address}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Finds the files that a description in ``folder`` names; text has no folder."""
+
+    folder: Path | None = None
+    package_path: tuple[str, ...] = ()
+
+    def find(self, address: str) -> Path:
+        """Return the file for a path or an address, which need not exist; no URL is fetched.
+
+        Raises:
+            ModelError: If it names a package that is not there.
+        """
+        home = (self.folder or Path()).absolute()
+        scheme, _, inside = address.partition("://")
+        if scheme in ("model", "package"):  # Gazebo's folders, and those that the file lies in
+            models = os.environ.get("GZ_SIM_RESOURCE_PATH", "").split(os.pathsep)
+            bases = [home, *home.parents[:4], *map(Path, filter(None, models))]
+            near = [x for x in (Path(base, inside) for base in bases) if os.path.exists(x)]  # noqa: PTH110
+            try:
+                return locate(f"package://{inside}", self.package_path)
+            except ModelError:
+                if not near:
+                    raise
+                return near[0]
+        return home / locate(address)
 
 
 def read_expanded(

@@ -14,7 +14,7 @@ from dynamics_node.errors import ModelError
 from dynamics_node.model.actuators import Actuator, Columns, column
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.base import Transmission
-from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters, ModelParameters
 
 DRIVE_TERMS = ("armature", "viscous_friction", "coulomb_friction")  # those of with_terms
 
@@ -60,7 +60,7 @@ class Drives(ABC):
         self.couples = bool(differs.any())
         self.viscous_friction = column(actuators, "viscous_friction", 0.0)
         self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
-        self.friction_velocity = column(actuators, "friction_velocity", 0.01)
+        self.friction_velocity = column(actuators, "friction_velocity", FRICTION_VELOCITY)
         self.sticking_velocity = frozen(np.maximum(2 * self.friction_velocity, _STICKING))
         self.stribeck_friction = column(actuators, "stribeck_friction", 0.0)
         self.stribeck_velocity = column(actuators, "stribeck_velocity", 0.1)

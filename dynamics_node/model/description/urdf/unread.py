@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from dynamics_node.model.description.base import MOVABLE, named_together
 from dynamics_node.model.description.markup import Element
-from dynamics_node.model.description.urdf_limits import FRANKA, SINCE_1_2
+from dynamics_node.model.description.urdf.limits import FRANKA, SINCE_1_2
 
 # The elements that are read, by parent, and their attributes.
 _ORIGIN = ("xyz", "rpy", "quat_xyzw")

@@ -6,9 +6,7 @@ checked here before Pinocchio sees it.
 
 import math
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
@@ -17,21 +15,22 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import ModelError, suggestion
 from dynamics_node.model.description import base
 from dynamics_node.model.description.base import INERTIA_ATTRIBUTES, ZERO, Joint, Link, Mimic
-from dynamics_node.model.description.markup import Element, child, number, numbers
+from dynamics_node.model.description.markup import Element, child, number, number_text, numbers
 from dynamics_node.model.description.placement import angles_of, quaternion_rotation
 from dynamics_node.model.description.ros2_control import with_interfaces
+from dynamics_node.model.description.sources import Finder
 from dynamics_node.model.description.transmissions import with_transmissions
-from dynamics_node.model.description.urdf_limits import with_limits
-from dynamics_node.model.description.urdf_unread import unread
-from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
+from dynamics_node.model.description.urdf.limits import SINCE_1_2, with_limits
+from dynamics_node.model.description.urdf.unread import unread
+from dynamics_node.model.loads import inertia_entries, inertia_tensor
 
 
 class Urdf(base.Format):
     """The format of ROS."""
 
-    root_tag = "robot"
+    root_tag, name, suffix = "robot", "URDF", ".urdf"
 
-    def read(self, root: Element, xml: str, _folder: Path | None) -> base.Description:
+    def read(self, root: Element, xml: str, _finder: Finder) -> base.Description:
         """Check every number of the links and joints, and return them."""
         links = {name: _link(item, f"link '{name}'") for name, item in _named(root, "link").items()}
         if not links:
@@ -44,26 +43,30 @@ class Urdf(base.Format):
         found = replace(found, warnings=warnings, unmodelled=tuple(unread(root)))
         return with_transmissions(with_interfaces(found, root), root)
 
-    def write(
-        self, root: Element, links: Mapping[str, Payload], joints: Mapping[str, Mapping[str, float]]
-    ) -> None:
-        """Set ``<inertial>`` of links, in the axes that it has, and ``<dynamics>`` of joints."""
+    def write(self, root: Element, links: base.LinkValues, joints: base.JointValues) -> None:
+        """Set ``<inertial>``, in the axes that it has, and ``<dynamics>`` and ``<limit>``."""
         link_elements, joint_elements = _named(root, "link"), _named(root, "joint")
         for name, body in links.items():
             inertial = child(link_elements[name], "inertial")
             axes = _axes(inertial, name)
             entries = inertia_entries(axes.T @ inertia_tensor(body.inertia) @ axes)
             for key, value in zip(INERTIA_ATTRIBUTES, entries, strict=True):
-                child(inertial, "inertia").set(key, _rounded(value))
-            child(inertial, "mass").set("value", _rounded(body.mass))
-            child(inertial, "origin").set("xyz", " ".join(map(_rounded, body.center_of_mass)))
+                child(inertial, "inertia").set(key, number_text(value))
+            child(inertial, "mass").set("value", number_text(body.mass))
+            child(inertial, "origin").set("xyz", number_text(*body.center_of_mass))
+        rates = SINCE_1_2 if root.get("version") == "1.2" else ()
+        tags = dict.fromkeys(("lower", "upper", "effort", "velocity", *rates), "limit")
+        tags |= dict.fromkeys(("damping", "friction"), "dynamics")
         for name, values in joints.items():
-            for key, value in values.items():
-                child(joint_elements[name], "dynamics").set(key, _rounded(value))
-
-
-def _rounded(value: float) -> str:
-    return f"{value + 0.0:.9g}"
+            joint = joint_elements[name]
+            for key in filter(values.__contains__, tags):
+                child(joint, tags[key]).set(key, number_text(values[key]))
+            if joint.get("type") == "continuous" and {"lower", "upper"} <= values.keys():
+                joint.set("type", "revolute")
+            for limit in joint.findall("limit") if values and not rates else ():
+                limit.attrib.update(
+                    {x: limit.get(x, "0") for x in ("effort", "velocity")}
+                )  # required
 
 
 def _named(robot: Element, tag: str) -> dict[str, Element]:
@@ -78,10 +81,10 @@ def _named(robot: Element, tag: str) -> dict[str, Element]:
 
 def _axes(inertial: Element, owner: str) -> Array:
     """Return the rotation from the axes of an ``<inertia>`` to those of its link."""
-    return np.array(pin.rpy.rpyToMatrix(np.array(_angles(inertial.find("origin"), owner))))
+    return np.array(pin.rpy.rpyToMatrix(np.array(origin_angles(inertial.find("origin"), owner))))
 
 
-def _angles(origin: Element | None, owner: str) -> tuple[float, ...]:
+def origin_angles(origin: Element | None, owner: str) -> tuple[float, ...]:
     """Return roll, pitch and yaw of an ``<origin>``, which since URDF 1.1 may hold a quaternion."""
     if origin is None or origin.get("quat_xyzw") is None:
         return numbers(origin, "rpy", owner, ZERO)
@@ -120,7 +123,7 @@ def _joint(element: Element, name: str) -> Joint:
     if kind not in (kinds := (*base.MOVABLE, *base.HELD, "fixed")):
         raise ModelError(f"{owner} has the type '{kind}'. {suggestion(kind, kinds)}")
     origin = element.find("origin")
-    xyz, rpy = numbers(origin, "xyz", owner, ZERO), _angles(origin, owner)
+    xyz, rpy = numbers(origin, "xyz", owner, ZERO), origin_angles(origin, owner)
     ends = {tag: element.xpath(f"string({tag}[1]/@link)") for tag in ("parent", "child")}
     for tag, link in ends.items():
         if not link:

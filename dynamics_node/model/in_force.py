@@ -1,0 +1,144 @@
+"""A robot as it is now, in the terms of a description: parameters, loads and all."""
+
+import math
+from dataclasses import astuple, replace
+from typing import Any
+
+from dynamics_node.model.description.base import (
+    OWN_LIMIT,
+    ZERO,
+    Description,
+    Joint,
+    Link,
+    StatedLimit,
+)
+from dynamics_node.model.description.placement import joined, moved, placement
+from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters
+
+DriveValues = dict[tuple[str, str, str], Any]  # by "actuators" or "motors", joint and parameter
+
+# An attribute of Joint -> its parameter.
+_TERMS = {"damping": "viscous_friction", "friction": "coulomb_friction", "armature": "armature"}
+_LIMITS = {"lower": "min_position", "upper": "max_position"}
+_LIMITS |= {"velocity": "max_velocity", "effort": "peak_effort"}
+_RATES = {name: f"max_{name}" for name in ("acceleration", "deceleration", "jerk")}
+_OF_MOTOR = {"motor_velocity": "max_velocity", "motor_effort": "peak_effort"}
+# Each follows from another unless it is set.
+_FOLLOWS = {"backdrive_efficiency": "efficiency", "measurement_sign": "sign"}
+
+
+def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
+    """Return a description with the robot's masses, limits, losses, rotors and transmissions."""
+    description, values = robot.description, drive_values(robot)
+    joints = dict(description.joints)
+    for name in robot.joints:
+        joints |= _driven(
+            description, name, {k[2]: x for k, x in values.items() if k[:2] == ("actuators", name)}
+        )
+    motors = {
+        name: ActuatorParameters(
+            **{k[2]: x for k, x in values.items() if k[:2] == ("motors", name)}
+        )
+        for name in robot.joints
+    }
+    transmissions = []
+    for item in robot.drives.transmissions:
+        names = tuple(name for name in joints if name in item.joints)  # in the file's order
+        rows = [robot.joints.index(name) for name in names]
+        matrix = tuple(robot.drives.matrix[rows][:, rows].ravel().tolist())
+        drives = tuple(motors[name] for name in names)
+        transmissions.append(replace(item, joints=names, matrix=matrix, drives=drives))
+    standing = {**description.standing, **robot.parameters.locked_positions}
+    standing |= zip(
+        robot.parameters.measured_joints, robot.measured_positions.tolist(), strict=True
+    )
+    free = (name for name, x in joints.items() if x.movable and not x.mimic)
+    links, carried = dict(description.links), list(description.carried)
+    for role, load in (("tool", robot.parameters.tool), ("payload", robot.payload)):
+        if load.mass:
+            link, body = _on_heaviest(
+                robot, load.frame or robot.tool_frame, Link(*astuple(load)[:3])
+            )
+            links[link] = joined([links[link], body])
+            notes.append((f"The {role}'s {load.mass:.4g} kg is part of link {{}}.", link))
+            carried.append(role)
+    return replace(
+        description,
+        links=links,
+        joints=joints,
+        effort_joints=robot.joints,
+        transmissions=tuple(transmissions),
+        gravity=tuple(robot.parameters.gravity),
+        standing={name: standing.get(name, 0.0) for name in free if name not in robot.joints},
+        tool_frame=robot.tool_frame,
+        carried=tuple(dict.fromkeys(carried)),
+    )
+
+
+def joint_values(joint: Joint) -> dict[str, float]:
+    """Return what :meth:`Format.write` takes for a joint."""
+    limits = {name: joint.tightest(key) for name, key in (_LIMITS | _RATES).items()}
+    values = {name: getattr(joint, name) for name in _TERMS} | limits
+    return {name: value for name, value in values.items() if math.isfinite(value)}
+
+
+def drive_values(robot: Robot) -> DriveValues:
+    """Return the limits and drive data that are set: those of joints, and of coupled motors."""
+    drives, values = robot.drives, {}
+    columns = robot.limits.columns() | drives.columns()
+    for index, joint in enumerate(robot.joints):
+        own = {key: column[index] for key, column in columns.items()}
+        own = {key: x for key, x in own.items() if key not in _FOLLOWS or x != own[_FOLLOWS[key]]}
+        if drives.coupled[index]:
+            for key in _TERMS.values():
+                values["motors", joint, key] = own[key]
+                own[key] = (
+                    float(getattr(drives.joint_side, key)[index]) if drives.joint_side else 0.0
+                )
+            values |= {("motors", joint, key): own.pop(name) for name, key in _OF_MOTOR.items()}
+            values["motors", joint, "gear_ratio"] = own.pop("gear_ratio")
+        values |= {("actuators", joint, key): x for key, x in own.items()}
+    return {
+        key: x for key, x in values.items() if (math.isfinite(x) if isinstance(x, float) else x)
+    }
+
+
+def _driven(description: Description, name: str, values: dict[str, Any]) -> dict[str, Joint]:
+    """Return a commanded joint with its ``actuators`` values, and the joints that mimic it."""
+    joints = description.joints.values()
+    followers = {
+        x.name: (x, x.mimic.multiplier) for x in joints if x.mimic and x.mimic.leader == name
+    }
+    changes: dict[str, dict[str, Any]] = {key: {} for key in (name, *followers)}
+    for term, key in _TERMS.items():
+        power = 1 if term == "friction" else 2
+        theirs = sum(abs(ratio) ** power * getattr(x, term) for x, ratio in followers.values())
+        if theirs > values[key] * (1 + 1e-12):  # the parameter stands for them all
+            theirs = 0.0
+            for follower in followers:
+                changes[follower][term] = 0.0
+        changes[name][term] = max(float(f"{values[key] - theirs:.14g}"), 0.0)
+    for limit, key in _LIMITS.items():
+        shift = values["encoder_offset"] * key.endswith("_position")
+        changes[name][limit] = values.get(key, -math.inf if limit == "lower" else math.inf) - shift
+    rates = (StatedLimit(key, values[key], OWN_LIMIT) for key in _RATES.values() if key in values)
+    changes[name]["limits"] = tuple(rates)
+    if (width := values["friction_velocity"]) != FRICTION_VELOCITY:
+        changes[name]["drive"] = ActuatorParameters(friction_velocity=width)
+    return {key: replace(description.joints[key], **own) for key, own in changes.items()}
+
+
+def _on_heaviest(robot: Robot, frame: str, body: Link) -> tuple[str, Link]:
+    """Return the heaviest link that is fixed to ``frame``, and the body in that link."""
+    description, poses = robot.description, {frame: placement(ZERO, ZERO)}  # of the frame in each
+    fixed = [joint for joint in description.joints.values() if not joint.movable]
+    while reached := [x for x in fixed if (x.parent in poses) != (x.child in poses)]:
+        for joint in reached:
+            step = placement(joint.xyz, joint.rpy)
+            if joint.child in poses:
+                poses[joint.parent] = step * poses[joint.child]
+            else:
+                poses[joint.child] = step.inverse() * poses[joint.parent]
+    link = max(poses, key=lambda name: description.links[name].mass)
+    return link, moved(body, poses[link])
