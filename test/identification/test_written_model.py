@@ -3,11 +3,12 @@
 import re
 import shutil
 
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload, Robot
+from dynamics_node import Payload, Robot, export
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.identification.export import parameter_text
 from dynamics_node.model.description import with_values
@@ -15,6 +16,7 @@ from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.file import parse_parameters
 from support.cli import dynamics
 from support.identification import altered, model_error, recorded
+from support.mjcf import simulated_efforts
 from support.robots import CONFIG, own_robot, shared
 
 ARM = own_robot("two_link")
@@ -68,6 +70,18 @@ def test_the_files_predict_what_the_fit_did(folder, outcome):
     scored = dynamics("validate", urdf, folder / "run.csv", "--params", params, "--json").json
     assert scored["rms_error"] == outcome.json["training"]["rms_error"]
     assert scored["causes"] == []
+
+
+def test_the_twin_is_the_fitted_model_and_an_mjcf_can_be_fitted(folder, outcome):
+    assert str(folder / "out/twin.xml") in outcome.json["files"]
+    assert model_error(Robot.from_file(folder / "out/twin.xml"), TRUTH) < NEAR
+    export(ARM, folder / "arm.xml")
+    dynamics("identify", folder / "arm.xml", folder / "run.csv", "--output", folder / "again")
+    fitted = Robot.from_file(folder / "again/robot.xml", folder / "again/params.yaml")
+    assert model_error(fitted, TRUTH) < NEAR
+    twin = mujoco.MjModel.from_xml_path(str(folder / "again/twin.xml"))
+    state = [[0.3, 0.4]], [[1.0, -1.0]], [[2.0, 3.0]]
+    assert_allclose(simulated_efforts(twin, *state), TRUTH.inverse_dynamics(*state), atol=0.3)
 
 
 def test_the_users_parameters_are_kept(folder, outcome):

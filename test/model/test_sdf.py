@@ -28,7 +28,8 @@ def link_sdf(
     parent="world",
 ):
     """Return the link of ``link_urdf``; the texts go into the element of that name."""
-    return f"""<sdf version="{version}"><model name="m">{model}<link name="arm">{link}{inertial}</link>
+    return f"""<sdf version="{version}"><model name="m">{model}
+      <link name="arm">{link}{inertial}</link>
       <joint name="j" type="{kind}"><parent>{parent}</parent><child>arm</child>{joint}
         <axis>{axis}{LIMIT}</axis></joint></model></sdf>"""
 
@@ -56,7 +57,8 @@ def link_sdf(
             "joint": "<pose>-0.3 0 0 0 0 0</pose>",
         },
         {
-            "model": '<link name="base"/><frame name="top" attached_to="base"><pose>0 0 1 1 0 0</pose></frame>',
+            "model": '<link name="base"/><frame name="top" attached_to="base">'
+            "<pose>0 0 1 1 0 0</pose></frame>",
             "link": '<pose relative_to="j"/>',
             "joint": '<pose relative_to="top">0 0 0 -1 0 0</pose>',
             "parent": "top",
@@ -73,13 +75,20 @@ def test_each_way_to_write_the_link_gives_the_urdfs_dynamics(changes):
 def test_a_universal_joint_with_automatic_inertia_agrees_with_mujoco():
     shapes = {
         "<box><size>0.2 0.1 0.3</size></box>": 'type="box" size="0.1 0.05 0.15"',
-        "<capsule><radius>0.05</radius><length>0.4</length></capsule>": 'type="capsule" size="0.05 0.2"',
-        "<cylinder><radius>0.1</radius><length>0.1</length></cylinder>": 'type="cylinder" size="0.1 0.05"',
-        "<ellipsoid><radii>0.1 0.02 0.05</radii></ellipsoid>": 'type="ellipsoid" size="0.1 0.02 0.05"',
+        "<capsule><radius>0.05</radius><length>0.4</length></capsule>": (
+            'type="capsule" size="0.05 0.2"'
+        ),
+        "<cylinder><radius>0.1</radius><length>0.1</length></cylinder>": (
+            'type="cylinder" size="0.1 0.05"'
+        ),
+        "<ellipsoid><radii>0.1 0.02 0.05</radii></ellipsoid>": (
+            'type="ellipsoid" size="0.1 0.02 0.05"'
+        ),
         "<sphere><radius>0.07</radius></sphere>": 'size="0.07"',
     }
     collisions = "".join(
-        f'<collision name="c{k}"><pose>0.{k} 0.1 0 0.{k} 0 0</pose><geometry>{x}</geometry></collision>'
+        f'<collision name="c{k}"><pose>0.{k} 0.1 0 0.{k} 0 0</pose>'
+        f"<geometry>{x}</geometry></collision>"
         for k, x in enumerate(shapes)
     )
     geoms = "".join(
@@ -92,8 +101,10 @@ def test_a_universal_joint_with_automatic_inertia_agrees_with_mujoco():
         inertial='<inertial auto="true"/>',
         joint=f"<pose>0 0 0.2 0 0 0</pose>{second}",
     )
-    mjcf = f"""<mujoco><compiler angle="radian"/><worldbody><body><joint name="j" axis="0 -1 0" pos="0 0 0.2"/>
-        <joint name="j_axis2" axis="1 0 0" pos="0 0 0.2" damping="2"/>{geoms}</body></worldbody></mujoco>"""
+    mjcf = f"""<mujoco><compiler angle="radian"/><worldbody><body>
+        <joint name="j" axis="0 -1 0" pos="0 0 0.2"/>
+        <joint name="j_axis2" axis="1 0 0" pos="0 0 0.2" damping="2"/>
+        {geoms}</body></worldbody></mujoco>"""
     assert_agrees(mujoco.MjModel.from_xml_string(mjcf), Robot.from_file(xml), 1e-6)
 
 
@@ -104,9 +115,11 @@ def test_a_screw_lifts_its_load_by_its_lead():
 
 
 def test_a_world_with_an_included_robot_and_gripper(tmp_path):
-    mimic = '<xyz>0 -1 0</xyz><mimic joint="j"><multiplier>-1</multiplier><reference>1</reference></mimic>'
-    hand = f"""<include><uri>model://hand</uri><name>hand</name><pose relative_to="arm">1 0 0 0 0 0</pose></include>
-        <joint name="wrist" type="revolute"><parent>arm</parent><child>hand</child><axis>{mimic}</axis></joint>
+    hand = """<include><uri>model://hand</uri><name>hand</name>
+        <pose relative_to="arm">1 0 0 0 0 0</pose></include>
+        <joint name="wrist" type="revolute"><parent>arm</parent><child>hand</child>
+        <axis><xyz>0 -1 0</xyz><mimic joint="j"><multiplier>-1</multiplier><reference>1</reference>
+        </mimic></axis></joint>
         <ros2_control><joint name="j"><command_interface name="velocity"><param name="max">2</param>
         </command_interface></joint></ros2_control>"""
     for name in ("hand", "robot"):
@@ -118,8 +131,9 @@ def test_a_world_with_an_included_robot_and_gripper(tmp_path):
     (tmp_path / "robot/arm.sdf").write_text(link_sdf(model=hand))
     (tmp_path / "robot/model.config").write_text('<model><sdf version="1.9">arm.sdf</sdf></model>')
     (tmp_path / "cell.world").write_text(
-        '<sdf version="1.9"><world name="w"><gravity>0 0 -2</gravity><include><uri>model://sun</uri>'
-        '</include><model name="floor"><link name="l"/></model><include><uri>robot</uri></include>'
+        '<sdf version="1.9"><world name="w"><gravity>0 0 -2</gravity>'
+        "<include><uri>model://sun</uri></include>"
+        '<model name="floor"><link name="l"/></model><include><uri>robot</uri></include>'
         "</world></sdf>"
     )
     robot = Robot.from_file(tmp_path / "cell.world")

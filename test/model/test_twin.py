@@ -110,7 +110,8 @@ def test_geometry_survives_all_three_formats(tmp_path):
     (tmp_path / "src/arm/meshes/a.obj").write_text(TETRAHEDRON)
     (tmp_path / "src/arm/meshes/text.stl").write_text("solid text")
     shapes = "".join(
-        f'<{tag}><origin xyz="0.1 0.2 0.3" rpy="0.3 0.2 0.1"/><geometry>{geometry}</geometry></{tag}>'
+        f'<{tag}><origin xyz="0.1 0.2 0.3" rpy="0.3 0.2 0.1"/>'
+        f"<geometry>{geometry}</geometry></{tag}>"
         for tag, geometry in [
             ("visual", '<mesh filename="package://arm/meshes/a.obj" scale="2 1 1"/>'),
             ("collision", '<mesh filename="meshes/a.obj"/>'),

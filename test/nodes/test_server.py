@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from dynamics_node.model.twin import make_twin
 from support.robots import CONFIG, own_robot
 from support.ros import LATCHED, Ros, params_file
 
@@ -118,7 +119,7 @@ def test_the_current_state_is_used_only_when_there_is_one(ros):
     assert_allclose(ros.spin_until(answered), ROBOT.inverse_dynamics(Q, V, A))
 
 
-def test_it_waits_for_the_description_topic_and_survives_a_bad_one():
+def test_it_waits_for_the_description_topic_survives_a_bad_one_and_takes_mjcf():
     with Ros() as ros:
         server = ros.start("dynamics_server")
         assert "robot_description" in inverse(ros).message
@@ -126,8 +127,11 @@ def test_it_waits_for_the_description_topic_and_survives_a_bad_one():
         xml = (CONFIG / "two_link.urdf").read_text()
         descriptions.publish(String(data=xml.replace('"1.5"', '"1,5"')))
         ros.spin_until(lambda: "link 'forearm' has <mass" in server.output)
-        descriptions.publish(String(data=xml))
-        ros.spin_until(lambda: inverse(ros).success)
+        on_a_wall = ROBOT.with_parameters({"gravity": [9.81, 0, 0]})
+        descriptions.publish(String(data=make_twin(on_a_wall, "MJCF").text))
+        assert_allclose(
+            ros.spin_until(lambda: inverse(ros).effort)[::-1], on_a_wall.inverse_dynamics(Q, V, A)
+        )
 
 
 @pytest.mark.parametrize(

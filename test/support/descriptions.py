@@ -63,9 +63,11 @@ WRIST_MJCF = """<mujoco>
   <tendon>
     <fixed name="left" armature="0.03" damping="0.5" frictionloss="0.2">
       <joint joint="pitch" coef="1"/><joint joint="roll" coef="0.5"/></fixed>
-    <fixed name="right" armature="0.05"><joint joint="pitch" coef="1"/><joint joint="roll" coef="-1"/></fixed>
+    <fixed name="right" armature="0.05">
+      <joint joint="pitch" coef="1"/><joint joint="roll" coef="-1"/></fixed>
   </tendon>
-  <actuator><motor tendon="left" gear="10" ctrlrange="-1 1"/><motor tendon="right" ctrlrange="-6 6"/></actuator>
+  <actuator><motor tendon="left" gear="10" ctrlrange="-1 1"/>
+    <motor tendon="right" ctrlrange="-6 6"/></actuator>
 </mujoco>"""
 
 TETRAHEDRON = (

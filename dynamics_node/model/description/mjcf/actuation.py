@@ -48,8 +48,8 @@ def equip(root: Element, wanted: Description) -> None:
         _lock(root, model, wanted)
     model = compiled(root)
     for name, (driven, _) in motors.items():
-        if (drive := wanted.joints[name].drive) and drive.friction_velocity:
-            _widen_friction(root, model, *driven.popitem(), drive.friction_velocity)
+        if (stated := wanted.joints[name].drive) and stated.friction_velocity:
+            _widen_friction(root, model, *driven.popitem(), stated.friction_velocity)
 
 
 def _lock(root: Element, model: Model, wanted: Description) -> None:
