@@ -44,6 +44,7 @@ class Rehearsal:
         rate_limited_time: How long it was cut at the effort rate limit [s].
         learned: The controller's model at the end, if adaptation has changed it.
         note: A sentence if the trajectory was smoothed or slowed down.
+        not_modelled: As in a verdict, of the model and of the plant.
     """
 
     outcome: str
@@ -56,6 +57,7 @@ class Rehearsal:
     rate_limited_time: Array | None = None
     learned: Robot | None = None
     note: str = ""
+    not_modelled: tuple[str, ...] = ()
 
     @property
     def completed(self) -> bool:
@@ -87,6 +89,7 @@ def rehearse(
     robot, trajectory = as_planned(robot, trajectory)
     trajectory = trajectory.timed()
     machine = Plant(plant or robot)
+    left_out = tuple(dict.fromkeys((*robot.not_modelled, *machine.robot.not_modelled)))
     loop = ClosedLoop(robot, machine, lockstep=True)
     controller = loop.controller
     _check_length(trajectory.times[-1] + settle, machine)
@@ -103,9 +106,9 @@ def rehearse(
         if not controller.supervisor.fault:  # a user's law may fail at once
             dispatcher.submit(trajectory)
     except NoSolutionError as error:
-        return Rehearsal("refused", str(error), controller.laws.warning)
+        return Rehearsal("refused", str(error), controller.laws.warning, not_modelled=left_out)
     _check_length(dispatcher.duration + settle, machine)
-    return _record(loop, dispatcher, robot, trajectory, settle)
+    return replace(_record(loop, dispatcher, robot, trajectory, settle), not_modelled=left_out)
 
 
 def plant_differences(model: Parameters, plant: Parameters) -> dict[str, Any]:

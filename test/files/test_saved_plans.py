@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from dynamics_node import (
+    Payload,
     Robot,
     check,
     max_payload,
@@ -90,7 +91,7 @@ def test_an_attached_object_is_the_load_that_it_is(tmp_path, suffix):
                 "planned_trajectory": stage(),
                 "executed_trajectory": stage([0, 0.99]),
             },
-            "goal": {"request": {"start_state": state(attached(1), attached(9, name="gone"))}},
+            "goal": {"request": {"start_state": state(attached(1))}},
         },
         display(state(attached(9), attached(1))),
         display(state(attached(0.5), attached(0.5, name="other"))),
@@ -230,6 +231,7 @@ SPINNING = {"joint_state": {"name": ["wrist"], "position": [0], "velocity": [2]}
         (stage(effort=[3.0]), "efforts in the plan's points"),
         (display(state(positions={"shoulder": 0.5})), "0.5 from its start state in shoulder"),
         (display(state(positions={"rail": 1.0})), "this one lacks: rail"),
+        (display() | {"request": {"start_state": state(attached())}}, "start state lacks it"),
         (display(SPINNING), "wrist in motion"),
         (display(state(attached(0.1, "claw"))), "no link 'claw'. Its 0.1 kg are put on hand"),
         (display(state(attached(0.1, header={"frame_id": "camera"}))), "no link 'camera'"),
@@ -299,8 +301,9 @@ def test_the_library_counts_the_load_everywhere(read):
     assert retime(LINK, plan).times[-1] == retime(stated, plain).times[-1]
     assert max_payload(LINK, plan).mass == max_payload(stated, plain).mass
     quick = retime(LINK, plan, scale=0.9)
-    efforts = rehearse(LINK, quick, LINK, settle=0).recording.efforts
-    assert_allclose(efforts[0], BARE + 1.5 * PER_KG, rtol=0.02)
+    rehearsal = rehearse(LINK, quick, LINK.with_payload(Payload(1.0)), settle=0)
+    assert_allclose(rehearsal.recording.efforts[0], BARE + 1.5 * PER_KG, rtol=0.02)
+    assert "only the heavier" in rehearsal.not_modelled[0]
 
 
 def test_every_verb_counts_the_load_and_names_the_rest(tmp_path):

@@ -74,7 +74,6 @@ def run(arguments: argparse.Namespace) -> int:
     plan = inputs.load_trajectory(arguments, robot)
     truth = as_planned(inputs.load_plant(arguments, robot), plan)[0]  # before --plant and --sweep
     robot, trajectory = as_planned(robot, plan)
-    left_out = not_modelled_lines(robot.not_modelled)
     overrides = inputs.parse_settings(arguments.plant)
     setups = {}
     for settings in _variations(arguments):
@@ -97,6 +96,8 @@ def run(arguments: argparse.Namespace) -> int:
         progress(f"Rehearsing {len(runs) + 1} of {len(setups)}: {label}")
         runs[label] = result = rehearse(model, trajectory, plant, settle=arguments.settle)
         output.warn(*(f"{label}: {text}" for text in (result.warning, result.note) if text))
+    not_modelled = [*dict.fromkeys(x for item in runs.values() for x in item.not_modelled)]
+    left_out = not_modelled_lines(not_modelled)
     differences = plant_differences(robot.parameters, truth.parameters.updated(overrides))
     about_plant = report.describe_plant(differences, swept=bool(arguments.sweep))
     if arguments.output and result.recording:
@@ -117,7 +118,7 @@ def run(arguments: argparse.Namespace) -> int:
         "completed": completed,
         "joints": robot.joints,
         "plant": differences,
-        "not_modelled": robot.not_modelled,
+        "not_modelled": not_modelled,
         "runs": [_document(label, setups[label], item) for label, item in runs.items()],
     }
     output.emit(document, *_text(robot, runs, about_plant), *left_out, sep="\n\n")

@@ -38,11 +38,13 @@ class Attachments:
         self._objects: dict[str, tuple[str, Message]] = {}  # by id: the link, and the solid
         self._weights: dict[str, float] = {}
         self._edited: set[str] = set()
+        self._vanished: set[str] = set()  # from a later state, without being removed
 
     def update(self, state: Message) -> None:
         """Apply a state, which replaces all objects unless it is a difference or empty."""
         source = self._source
         if part(state, "jointstate", source).get("name") and not _true(state.get("isdiff")):
+            self._vanished |= self._objects.keys()
             self._objects.clear()
         items = entries(state.get("attachedcollisionobjects"), "attached objects", source)
         check_size(source, len(items), MAX_JOINTS, "attached objects", "Join some of them.")
@@ -61,6 +63,7 @@ class Attachments:
             every = [key for key, (on, _) in self._objects.items() if link in ("", on)]
             for key in [name] if name else every:
                 self._objects.pop(key, None)
+                self._vanished.discard(key)
             return
         if (weight := finite(stated_weight, "weight", place, _HEAVIEST)) < 0:
             raise InputError(f"{place} has the weight {weight:g}. Give it in kg, or 0 if unknown.")
@@ -92,6 +95,11 @@ class Attachments:
                 if name in self._edited:
                     left_out.append(f"An APPEND or MOVE of the object '{name}' is not counted.")
             objects.append(AttachedObject(name, link, body))
+        if gone := sorted((self._vanished - self._objects.keys()) & self._weights.keys()):
+            left_out.append(
+                f"The weight of {listed(gone)} is not counted: the file attaches it, but the "
+                "plan's start state lacks it."
+            )
         return tuple(objects), left_out
 
     def _place(self, name: str) -> str:
