@@ -18,3 +18,42 @@
     actuators:
       all:
         max_effort_rate: 1000.0  # the driver cuts torque commands to this rate
+      # The robot faults if a joint nears an end too fast, in torque control too. These figures are from
+      # libfranka's rate_limiting.h, for system images before 5.9. If your URDF has
+      # <position_based_velocity_limits>, delete them. That header's limits on acceleration and jerk
+      # hold only for Franka's motion generators.
+      fr3_joint1:
+        approach_deceleration: 6.0
+        approach_velocity_offset: 0.3
+        approach_lower: -2.7501
+        approach_upper: 2.7501
+      fr3_joint2:
+        approach_deceleration: 2.585
+        approach_velocity_offset: 0.2
+        approach_lower: -1.7918
+        approach_upper: 1.7918
+      fr3_joint3:
+        approach_deceleration: 3.5
+        approach_velocity_offset: 0.2
+        approach_lower: -2.9065
+        approach_upper: 2.9065
+      fr3_joint4:
+        approach_deceleration: 4.0
+        approach_velocity_offset: 0.3
+        approach_lower: -3.0481
+        approach_upper: -0.1458
+      fr3_joint5:
+        approach_deceleration: 17.0
+        approach_velocity_offset: 0.35
+        approach_lower: -2.8101
+        approach_upper: 2.8101
+      fr3_joint6:
+        approach_deceleration: 5.5
+        approach_velocity_offset: 0.35
+        approach_lower: 0.54092
+        approach_upper: 4.5205
+      fr3_joint7:
+        approach_deceleration: 17.0
+        approach_velocity_offset: 0.35
+        approach_lower: -3.0196
+        approach_upper: 3.0196

@@ -141,7 +141,9 @@ class PaceChange:
                 return
             yield
             units = _UP if rising else _DOWN[: _FIRST_DURATIONS + int(waited)]
-            ramps = self._candidates(now, [target], unit * units)
+            # At a standstill waiting changes nothing, so the ramps get longer.
+            span = unit * (1 + waited) if rising and not now.rate else unit
+            ramps = self._candidates(now, [target], span * units)
             rough, ahead = self._screened(usage, ramps)
             yield
             fitting = [x for x, used in zip(ramps, rough, strict=True) if used <= 1 + _ROUNDING]
@@ -152,7 +154,7 @@ class PaceChange:
             slow = not fitting or (not rising and fitting[0].duration > _BRISK * unit)
             if slow and not hopeless and (rising or now.rate - target > _LEAST_STAGE):
                 rates = now.rate + (target - now.rate) * (_PARTS_UP if rising else _PARTS_DOWN)
-                parts = self._candidates(now, rates.tolist(), unit * _PART_DURATIONS)
+                parts = self._candidates(now, rates.tolist(), span * _PART_DURATIONS)
                 used = self._screened(usage, parts)[0]
                 parts = [x for x, most in zip(parts, used, strict=True) if most <= 1 + _ROUNDING]
                 fitting = parts or fitting

@@ -71,13 +71,13 @@ class SampledPlan:
         sides = np.sign(np.pad(self.slopes, ((1, 1), (0, 0)), mode="edge"))
         self.headings = np.where(sides[:-1] == sides[1:], sides[1:], 0.0)
         velocity, jerk = limits.velocity[columns], limits.jerk[columns]
-        both = np.array([limits.acceleration, most_deceleration(limits)])[:, columns]
+        self._stated = both = np.array([limits.acceleration, most_deceleration(limits)])[:, columns]
         speed = float((np.abs(np.vstack([self.slopes, self._v])) / velocity).max())
         if robot.drives.couples:
             in_order = np.zeros((2 * len(self._v) - 1, len(robot.joints)))
             in_order[:, columns] = np.vstack([self.slopes, self._v])
             speed = float(robot.allowed.velocity.usage(in_order).max())
-        most = _by_heading(self.headings * self.bends, both, both.max(axis=0))
+        most = self.most_acceleration(self.bends)
         self.haste = max(1.0, speed, math.sqrt((np.abs(self.bends) / most).max()))
         self._velocity, self._accelerations = velocity * self.haste, both * self.haste**2
         # The third differences of a motion are means of its jerk.
@@ -96,6 +96,10 @@ class SampledPlan:
             return None
         plan = cls(robot, points)
         return plan if plan._rests_at_ends() and plan._is_coherent() else None
+
+    def most_acceleration(self, a: Array) -> Array:
+        """Return the limit on accelerations at the points; the larger where a joint turns round."""
+        return _by_heading(self.headings * a, self._stated, self._stated.max(axis=0))
 
     def smoothed(self, ramp: float, slowing: float = 1.0) -> Trajectory | None:
         """Return the fitted motion, or None if none gets to the goal within the limits.

@@ -7,6 +7,9 @@ import numpy as np
 from dynamics_node.analysis.feasibility import Verdict, curve_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.base import CumulativeLimit
+from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.report.feasibility import add_plots, add_tables
 from dynamics_node.report.page import Page
@@ -18,7 +21,14 @@ _TITLES = {
     "uniform": "The uniform slow-down",
     "least_energy": "The timing of least energy",
 }
-_COLOURS = {"velocity": "#1f77b4", "acceleration": "#2a9d5c", "peak effort": "#e08a1e"}
+_COLOURS = {
+    "velocity": "#1f77b4",
+    "approach_velocity": "#17becf",
+    "acceleration": "#2a9d5c",
+    "deceleration": "#8c564b",
+    "jerk": "#9467bd",
+    "peak_effort": "#e08a1e",
+}
 _SAMPLES = 3000
 
 
@@ -54,21 +64,20 @@ def retiming_page(
 
 
 def _plot_usage(page: Page, robot: Robot, curves: dict[str, Curve]) -> None:
-    """Plot the largest share of three kinds of limit over time, with a panel for each curve."""
+    """Plot the largest share of some kinds of limit over time, with a panel for each curve."""
     caption = (
         "The share of each limit that the busiest joint uses. Where no line is at 100 %, another "
         "limit of the table below sets the pace, or the method does."
     )
     all_axes = page.panels(caption, list(curves), "share of the limit [%]")
-    limits = robot.limits
+    limits = [limit for limit in LimitSet.of(robot).members if limit.active]
+    direct = [limit for limit in limits if not isinstance(limit, CumulativeLimit)]
     for axes, curve in zip(all_axes, curves.values(), strict=True):
         times = np.linspace(curve.start, curve.end, _SAMPLES)
-        q, v, a = curve.sample(times)
-        values = (v, a, robot.inverse_dynamics(q, v, a))
-        bounds = (limits.velocity, limits.acceleration, limits.peak_effort)
+        samples = Samples(robot, curve.derivatives(times, 4))
         draw_limits(axes, [100])
-        for (label, colour), value, bound in zip(_COLOURS.items(), values, bounds, strict=True):
-            if np.isfinite(bound).any():
-                share = 100 * np.abs(value / bound).max(axis=1)
-                axes.plot(times, share, colour, lw=1.3, label=label)
+        for kind, colour in _COLOURS.items():
+            if own := [np.hstack(x.values(samples)) / x.bound for x in direct if x.kind == kind]:
+                share = 100 * np.hstack(own).max(axis=1)
+                axes.plot(times, share, colour, lw=1.3, label=kind.replace("_", " "))
         axes.set_ylim(bottom=0)

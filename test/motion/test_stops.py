@@ -130,3 +130,10 @@ def test_the_controller_spreads_a_long_search_over_cycles_and_runs_its_result():
     assert np.abs(a).max() <= 5 * (1 + 1e-4)
     assert np.abs(np.diff(v, axis=0)).max() <= 5 * (1 + 1e-4) * rig.plant.period
     assert np.abs(q[-1] - curve.sample(curve.end).position).max() > 0.1
+
+
+def test_a_straight_stop_leaves_room_for_the_change_of_gravity():
+    # Rising through the vertical at 3 rad/s, gravity's effort falls by 17.7 N m/s as it is.
+    robot = link(max_effort_rate=30, max_velocity=10, viscous_friction=0).with_limits(upper=9)
+    stop = stop_from(robot, Point(*np.array([[np.pi / 2], [3.0], [0.0]])))
+    assert 0.9 < usage(robot, stop, ["effort_rate"]) < 1

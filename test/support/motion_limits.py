@@ -42,7 +42,7 @@ def usage(robot, times, q, v, a):
     lower = np.where(np.isinf(limits.approach_lower), limits.lower, limits.approach_lower)
     left = np.maximum(np.where(v > 0, upper - q, q - lower), 1e-9)
     by_braking = np.sqrt(2 * limits.approach_deceleration * left) - limits.approach_velocity_offset
-    allowed = np.minimum(limits.approach_gain * (left + 1e-3), by_braking).clip(1e-3)
+    allowed = np.minimum(limits.approach_gain * (left + 1e-3), np.hypot(by_braking.clip(0), 1e-3))
     moving, slowing = np.abs(v) > 1e-5, (a * v < 0) & np.isfinite(limits.deceleration)
     shares = {
         "position": np.maximum(np.maximum(q - limits.upper, limits.lower - q), 0) + 1,

@@ -19,7 +19,6 @@ from dynamics_node.motion.limits.kinematic import (
     Acceleration,
     Deceleration,
     Velocity,
-    acceleration_bound,
 )
 from dynamics_node.motion.limits.motors import MotorVelocity
 from dynamics_node.motion.limits.samples import Samples
@@ -111,7 +110,7 @@ def _worst_point(robot: Robot, plan: SampledPlan) -> Excess | None:
     points = plan.points
     v, a = np.asarray(points.velocities), np.asarray(points.accelerations)
     # At a corner of its path, MoveIt may state a spike that the positions do not bear out.
-    most = acceleration_bound(robot.limits, plan.headings, a)
+    most = plan.most_acceleration(a)
     a = np.where((np.abs(a) > _HAIR * most).any(axis=1, keepdims=True), plan.bends, a)
     stated = Samples(robot, [points.positions, v, a])
     means = Samples(robot, [points.positions, np.vstack([v[0], plan.slopes]), plan.bends])

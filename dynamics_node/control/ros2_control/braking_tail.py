@@ -19,7 +19,7 @@ from dynamics_node.motion.stopping import stop_from
 from dynamics_node.steps import Steps, at_once
 
 _SHARES = np.linspace(0.0, 1.0, 7)  # of a stop: enough points for a linear effort to follow it
-_APART = 2e-3  # [s]; between closer points, the rounding of their times shows as jerk
+_APART = 1e-4  # [s]; between closer points, rounding shows as jerk
 _SHAPED = ("jerk", "deceleration", "approach_gain", "approach_deceleration")  # limits on that
 _SHELF_LIFE = 0.01  # [s] for which a tail serves, if that is within a fifth of the horizon
 _STEPS = 3  # in which one is planned
@@ -141,10 +141,11 @@ def _shares(robot: Robot, stop: Curve) -> Array:
     if len(stop.breaks) == 2 or not is_stated(robot.limits, *_SHAPED):
         return _SHARES
     kept = [0.0, stop.end]
-    for time in (*stop.breaks.tolist(), *(_SHARES * stop.end).tolist()):
+    for time in np.append(stop.breaks, _SHARES * stop.end).round(9).tolist():  # as a message has it
         if min(abs(time - other) for other in kept) >= _APART:
             kept.append(time)
-    return np.array(sorted(kept)) / stop.end
+    shares: Array = np.sort(kept) / stop.end
+    return shares
 
 
 def _drifted(tail: BrakingTail, reference: Reference) -> bool:

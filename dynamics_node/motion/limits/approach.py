@@ -28,7 +28,7 @@ ALLOWANCE = 1e-3  # [rad]
 STANDING = 1e-3  # [rad/s]; so slow a joint may be anywhere
 
 _SIDES = np.array([1.0, -1.0])[:, None, None]  # toward the upper end, and the lower
-_LEVELS = STANDING * 2.0 ** np.arange(14)  # speeds between which the usage is close to a parabola
+_LEVELS = STANDING * 2.0 ** np.arange(-2, 14)  # between these, the usage is nearly a parabola
 _NEAR = 0.25  # the usage from which on a piece is cut at those
 _NOISE = 1e-6  # [rad/s or m/s]
 
@@ -58,8 +58,12 @@ class ApproachVelocity(Limit):
         limits, distance = self._limits, self._ends[:, None] - _SIDES * q
         by_gain = limits.approach_gain * np.maximum(distance + self._allowance, ROUNDING)
         by_braking = np.sqrt(2 * limits.approach_deceleration * (distance.clip(0) + ROUNDING))
-        least: Array = np.minimum(by_gain, by_braking - limits.approach_velocity_offset)
-        return np.maximum(least, self._standing)
+        # This floor has no corner, at which a peak could hide between two samples.
+        by_braking = np.hypot(
+            (by_braking - limits.approach_velocity_offset).clip(0), self._standing
+        )
+        allowed: Array = np.minimum(np.maximum(by_gain, self._standing), by_braking)
+        return allowed
 
     def values(self, samples: Samples) -> list[Array]:
         """Return the share of the allowed speed in each direction; negative away from that end."""

@@ -66,10 +66,11 @@ class Acceleration(MagnitudeLimit):
     kinematic = True
 
     def value(self, samples: Samples) -> Array:
-        """Return a, or zero where it is :class:`Deceleration`'s."""
+        """Return a, or zero where this limit does not hold."""
         if not is_stated(self.robot.limits, "deceleration"):
             return samples.a
-        return np.where(_is_slowing(self.robot.limits, samples.v, samples.a), 0.0, samples.a)
+        own = (_heading(samples) > 0) | np.isinf(self.robot.limits.deceleration)
+        return np.where(own, samples.a, 0.0)
 
     def constraint(self, samples: Samples) -> list[Array]:
         """Bound a from both sides, or only along the motion."""
@@ -98,7 +99,7 @@ class Deceleration(MagnitudeLimit):
 
     def value(self, samples: Samples) -> Array:
         """Return a where this limit holds, and else zero."""
-        return np.where(_is_slowing(self.robot.limits, samples.v, samples.a), samples.a, 0.0)
+        return np.where(_heading(samples) < 0, samples.a, 0.0)
 
     def constraint(self, samples: Samples) -> list[Array]:
         """Bound a against the motion."""
@@ -128,15 +129,9 @@ def most_deceleration(limits: Limits) -> Array:
     return np.where(np.isfinite(limits.deceleration), limits.deceleration, limits.acceleration)
 
 
-def acceleration_bound(limits: Limits, v: Array, a: Array) -> Array:
-    """Return the bound on |a| that holds in each state; arrays have shape (..., n)."""
-    return np.where(_is_slowing(limits, v, a), limits.deceleration, limits.acceleration)
-
-
-def _is_slowing(limits: Limits, v: Array, a: Array) -> Mask:
-    """Tell where max_deceleration holds. At rest the larger limit does: both sides have samples."""
-    at_rest = limits.deceleration > limits.acceleration
-    return np.isfinite(limits.deceleration) & np.where(np.abs(v) > _STILL, v * a < 0, at_rest)
+def _heading(samples: Samples) -> Array:
+    """Return a v, and zero at rest: the samples on both sides of that tell which limit holds."""
+    return np.where(np.abs(samples.v) > _STILL, samples.v * samples.a, 0.0)
 
 
 def _along(samples: Samples) -> Array:
