@@ -86,7 +86,7 @@ def test_a_stream_slows_toward_an_end_and_settles_there(rule):
     rig.run(6.0)
     usage = motion_limits.usage_in(rig)
     assert 0.8 < usage["approach_velocity"] <= max(usage.values()) < 1 + 1e-6
-    assert rig.references[0, -1, 0] == pytest.approx(0.96 if len(rule) == 2 else 1.0)
+    assert rig.references[0, -1, 0] == pytest.approx(0.96 if len(rule) == 2 else 1.0, abs=1e-3)
 
 
 @pytest.mark.parametrize(

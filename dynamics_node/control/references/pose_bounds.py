@@ -28,8 +28,9 @@ class PoseBounds:
         self._jerk = jerk = limits.jerk
         ramped = np.isfinite(jerk)
         speed = scaled(joint_speed(task), robot.prismatic)
-        # Acceleration beyond what the tool's ramps need would only make the following slower.
-        needed = np.minimum(2 * speed / task.ramp_time, _LONGEST_RAMP * jerk)
+        # More acceleration shortens the tool's ramps, and makes the velocity follow more slowly.
+        balanced = np.minimum(np.sqrt(jerk * speed) / 4, _LONGEST_RAMP * jerk)
+        needed = np.minimum(2 * speed / task.ramp_time, balanced)
         most = SHARE * np.minimum(limits.acceleration, limits.deceleration)
         self.hardest: Array = np.minimum(most, np.maximum(jerk / (2 * FOLLOWING), needed))
         self.hardest[~ramped] = most[~ramped]
