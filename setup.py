@@ -86,7 +86,7 @@ setup(
         f"{name}>={floor}{CEILINGS.get(name, '')}" for name, floor, _ in LIBRARIES.values()
     ],
     extras_require={
-        "mujoco": ["mujoco>=3.3.2"],
+        "mujoco": ["mujoco>=3.4"],
         "standalone": [f"{wheel}; {ROS_WHEELS_EXIST}" for wheel in requirements("standalone")],
         "test": requirements("test"),
     },

@@ -95,6 +95,10 @@ def make_twin(robot: Robot, kind: str, folder: Path | None = None) -> Twin:
         target.left_out += [(f"Link {{}} is named {new}.", old) for old, new in names.items()]
         wanted = _renamed(wanted, names)
         shapes = [replace(x, link=names.get(x.link, x.link)) for x in reader.shapes(before)]
+        others = (
+            x.tag for x in root.iter("ros2_control", "gazebo", "plugin", "sensor", "keyframe")
+        )
+        target.left_out += [("{} elements are not converted.", f"<{tag!s}>") for tag in others]
         root = writer.create(wanted, shapes, target)
         writer.format.write(
             root,

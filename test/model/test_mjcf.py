@@ -165,6 +165,13 @@ def test_a_bad_file_gets_one_message(tmp_path, sections, joint, body, message):
         Robot.from_file(tmp_path / "a.xml")
 
 
+def test_mujoco_leaves_no_log_behind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    robot = Robot.from_file(LINK.format('<compiler settotalmass="3"/>', "", BALL))  # deprecated
+    assert_allclose(robot.description.masses["arm"], 3)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_verbs_take_it(tmp_path):
     (robot := tmp_path / "wrist.mjcf").write_text(WRIST_MJCF)
     (plan := tmp_path / "plan.csv").write_text(

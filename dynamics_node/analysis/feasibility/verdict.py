@@ -122,8 +122,8 @@ class Verdict:
 
     @property
     def explanation(self) -> str:
-        """The summary, the notes, and what is not modelled."""
-        return " ".join([self.summary, *self.notes, *self.not_modelled])
+        """The summary, the notes, and what is not modelled if that could undo a pass."""
+        return " ".join([self.summary, *self.notes, *(self.not_modelled if self.feasible else ())])
 
     @property
     def summary(self) -> str:

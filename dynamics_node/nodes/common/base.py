@@ -170,7 +170,7 @@ class RobotNode(SpinningNode):
             joints = self.downstream_parameters(["joints"])["joints"]
             self.parameters = self.parameters.updated({"joints": joints})
         robot = Robot(description, self.parameters)
-        for warning in robot.warnings:
+        for warning in (*robot.warnings, *(f"Not modelled: {x}" for x in robot.not_modelled)):
             self.get_logger().warning(warning)
         self.waiting_for = ""
         return robot

@@ -20,7 +20,9 @@ _STEPS = 10  # in the shortest time constant, so that it stays stable in lighter
 def equip(root: Element, wanted: Description) -> None:
     """Add a fixed tendon for each coupled drive. A model without actuators gets motors."""
     model = compiled(root)
-    if not np.array_equal(model.opt.gravity, gravity := wanted.gravity or ()):
+    for flag in root.xpath("option/flag[@gravity]") if any(gravity := wanted.gravity or ()) else ():
+        del flag.attrib["gravity"]
+    if not np.array_equal(model.opt.gravity, gravity):
         options = root.findall("option") or [child(root, "option")]
         options[-1].set("gravity", number_text(*gravity))
     motors = {x: ({"joint": x}, wanted.joints[x].effort) for x in wanted.effort_joints}

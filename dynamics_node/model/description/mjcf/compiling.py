@@ -25,6 +25,17 @@ def library() -> Any:
     return require("mujoco", "MJCF")
 
 
+def load(xml: str) -> Model:
+    """Compile MJCF as it is. Raises ValueError; keeps MuJoCo from leaving a log of warnings."""
+    mujoco = library()
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        return mujoco.MjModel.from_xml_string(xml)
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
 def is_missing(path: str) -> bool:
     """Tell whether an asset's file is not there."""
     return not os.path.isfile(path)  # noqa: PTH113 (pathlib raises for a name that is too long)
@@ -94,7 +105,7 @@ def _compile(root: Element, meshes: frozenset[str], size: float) -> Model:
     etree.indent(trial)
     text = etree.tostring(trial, encoding="unicode")
     try:
-        return library().MjModel.from_xml_string(text)
+        return load(text)
     except ValueError as error:
         written = (element.sourceline for element in etree.fromstring(text).iter())
         in_file = dict(zip(written, lines, strict=True))

@@ -25,9 +25,9 @@ def write_values(root: Element, links: LinkValues, joints: JointValues) -> None:
     rescaled = float(compiler_setting(root, "settotalmass") or 0) > 0
     if links and (rescaled or compiler_setting(root, "inertiafromgeom") == "true"):
         links = {**before.links, **links}  # these settings would overrule an <inertial>
-        root.findall("compiler")[-1].attrib.update(
-            {"inertiafromgeom": "auto", "settotalmass": "-1"}
-        )
+        for compiler in root.findall("compiler"):
+            compiler.attrib.pop("settotalmass", "")
+            compiler.set("inertiafromgeom", "auto")
     for name in links.keys() & bodies.keys():
         write_inertial(bodies[name], links[name])
     degrees = compiler_setting(root, "angle") != "radian"

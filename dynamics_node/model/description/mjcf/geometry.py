@@ -8,7 +8,7 @@ from lxml.builder import E
 
 from dynamics_node.model.description.assembly import unused_name
 from dynamics_node.model.description.markup import Element, number_text
-from dynamics_node.model.description.mjcf.compiling import compiled, library
+from dynamics_node.model.description.mjcf.compiling import compiled, library, load
 from dynamics_node.model.description.mjcf.editing import placed
 from dynamics_node.model.description.mjcf.fields import names
 from dynamics_node.model.description.mjcf.reading import pose_of
@@ -96,7 +96,7 @@ def _add_mesh(asset: Element, shape: Shape, target: Target) -> str:
         mesh = E.mesh(name=name, file=str(path), scale=number_text(*shape.size))
         trial = E.mujoco(E.asset(mesh), E.worldbody(E.geom(type="mesh", mesh=name)))
         try:
-            library().MjModel.from_xml_string(etree.tostring(trial, encoding="unicode"))
+            load(etree.tostring(trial, encoding="unicode"))
         except ValueError:
             target.left_out.append((unreadable, file))
         else:
