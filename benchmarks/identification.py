@@ -41,8 +41,10 @@ UR10 = Path(
 SETS = {
     "kuka_lwr4": ("robot.urdf", "train.csv", "validation.csv", 5, 0.25, 0.70),
     "staubli_tx40": ("robot.urdf", "train.csv", "validation.csv", 20, 0.1, 4.43),
+    "staubli_tx40, coupled": ("robot.urdf", "train.csv", "validation.csv", 20, 0.1, 3.0),
     "ur10_bags": (UR10, "ur10_exciting_trajectory.db3", "validation", 5, 0.25, 3.73),
 }
+TX40_WRIST = "transmissions: {wrist: {joints: [joint_5, joint_6], matrix: [1, 0, 1, 1]}}"
 MOST_MEMORY = 2e9  # [bytes]
 PARTS = ("recordings", "robots", "tutorial", "hour")
 
@@ -85,15 +87,19 @@ def recordings(scratch: Path, quick: bool) -> bool:
     """Fit each training run, and score the validation run."""
     rows = []
     for name, (*paths, cutoff, dropped, target) in list(SETS.items())[: 1 if quick else None]:
-        urdf, train, validation = (DATA / name / path for path in paths)
+        urdf, train, validation = (DATA / name.split(",")[0] / path for path in paths)
         if not (urdf.exists() and train.exists()):
             print(f"{name} is absent; see DYNAMICS_NODE_TEST_DATA.")
             continue
+        identify = ["identify", urdf, train]
+        if name.endswith("coupled"):
+            (scratch / "wrist.yaml").write_text(f"/**: {{ros__parameters: {{{TX40_WRIST}}}}}")
+            identify += ["--params", scratch / "wrist.yaml"]
         start = time.process_time()
-        run("identify", urdf, train, "--output", scratch / name)
+        run(*identify, "--output", scratch / name)
         seconds = time.process_time() - start
         # A URDF says little about friction, so the fair baseline has that fitted too.
-        run("identify", urdf, train, "--fit", "friction", "--output", scratch / f"{name}_friction")
+        run(*identify, "--fit", "friction", "--output", scratch / f"{name}_friction")
         given = Robot.from_urdf(urdf)
         unseen = read_recording(validation, given.joints)
         models = given, written(scratch / f"{name}_friction"), written(scratch / name)

@@ -64,12 +64,11 @@ class DriverEfforts(Dynamics):
         if self.parameters.command_type != "current":
             return self.drives.sign
         matrix = self.drives.matrix
-        if (
-            shared := np.flatnonzero(np.count_nonzero(matrix - np.diag(matrix.diagonal()), axis=1))
-        ).size:
+        shared = (matrix != np.diag(matrix.diagonal())).any(axis=1)
+        if shared.any():
             raise ParameterError(
-                f"'command_type: current' cannot drive {self.joints[shared[0]]}, whose motor turns "
-                "with other joints too: ros2_control commands joints. Let the driver's "
+                f"'command_type: current' cannot drive {self.joints[shared.argmax()]}, whose motor "
+                "turns with other joints too: ros2_control commands joints. Let the driver's "
                 "transmission turn joint efforts into currents, and set command_type: effort."
             )
         per_ampere = self._effort_per_ampere("command_type: current")

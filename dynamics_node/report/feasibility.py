@@ -96,18 +96,21 @@ def usage_table(verdict: Verdict) -> Table:
 
 def joint_table(verdict: Verdict) -> Table:
     """Return what each joint has to do, without columns that nobody knows."""
-    return Table.from_records(
-        {
-            "joint": joint.joint,
-            "peak velocity": joint.peak_velocity,
-            "peak effort": joint.peak_effort,
+    records = []
+    for joint in verdict.joints:
+        own = {"peak velocity": joint.peak_velocity, "peak effort": joint.peak_effort}
+        motor = {
             "RMS effort": joint.rms_effort,
             "peak power [W]": joint.peak_power,
             "peak current [A]": joint.peak_current,
             "winding [°C]": joint.peak_temperature,
         }
-        for joint in verdict.joints
-    ).without_unknown()
+        if joint.coupled:  # the motor gets a row of its own
+            records.append({"joint": joint.joint} | own | dict.fromkeys(motor, np.nan))
+            records.append({"joint": "  its motor"} | dict.fromkeys(own, np.nan) | motor)
+        else:
+            records.append({"joint": joint.joint} | own | motor)
+    return Table.from_records(records).without_unknown()
 
 
 def energy_sentence(verdict: Verdict) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload, Robot, export
+from dynamics_node import Payload, Robot, export, identify, read_recording
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.identification.export import parameter_text
+from dynamics_node.identification.samples import Run
 from dynamics_node.model.description import with_values
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.file import parse_parameters
@@ -246,3 +247,14 @@ def test_a_joint_that_the_fit_makes_worse_is_named():
     found = dynamics("identify", urdf, train, "--validation", unseen, "--json").json
     assert found["validation"]["after"]["rms_error"] < 4.43
     assert any("worse for joint_5" in line for line in found["warnings"])  # a coupled wrist
+
+
+def test_a_real_coupled_wrist_fits_once_it_is_declared():
+    names = ("robot.urdf", "train.csv", "validation.csv")
+    urdf, train, unseen = (shared(f"recordings/staubli_tx40/{name}") for name in names)
+    wrist = {"transmissions.wrist": {"joints": ["joint_5", "joint_6"], "matrix": [1, 0, 1, 1]}}
+    robot = Robot.from_file(urdf, wrist)
+    runs = [[Run(read_recording(path, robot.joints))] for path in (train, unseen)]
+    found = identify(robot, runs[0], validation=runs[1])
+    assert found.validation.after.rms_error < 2.0  # 3.0 with independent drives
+    assert not any("worse for" in line for line in found.warnings)

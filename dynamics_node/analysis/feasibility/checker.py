@@ -204,4 +204,5 @@ def _summaries(
     at_drives = main.largest(DriveEffort) if robot.drives.couples else effort
     current = at_drives / robot.drives.effort_per_ampere
     rows = np.transpose([*columns, current, power[:-2], *windings]).tolist()
-    return tuple(JointSummary(name, *row) for name, row in zip(robot.joints, rows, strict=True))
+    named = zip(robot.joints, rows, robot.drives.coupled.tolist(), strict=True)
+    return tuple(JointSummary(name, *[*row, coupled]) for name, row, coupled in named)

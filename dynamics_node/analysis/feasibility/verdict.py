@@ -67,8 +67,6 @@ class Violation(Margin):
 class JointSummary:
     """What the motion asks of one joint. Peaks are magnitudes.
 
-    In a transmission, the values from ``rms_effort`` on are those of the joint's motor.
-
     Attributes:
         rms_effort: Over the motion and ``check.pause``.
         peak_current: [A].
@@ -76,6 +74,8 @@ class JointSummary:
         peak_temperature: Of the winding, once the repeated cycle has settled; or in one pass,
             if the check was given temperatures to start from. NaN unless that kind is checked.
         start_temperature: At the start of that cycle or pass.
+        coupled: Whether its motor is in a transmission. The values from ``rms_effort`` on are the
+            motor's, which then differ from the joint's.
     """
 
     joint: str
@@ -89,6 +89,7 @@ class JointSummary:
     peak_power: float
     peak_temperature: float
     start_temperature: float
+    coupled: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,8 @@ class CoupledDrives(Drives):
         self.couples = True
         if any(item.joint_side for item in by_joint.values()):
             own_terms = {
-                name: replace(item.joint_side or Actuator(), friction_velocity=float(width))
-                for (name, item), width in zip(
-                    by_joint.items(), self.friction_velocity, strict=True
-                )
+                name: replace(x.joint_side or Actuator(), friction_velocity=x.friction_velocity)
+                for name, x in by_joint.items()
             }
             self.joint_side = IndependentDrives(own_terms, description, params)
 
