@@ -117,7 +117,7 @@ def test_a_drive_that_gives_less_than_its_limit_in_saturation_teaches_nothing():
     for target in arms.targets("ur10", 2):
         arms.move(rig, target, 2.0)
     before = rig.controller.robot.drives.armature[-1]
-    rig.plant._most[-1], rig.plant._least[-1] = 3.0, -3.0
+    rig.plant._most[-1] = rig.plant._peaks[-1] = 3.0
     arms.move(rig, rig.plant.position + np.eye(6)[-1], 0.7, rest=1.0)
     assert sum(command.saturated[-1] for command in rig.commands) > 100
     assert rig.controller.robot.drives.armature[-1] == pytest.approx(before, rel=0.1)
