@@ -230,7 +230,9 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
         body.link: as_payload(body.changed(x), "")
         for body, x in zip(estimator.bodies, estimate.bodies, strict=True)
     }
-    changes: dict[str, float] = {}
+    changes: dict[str, Any] = {}
+    for item in robot.drives.transmissions:  # the fitted values are those of its motors
+        changes |= {f"transmissions.{item.name}": {"joints": item.joints, "matrix": item.matrix}}
     dynamics = {}
     led = {joint.mimic.leader for joint in robot.description.joints.values() if joint.mimic}
     for index, name in enumerate(robot.joints):

@@ -24,7 +24,11 @@ from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
 from dynamics_node.model.regions import Regions
 from dynamics_node.model.selection import commanded_joints, default_tool_frame
-from dynamics_node.model.transmissions import choose_transmissions, unused_reductions
+from dynamics_node.model.transmissions import (
+    choose_transmissions,
+    limits_of_motors,
+    unused_reductions,
+)
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters import Parameters, load_parameters
 from dynamics_node.parameters.declaration import flatten
@@ -114,7 +118,8 @@ class Robot(DriverEfforts, Derivatives):
     def warnings(self) -> list[str]:
         """All that is suspect about this model, a sentence each."""
         gears = unused_reductions(self.description, self._stated)
-        return [*model_warnings(self, self.parameters, self.limits), *gears]
+        motors = limits_of_motors(self.drives.transmissions, self.parameters)
+        return [*model_warnings(self, self.parameters, self.limits), *gears, *motors]
 
     @property
     def not_modelled(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Which transmissions are in force: those of the parameters, over those of the description."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import numpy as np
 from dynamics_node.errors import ParameterError, suggestion
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.base import Transmission
-from dynamics_node.parameters.model import ActuatorParameters, ModelParameters
+from dynamics_node.parameters.model import ALL_JOINTS, ActuatorParameters, ModelParameters
 
 _WORST_CONDITION = 1e6  # of a matrix whose rows have length one
 
@@ -46,7 +46,9 @@ def choose_transmissions(
     for item in description.transmissions:
         if replaced.issuperset(item.joints):
             continue
-        if problem := _problem(item, description, joints, chosen):
+        if problem := _problem(item, description, joints, chosen) or _fitted_apart(
+            item, parameters
+        ):
             left_out.append(f"The transmission '{item.name}' is not modelled: it {problem}")
         else:
             chosen.append(item)
@@ -69,6 +71,41 @@ def unused_reductions(
         and own.gear_ratio is None
         and (own.rotor_inertia or own.torque_constant)
     ]
+
+
+def limits_of_motors(in_force: Iterable[Transmission], parameters: ModelParameters) -> list[str]:
+    """Return a warning wherever a file's transmission turns a stated limit into a motor's."""
+    named = {joint for item in parameters.transmissions.values() for joint in item.joints}
+    return [
+        f"With the transmission '{item.name}', peak_effort and max_velocity of "
+        f"{', '.join(item.joints)} limit its motors, so one joint may get more. Put a joint's own "
+        f"limit in the description. To confirm, {_as_parameter(item)}"
+        for item in in_force
+        if named.isdisjoint(item.joints)
+        and any(
+            own and (own.peak_effort or own.max_velocity)
+            for own in map(parameters.actuators.get, (ALL_JOINTS, *item.joints))
+        )
+    ]
+
+
+def _fitted_apart(item: Transmission, parameters: ModelParameters) -> str:
+    """Return the cure if identify has fitted these joints as independent ones.
+
+    It always writes both of these values, and the transmissions with which it has fitted.
+    """
+    own = filter(None, map(parameters.actuators.get, item.joints))
+    if any(x.friction_velocity is not None and x.effort_offset is not None for x in own):
+        return (
+            "couples joints whose parameters were fitted without it. To count them as its "
+            f"motors', or to identify again, {_as_parameter(item)}"
+        )
+    return ""
+
+
+def _as_parameter(item: Transmission) -> str:
+    joints, matrix = ", ".join(item.joints), ", ".join(f"{entry:.12g}" for entry in item.matrix)
+    return f"set transmissions.{item.name}: {{joints: [{joints}], matrix: [{matrix}]}}."
 
 
 def _problem(

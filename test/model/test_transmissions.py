@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 from numpy.testing import assert_allclose
 
 from dynamics_node import Robot
@@ -13,7 +14,7 @@ from dynamics_node.model.description.base import Mimic, Transmission
 from dynamics_node.parameters import Parameters
 from dynamics_node.parameters.model import ActuatorParameters
 from support.coupled import JOINTS, T, coupled
-from support.robots import CONFIG, random_states
+from support.robots import CONFIG, ROOT, random_states
 
 PLAIN = Robot.from_file(CONFIG / "two_link.urdf")
 TENDONS = """<mujoco><compiler angle="radian"/><option><flag constraint="disable"/></option>
@@ -99,6 +100,24 @@ def test_copies_keep_the_coupling_and_changed_limits():
     assert not other.drives.matrix.flags.writeable
     assert_allclose([other.limits.motor_effort, other.limits.motor_velocity], [[5, 8], [1, 1]])
     assert_allclose(PLAIN.drives.matrix, np.eye(2))
+
+
+def test_a_model_that_was_fitted_without_the_files_coupling_keeps_its_efforts():
+    folder = ROOT / "test/released/identified"
+    released = Robot.from_file(folder / "robot.urdf", folder / "params.yaml")
+    wrist = Transmission("wrist", JOINTS, (1.0, 1.0, 1.0, -1.0))
+    robot = Robot(replace(released.description, transmissions=(wrist,)), released.parameters)
+    states = random_states(robot, 5)
+    assert_allclose(robot.inverse_dynamics(*states), released.inverse_dynamics(*states))
+    cure = yaml.safe_load(robot.not_modelled[0].partition(" set ")[2].rstrip("."))
+    assert robot.with_parameters(cure).drives.couples
+
+
+def test_a_limit_that_a_files_transmission_gives_to_a_motor_is_warned_of():
+    robot = described({"actuators.all.peak_effort": 5})
+    assert "limit its motors" in robot.warnings[-1]
+    cure = yaml.safe_load(robot.warnings[-1].partition(" set ")[2].rstrip("."))
+    assert "limit its motors" not in " ".join(robot.with_parameters(cure).warnings)
 
 
 def test_parameters_win_over_the_file():
