@@ -18,15 +18,20 @@ from support.limbs import limbs_urdf
 from support.robots import random_states
 
 
-def medians(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """Return the median time of each call [s], from interleaved rounds."""
+def interleaved(calls: Sequence[Callable[[], object]], rounds: int, clock: Callable) -> np.ndarray:
+    """Return the time of each call in each round [s]."""
     times = np.empty((rounds, len(calls)))
     for row in times:
         for index, call in enumerate(calls):
-            began = time.perf_counter()
+            began = clock()
             call()
-            row[index] = time.perf_counter() - began
-    return np.median(times, axis=0).tolist()
+            row[index] = clock() - began
+    return times
+
+
+def medians(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Return the median time of each call [s]."""
+    return np.median(interleaved(calls, rounds, time.perf_counter), axis=0).tolist()
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import Any, get_args, get_type_hints
 
 import dynamics_node
+from dynamics_node.identification.uncertainty import Uncertainty
 
 # What the manual uses besides the top-level names, by its module below dynamics_node.
 FURTHER = {
@@ -24,10 +25,19 @@ FURTHER = {
     "model.task_space": "task_inverse_dynamics task_inertia manipulability",
     "resources": "config_directory",
 }
-# Classes of which the other members serve the nodes alone.
+# Classes of which the other members serve the package alone.
 MEMBERS = {
+    "Draws": "apply",
+    "Uncertainty": "draw",
     "Controller": "step watch follow stop close settled enable reset set_payload set_parameters",
 }
+# Methods of Robot whose results are listed.
+WITH_RESULTS = (
+    "terms",
+    "regressor",
+    "inverse_dynamics_derivatives",
+    "forward_dynamics_derivatives",
+)
 # Results whose fields have types that are listed too.
 RESULTS_WITH_PARTS = ("Verdict", "Rehearsal")
 
@@ -49,7 +59,8 @@ def page() -> str:
     }
     homes = top | further
     items = {name: getattr(import_module(module), name) for name, module in homes.items()}
-    callables = [*items.values(), dynamics_node.Robot.terms]
+    callables = [*items.values(), *(getattr(dynamics_node.Robot, x) for x in WITH_RESULTS)]
+    callables.append(Uncertainty.draw)
     results = {kind.__name__: kind for item in callables for kind in result_types(item)}
     groups = {
         "From `dynamics_node`": sorted(top, key=lambda name: (name[0].islower(), name)),

@@ -5,6 +5,7 @@ and a real body has it exactly if it is positive definite (Wensing, Kim and Slot
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import InputError
+from dynamics_node.model.description import parse_description, with_values
 from dynamics_node.model.description.base import Link
 from dynamics_node.model.loads import Payload, inertia_entries, inertia_tensor
 from dynamics_node.model.plausibility import sample_poses
@@ -45,6 +47,19 @@ def as_payload(pseudo: Array, frame: str) -> Payload:
     spread = pseudo[:3, :3] - mass * np.outer(center, center)
     tensor = np.trace(spread) * np.eye(3) - spread
     return Payload(mass, tuple(center), inertia_entries(tensor), frame)
+
+
+def with_links(
+    robot: Robot,
+    links: Mapping[str, Array],
+    dynamics: Mapping[str, Mapping[str, float]],
+    changes: Mapping[str, Any],
+) -> Robot:
+    """Return a robot whose description has these J and joint ``dynamics``, with ``changes``."""
+    bodies = {name: as_payload(pseudo, "") for name, pseudo in links.items()}
+    xml = with_values(robot.description.xml, bodies, dynamics)
+    description = parse_description(xml, "The identified description", robot.description.finder)
+    return robot.with_parameters(changes, description=description)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +97,7 @@ class Body:
         return self.root @ BASIS @ self.root.T
 
     def changed(self, x: Array) -> Array:
-        """Return J for these values of the unknowns."""
+        """Return J for these values of the unknowns, shape (..., 10)."""
         return self.pseudo + np.tensordot(x, self.directions, 1)
 
     def deviations(self, x: Array, covariance: Array) -> tuple[float, Array]:

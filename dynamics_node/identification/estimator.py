@@ -12,12 +12,14 @@ Gauss-Newton passes settle it, and the same passes find each joint's noise.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from dynamics_node.arrays import Array, Indices, Mask, rms
 from dynamics_node.identification.bodies import Body, Regressor
 from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
+from dynamics_node.identification.posterior import Posterior
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import link_effort
 from dynamics_node.model.robot import Robot
@@ -35,6 +37,15 @@ _STRIBECK_VELOCITIES = 0.025 * 2.0 ** np.arange(6)
 _SIGNIFICANT = 9.0  # the drop in chi-squared that earns a joint a Stribeck term
 
 
+class DriveUnknowns(NamedTuple):
+    """Tables of shape (terms, n). A term that is ``free`` is ``prior + scale x``, row by row."""
+
+    free: Mask
+    prior: Array
+    scale: Array
+    width: Array  # (terms,): the usual standard deviation of x before any data
+
+
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """What a fit found.
@@ -49,6 +60,8 @@ class Estimate:
         determined: For each of them, whether the data at least halve its uncertainty.
         residual: Shape (samples, n): measured minus fitted effort.
         noise: Shape (n,): its RMS while the joint moves.
+        posterior: Of all unknowns together.
+        drive_unknowns: What those after the bodies' stand for.
     """
 
     bodies: Array
@@ -59,6 +72,8 @@ class Estimate:
     determined: dict[str, Mask]
     residual: Array
     noise: Array
+    posterior: Posterior
+    drive_unknowns: DriveUnknowns
 
 
 class Estimator:
@@ -136,12 +151,13 @@ class _Fit:
             information, score = self._normal_equations(weights)
             widths = prior_widths(information, score, self._groups())
             relative = [body.relative() for body in self.problem.bodies]
-            found, covariance = solve(information, score, widths, self._bounds(), relative)
+            posterior = solve(information, score, widths, self._bounds(), relative)
+            found = posterior.best
             self.x = found[:size]
             self.load = self.base + (self.regressor @ self.x).T
             self.values = self.prior.copy()
             self.values[self.free] += found[size:] * self.scales[self.free]
-        return self._estimate(information, covariance)
+        return self._estimate(information, posterior, widths)
 
     def _columns(self, joint: int) -> tuple[Array, Array, Array]:
         """Return d effort / d terms (samples, terms), d effort / d load, and the effort itself."""
@@ -254,8 +270,8 @@ class _Fit:
         lower, upper = (((bound - self.prior) / self.scales)[self.free] for bound in (lower, upper))
         return np.append(-unbounded, lower), np.append(unbounded, upper)
 
-    def _estimate(self, information: Array, covariance: Array) -> Estimate:
-        size = len(self.x)
+    def _estimate(self, information: Array, posterior: Posterior, widths: Array) -> Estimate:
+        size, covariance = len(self.x), posterior.root @ posterior.root.T
         deviations = np.full_like(self.prior, np.nan)
         deviations[self.free] = np.sqrt(covariance.diagonal()[size:]) * self.scales[self.free]
         remaining = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
@@ -275,4 +291,12 @@ class _Fit:
             determined=dict(zip(TERMS, determined, strict=True)),
             residual=residual,
             noise=np.array([self._noise(j, residual[:, j]) for j in range(self.count)]),
+            posterior=posterior,
+            drive_unknowns=self._drive_unknowns(widths[size:]),
         )
+
+    def _drive_unknowns(self, widths: Array) -> DriveUnknowns:
+        typical = np.zeros(self.prior.shape)
+        typical[self.free] = widths
+        typical = np.sqrt(np.square(typical).sum(axis=1) / np.maximum(self.free.sum(axis=1), 1))
+        return DriveUnknowns(self.free, self.prior, self.scales, typical)

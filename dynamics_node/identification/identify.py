@@ -8,15 +8,15 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices, rms
 from dynamics_node.errors import InputError, ParameterError, suggestion
-from dynamics_node.identification.bodies import Body, as_payload, link_bodies, reach
+from dynamics_node.identification.bodies import Body, link_bodies, reach, with_links
 from dynamics_node.identification.causes import likely_causes
 from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
 from dynamics_node.identification.payload import found_payload, payload_estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort
+from dynamics_node.identification.uncertainty import Uncertainty, uncertainty_of
 from dynamics_node.identification.validation import as_recorded, require_match, require_motion
-from dynamics_node.model.description import parse_description, with_values
 from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
 
@@ -64,6 +64,7 @@ class Identification:
         training: The score of ``robot`` on the samples that it was fitted to.
         findings: The values, their uncertainty, and what the motion left open.
         warnings: A sentence each.
+        uncertainty: The models that the recordings leave possible, to draw from.
     """
 
     fit: str
@@ -74,6 +75,7 @@ class Identification:
     training: Score
     findings: Findings
     warnings: tuple[str, ...]
+    uncertainty: Uncertainty
 
     @property
     def comparison(self) -> Comparison:
@@ -171,7 +173,10 @@ def identify(
     changes = {key: x for key, x in fitted.parameters.values().items() if x != before.get(key)}
     training = Score.of(fitted, samples, error_of(fitted, samples))
     found = findings(estimator, estimate, fitted, fit)
-    return Identification(fit, fitted, changes, held_out, tested, training, found, tuple(warnings))
+    spread = uncertainty_of(estimator, estimate, fitted, fit)
+    return Identification(
+        fit, fitted, changes, held_out, tested, training, found, tuple(warnings), spread
+    )
 
 
 def _made_worse(comparison: Comparison) -> list[str]:
@@ -227,7 +232,7 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
         payload = found_payload(estimator.bodies[0], estimate)
         return robot.with_parameters({"payload": asdict(payload)})
     links = {
-        body.link: as_payload(body.changed(x), "")
+        body.link: body.changed(x)
         for body, x in zip(estimator.bodies, estimate.bodies, strict=True)
     }
     changes: dict[str, Any] = {}
@@ -244,9 +249,7 @@ def _model(estimator: Estimator, estimate: Estimate, fit: str) -> Robot:
                 "damping": values["viscous_friction"],
                 "friction": values["coulomb_friction"],
             }
-    xml = with_values(robot.description.xml, links, dynamics)
-    description = parse_description(xml, "The identified description", robot.description.finder)
-    return robot.with_parameters(changes, description=description)
+    return with_links(robot, links, dynamics, changes)
 
 
 def _drive_values(robot: Robot, estimate: Estimate, joint: int) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.identification.bodies import BASIS
+from dynamics_node.identification.posterior import Posterior
 
 _MARGIN = 1e-3  # the least eigenvalue of a pseudo-inertia, relative to the body's size
 _PRIOR_WEIGHT = 2.0  # how many observations the expected width of a group is worth
@@ -61,8 +62,8 @@ def solve(
     widths: Array,
     bounds: tuple[Array, Array],
     bodies: Sequence[Array],
-) -> tuple[Array, Array]:
-    """Return the most probable unknowns that are physically possible, and their covariance.
+) -> Posterior:
+    """Return the most probable unknowns that are physically possible, and their spread.
 
     The bounds are linear. A body is possible if u^T (R + x . BASIS) u > 0 for every u, which is
     linear for each u, so the directions u in which a solution fails are added until it holds.
@@ -73,9 +74,6 @@ def solve(
         widths: The prior standard deviations.
         bounds: The least and the most of each unknown.
         bodies: R of each body, whose unknowns come first, ten each.
-
-    Returns:
-        The covariance leaves out the constraints, which can only narrow it.
     """
     from scipy.linalg import cholesky, solve_triangular
 
@@ -98,7 +96,8 @@ def solve(
                 rows[-1][own] = BASIS @ u @ u
                 least.append(_MARGIN - u @ relative @ u)
         if len(rows) == count:
-            return np.clip(x, lower, upper), root @ root.T
+            best = np.clip(x, lower, upper)
+            return Posterior(free, root, lower, upper, np.reshape(bodies, (-1, 4, 4)), best)
     raise NoSolutionError(
         "No physically possible model was found. Check the recording with `dynamics validate`."
     )

@@ -4,6 +4,8 @@ import math
 from dataclasses import astuple, replace
 from typing import Any
 
+import pinocchio as pin
+
 from dynamics_node.model.description.base import (
     OWN_LIMIT,
     ZERO,
@@ -57,10 +59,8 @@ def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
     links, carried = dict(description.links), list(description.carried)
     for role, load in (("tool", robot.parameters.tool), ("payload", robot.payload)):
         if load.mass:
-            link, body = _on_heaviest(
-                robot, load.frame or robot.tool_frame, Link(*astuple(load)[:3])
-            )
-            links[link] = joined([links[link], body])
+            link, pose = carrying_link(robot, load.frame or robot.tool_frame)
+            links[link] = joined([links[link], moved(Link(*astuple(load)[:3]), pose)])
             notes.append((f"The {role}'s {load.mass:.4g} kg is part of link {{}}.", link))
             carried.append(role)
     return replace(
@@ -129,8 +129,8 @@ def _driven(description: Description, name: str, values: dict[str, Any]) -> dict
     return {key: replace(description.joints[key], **own) for key, own in changes.items()}
 
 
-def _on_heaviest(robot: Robot, frame: str, body: Link) -> tuple[str, Link]:
-    """Return the heaviest link that is fixed to ``frame``, and the body in that link."""
+def carrying_link(robot: Robot, frame: str) -> tuple[str, pin.SE3]:
+    """Return the heaviest link that is fixed to ``frame``, and the frame's pose in it."""
     description, poses = robot.description, {frame: placement(ZERO, ZERO)}  # of the frame in each
     fixed = [joint for joint in description.joints.values() if not joint.movable]
     while reached := [x for x in fixed if (x.parent in poses) != (x.child in poses)]:
@@ -141,4 +141,4 @@ def _on_heaviest(robot: Robot, frame: str, body: Link) -> tuple[str, Link]:
             else:
                 poses[joint.child] = step.inverse() * poses[joint.parent]
     link = max(poses, key=lambda name: description.links[name].mass)
-    return link, moved(body, poses[link])
+    return link, poses[link]

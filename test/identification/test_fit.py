@@ -62,7 +62,7 @@ def test_the_solver_finds_the_nearest_possible_body():
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4)))[0]
     wanted = np.append(np.tensordot(BASIS, turn @ np.diag([-1.0, -0.3, 1, 2]) @ turn.T), -3.0)
     bounds = np.append(np.full(10, -np.inf), 0.5), np.full(11, np.inf)
-    x, _ = solve(1e6 * np.eye(11), 1e6 * wanted, np.ones(11), bounds, [np.zeros((4, 4))])
+    x = solve(1e6 * np.eye(11), 1e6 * wanted, np.ones(11), bounds, [np.zeros((4, 4))]).best
     body = np.tensordot(x[:10], BASIS, 1)
     assert np.linalg.eigvalsh(body).min() > 0
     assert_allclose(body, turn @ np.diag([0.0, 0, 1, 2]) @ turn.T, atol=3e-3)

@@ -1,5 +1,6 @@
 """The files that `dynamics identify` writes, and `dynamics validate` on them."""
 
+import json
 import re
 import shutil
 
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload, Robot, export, identify, read_recording
+from dynamics_node import Payload, Robot, export, identify, read_recording, read_uncertainty
+from dynamics_node.errors import InputError
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.identification.export import parameter_text
 from dynamics_node.identification.samples import Run
@@ -83,6 +85,35 @@ def test_the_twin_is_the_fitted_model_and_an_mjcf_can_be_fitted(folder, outcome)
     twin = mujoco.MjModel.from_xml_path(str(folder / "again/twin.xml"))
     state = [[0.3, 0.4]], [[1.0, -1.0]], [[2.0, 3.0]]
     assert_allclose(simulated_efforts(twin, *state), TRUTH.inverse_dynamics(*state), atol=0.3)
+
+
+def test_models_are_drawn_from_the_folder(folder, outcome, tmp_path):
+    moved = shutil.copytree(folder / "out", tmp_path / "moved")
+    draws = read_uncertainty(moved).draw(3)
+    assert len({model_error(robot, TRUTH) for robot in draws}) == 3
+    assert max(model_error(robot, TRUTH) for robot in draws) < 2 * NEAR
+    assert draws[0].parameters.bandwidth == 33
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        (None, "There is no .*uncertainty.json"),
+        ({"format_version": 2}, "format_version 2"),
+        ({"mean": [0.0]}, "damaged"),
+        ({"terms": 3}, "damaged"),
+        ({}, "another model.*upper_arm"),
+    ],
+)
+def test_an_unusable_uncertainty_is_named(folder, outcome, tmp_path, changes, words):
+    path = shutil.copytree(folder / "out", tmp_path / "out") / "uncertainty.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | (changes or {})))
+    if changes is None:
+        path.unlink()
+    elif not changes:
+        shutil.copy(folder / "arm.urdf", path.with_name("robot.urdf"))
+    with pytest.raises(InputError, match=words):
+        read_uncertainty(path.parent)
 
 
 def test_the_users_parameters_are_kept(folder, outcome):

@@ -11,6 +11,7 @@ from dynamics_node.errors import DynamicsError, InputError, require
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.identification.samples import Run
+from dynamics_node.identification.uncertainty_file import FILE_NAME, uncertainty_text
 from dynamics_node.model.description import format_of, locate
 from dynamics_node.model.description.markup import parse_xml
 from dynamics_node.model.loads import Payload
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--output",
         metavar="DIR",
-        help=f"where to write robot.urdf, {_PARAMS}, {_TWIN} and {_REPORT}",
+        help=f"where to write robot.urdf, {_PARAMS}, {_TWIN}, {FILE_NAME} and {_REPORT}",
     )
     options.add_report(parser, "write the report there as well")
     add("--fit", choices=FITS, default="all", help="what to fit (default: all links and drives)")
@@ -94,7 +95,8 @@ def _protect(output: Output, arguments: argparse.Namespace, robot: Robot) -> Non
         folder = Path(arguments.output)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"--output names the file {folder}. Give a directory.")
-        output.plan(folder / _file_name(robot), folder / _PARAMS, folder / _TWIN, arguments.report)
+        names = _file_name(robot), _PARAMS, _TWIN, FILE_NAME
+        output.plan(*(folder / name for name in names), arguments.report)
         output.plan(folder / _REPORT)
 
 
@@ -137,6 +139,7 @@ def _write(
         texts[folder / _PARAMS] = _parameter_file(arguments, found, dropped)
         texts |= _twin(output, found.robot, folder / _TWIN)
         reports.insert(0, folder / _REPORT)
+        texts[folder / FILE_NAME] = uncertainty_text(found.uncertainty)
     for path, text in texts.items():
         write_text(path, text)
     for path in reports:
