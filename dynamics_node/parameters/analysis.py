@@ -21,7 +21,7 @@ class CheckParameters:
     )
     step_window: float = parameter(
         0.01,
-        "For the effort rate, a step in effort counts as spread over this time.",
+        "For jerk and effort rate, a step counts as spread over this time.",
         "s",
         minimum=1e-6,
     )
