@@ -205,6 +205,7 @@ def _overridden(values: Mapping[str, Any], by: dict[str, Any]) -> dict[str, Any]
 def _check(name: str, actuator: ActuatorParameters) -> None:
     speeds, efforts = actuator.curve_velocities or (), actuator.curve_efforts or ()
     lower, upper = actuator.min_position, actuator.max_position
+    first, last = actuator.approach_lower, actuator.approach_upper
     backdrive = actuator.backdrive_efficiency or actuator.efficiency or 1.0
     if actuator.armature is not None and actuator.rotor_inertia is not None:
         problem = "both armature and rotor_inertia. Keep one"
@@ -212,6 +213,10 @@ def _check(name: str, actuator: ActuatorParameters) -> None:
         problem = f"a min_position of {lower:g} above its max_position of {upper:g}. Swap them"
     elif len(speeds) != len(efforts) or len(speeds) == 1 or list(speeds) != sorted(set(speeds)):
         problem = "a bad curve. Give two or more rising curve_velocities and as many curve_efforts"
+    elif first is not None and last is not None and first > last:
+        problem = "an approach_lower above its approach_upper. Swap them"
+    elif actuator.approach_velocity_offset and actuator.approach_deceleration is None:
+        problem = "an approach_velocity_offset but no approach_deceleration. Give both"
     elif (actuator.load_friction or 0.0) >= backdrive:
         problem = "a gear that locks itself. Keep load_friction below backdrive_efficiency"
     else:

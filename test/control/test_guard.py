@@ -119,3 +119,13 @@ def test_a_users_law_runs_guarded_and_is_stopped_when_it_fails():
     assert np.abs(loop.plant.velocity).max() < 0.01
     assert_allclose(loop.plant.position, loop.theirs.points[-1, 0], atol=1e-3)
     assert np.all(loop.plant.position > DEMO_HOME - 0.6)
+
+
+def test_a_tail_with_points_of_its_own_brakes_and_holds():
+    limits = {"actuators.all.max_jerk": 15.0, "actuators.all.max_velocity": 1.42}
+    loop = Loop(**limits, **{"safety.check_trajectories": False})
+    loop.run(0.3)  # one piece would add too much speed from here
+    assert len(loop.theirs.points) > 8
+    rest = loop.theirs.points[-1, 0]
+    loop.run(1.5, alive=False)
+    assert_allclose(loop.plant.position, rest, atol=5e-3)

@@ -5,7 +5,7 @@ import pytest
 
 from dynamics_node import Robot, Trajectory, check, retime
 from dynamics_node.analysis.admission import admit_alone
-from dynamics_node.errors import NoSolutionError
+from dynamics_node.errors import NoSolutionError, ParameterError
 from dynamics_node.motion.curve import Point
 from dynamics_node.motion.joining import join
 from support import motion_limits, paths, planners
@@ -95,6 +95,18 @@ def test_a_plan_may_end_on_a_limit_within_the_allowance(down, feasible):
     verdict = check(robot, trapezoid(1, down, start=-0.5 - 0.5 / down))
     assert verdict.feasible is feasible
     assert margin(verdict, "approach_velocity").usage == pytest.approx(np.sqrt(down / 20), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ({"approach_velocity_offset": 0.3}, "no approach_deceleration"),
+        (FRANKA | {"approach_lower": 1.0, "approach_upper": -1.0}, "Swap them"),
+    ],
+)
+def test_a_rule_that_could_not_hold_is_refused(rule, words):
+    with pytest.raises(ParameterError, match=words):
+        link(**rule)
 
 
 def test_a_joint_that_leaves_its_range_is_reported_for_that():
