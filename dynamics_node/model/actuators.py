@@ -131,7 +131,7 @@ def resolve_actuators(
     description: Description, joints: tuple[str, ...], parameters: ModelParameters, file: LimitsFile
 ) -> dict[str, Actuator]:
     """Return the data that is stated for each of ``joints``."""
-    moveit, resolved = file.limits(joints), {}
+    moveit, resolved = file.limits(description, joints), {}
     transmissions = choose_transmissions(description, joints, parameters).in_force
     motors = {
         name: x for item in transmissions for name, x in zip_longest(item.joints, item.drives)

@@ -6,6 +6,7 @@ holds beside that, so the tightest counts. A parameter replaces them all.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dynamics_node.errors import ModelError
@@ -18,11 +19,9 @@ from dynamics_node.model.description.base import (
     named_together,
     tightest,
 )
+from dynamics_node.model.description.limits_file import SOURCE, FileLimits
 from dynamics_node.parameters.declaration import flatten
 
-FileLimits = Mapping[str, Mapping[str, Any]]  # by joint: what the limits file states
-
-_LIMITS_FILE = "joint_limits_file"
 _ENDS = ("min_position", "max_position"), ("approach_lower", "approach_upper")
 _POSITIONS = {key: other for pair in _ENDS for key, other in (pair, pair[::-1])}
 _NO_ROOM = 1e-3  # [rad or m]
@@ -62,7 +61,15 @@ def stated_limits(
     stated = _own(joint, moveit)
     for other, _ in _followers(description, name):
         stated += [(limit, True) for limit in _from_follower(joint, other, moveit)[0]]
-    return [(replace(x, value=x.value + shift) if _shifts(x) else x, holds) for x, holds in stated]
+    stated = [(replace(x, value=x.value + shift) if _shifts(x) else x, ok) for x, ok in stated]
+    # Where a range has been widened, the speed falls toward its new ends.
+    held = [limit for limit, holds in stated if holds]
+    lower, upper = (given.get(key, tightest(key, held)) for key in _ENDS[0])
+    ends = {"approach_lower": partial(min, lower), "approach_upper": partial(max, upper)}
+    return [
+        (replace(x, value=ends[x.parameter](x.value)) if x.parameter in ends else x, holds)
+        for x, holds in stated
+    ]
 
 
 def unmodelled_mimics(
@@ -78,7 +85,7 @@ def unmodelled_mimics(
 
 
 def _shifts(limit: StatedLimit) -> bool:
-    return limit.parameter in _POSITIONS and limit.source != _LIMITS_FILE
+    return limit.parameter in _POSITIONS and not limit.source.endswith(SOURCE)
 
 
 def _followers(description: Description, name: str) -> Iterator[tuple[Joint, Mimic]]:
@@ -86,11 +93,10 @@ def _followers(description: Description, name: str) -> Iterator[tuple[Joint, Mim
 
 
 def _own(joint: Joint, moveit: FileLimits) -> list[tuple[StatedLimit, bool]]:
-    listed = moveit.get(joint.name, {})
-    return [
-        (limit, limit.source != OWN_LIMIT or limit.parameter not in listed)
-        for limit in joint.stated_limits
-    ] + [(StatedLimit(key, value, _LIMITS_FILE), True) for key, value in listed.items()]
+    listed = moveit.get(joint.name, ())
+    replaced = {limit.parameter for limit in listed if limit.source == SOURCE}
+    stated = (*joint.stated_limits, *listed)
+    return [(x, x.source != OWN_LIMIT or x.parameter not in replaced) for x in stated]
 
 
 def _from_follower(

@@ -7,7 +7,9 @@ from typing import Any
 import pinocchio as pin
 
 from dynamics_node.model.description.base import (
+    LIMITS,
     OWN_LIMIT,
+    TERMS,
     ZERO,
     Description,
     Joint,
@@ -20,11 +22,7 @@ from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters
 
 DriveValues = dict[tuple[str, str, str], Any]  # by "actuators" or "motors", joint and parameter
 
-# An attribute of Joint -> its parameter.
-_TERMS = {"damping": "viscous_friction", "friction": "coulomb_friction", "armature": "armature"}
-_LIMITS = {"lower": "min_position", "upper": "max_position"}
-_LIMITS |= {"velocity": "max_velocity", "effort": "peak_effort"}
-_RATES = {name: f"max_{name}" for name in ("acceleration", "deceleration", "jerk")}
+_RATES = {f"max_{name}": name for name in ("acceleration", "deceleration", "jerk")}
 _OF_MOTOR = {"motor_velocity": "max_velocity", "motor_effort": "peak_effort"}
 # Each follows from another unless it is set.
 _FOLLOWS = {"backdrive_efficiency": "efficiency", "measurement_sign": "sign"}
@@ -78,8 +76,8 @@ def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
 
 def joint_values(joint: Joint) -> dict[str, float]:
     """Return what :meth:`Format.write` takes for a joint."""
-    limits = {name: joint.tightest(key) for name, key in (_LIMITS | _RATES).items()}
-    values = {name: getattr(joint, name) for name in _TERMS} | limits
+    limits = {name: joint.tightest(key) for key, name in (LIMITS | _RATES).items()}
+    values = {name: getattr(joint, name) for name in TERMS.values()} | limits
     return {name: value for name, value in values.items() if math.isfinite(value)}
 
 
@@ -91,7 +89,7 @@ def drive_values(robot: Robot) -> DriveValues:
         own = {key: column[index] for key, column in columns.items()}
         own = {key: x for key, x in own.items() if key not in _FOLLOWS or x != own[_FOLLOWS[key]]}
         if drives.coupled[index]:
-            for key in _TERMS.values():
+            for key in TERMS:
                 values["motors", joint, key] = own[key]
                 own[key] = (
                     float(getattr(drives.joint_side, key)[index]) if drives.joint_side else 0.0
@@ -111,7 +109,7 @@ def _driven(description: Description, name: str, values: dict[str, Any]) -> dict
         x.name: (x, x.mimic.multiplier) for x in joints if x.mimic and x.mimic.leader == name
     }
     changes: dict[str, dict[str, Any]] = {key: {} for key in (name, *followers)}
-    for term, key in _TERMS.items():
+    for key, term in TERMS.items():
         power = 1 if term == "friction" else 2
         theirs = sum(abs(ratio) ** power * getattr(x, term) for x, ratio in followers.values())
         if theirs > values[key] * (1 + 1e-12):  # the parameter stands for them all
@@ -119,10 +117,10 @@ def _driven(description: Description, name: str, values: dict[str, Any]) -> dict
             for follower in followers:
                 changes[follower][term] = 0.0
         changes[name][term] = max(float(f"{values[key] - theirs:.14g}"), 0.0)
-    for limit, key in _LIMITS.items():
+    for key, limit in LIMITS.items():
         shift = values["encoder_offset"] * key.endswith("_position")
         changes[name][limit] = values.get(key, -math.inf if limit == "lower" else math.inf) - shift
-    rates = (StatedLimit(key, values[key], OWN_LIMIT) for key in _RATES.values() if key in values)
+    rates = (StatedLimit(key, values[key], OWN_LIMIT) for key in _RATES if key in values)
     changes[name]["limits"] = tuple(rates)
     if (width := values["friction_velocity"]) != FRICTION_VELOCITY:
         changes[name]["drive"] = ActuatorParameters(friction_velocity=width)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from dynamics_node.model.actuators import OF_MOTOR
 from dynamics_node.model.description.base import Description, StatedLimit, tightest
-from dynamics_node.model.file_values import FileLimits, stated_limits
+from dynamics_node.model.description.limits_file import FileLimits
+from dynamics_node.model.file_values import stated_limits
 from dynamics_node.model.transmissions import choose_transmissions
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, LIMIT_NAMES, ModelParameters

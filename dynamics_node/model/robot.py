@@ -125,15 +125,15 @@ class Robot(DriverEfforts, Derivatives):
     def not_modelled(self) -> tuple[str, ...]:
         """What its files state of dynamics or limits and this model leaves out, a sentence each."""
         description, file = self.description, self._limits_file
-        mimics = unmodelled_mimics(description, self.joints, file.limits(self.joints))
+        mimics = unmodelled_mimics(description, self.joints, file.limits(description, self.joints))
         coupling = choose_transmissions(description, self.joints, self.parameters)
         stated = (text for text in description.unmodelled if text not in coupling.cured)
-        unused = file.unused(self.joints, description.joints)
+        unused = file.unused(description, self.joints)
         return (*stated, *mimics, *coupling.left_out, *unused)
 
     def limit_sources(self) -> list[LimitSource]:
         """Return each limit that files or parameters state, and whether it is the one in force."""
-        moveit = self._limits_file.limits(self.joints)
+        moveit = self._limits_file.limits(self.description, self.joints)
         return limit_sources(self.description, self.joints, self.parameters, moveit)
 
     @property
@@ -206,8 +206,9 @@ class Robot(DriverEfforts, Derivatives):
             other._limits_file = LimitsFile.read(
                 parameters.joint_limits_file, parameters.package_path
             )
-            stated = other._limits_file.limits(commanded_joints(other.description, parameters))
-            named |= flatten(stated, "actuators").keys()
+            joints = commanded_joints(other.description, parameters)
+            for joint, limits in other._limits_file.limits(other.description, joints).items():
+                named |= {f"actuators.{joint}.{limit.parameter}" for limit in limits}
         before = Limits.of(list(self._stated.values())).columns()
         before |= make_drives(self._stated, self.description, self.parameters).columns()
         now = self.limits.columns() | self.drives.columns()

@@ -16,7 +16,7 @@ from lxml import etree
 from dynamics_node.errors import InputError, suggestion
 from dynamics_node.model.description import format_of, parse_description, unwritten_links
 from dynamics_node.model.description.base import Description, named_together
-from dynamics_node.model.description.extras import extras_text
+from dynamics_node.model.description.extras import extras_text, with_extras
 from dynamics_node.model.description.markup import Element, parse_xml, xml_text
 from dynamics_node.model.description.mjcf.writer import MjcfWriter
 from dynamics_node.model.description.sdf.writer import SdfWriter
@@ -77,47 +77,59 @@ def urdf_text(robot: Robot) -> str:
 def make_twin(robot: Robot, kind: str, folder: Path | None = None) -> Twin:
     """Return the twin in the format of this name, for a file in ``folder``."""
     writer = next(writer for writer in WRITERS if writer.format.name == kind)
-    before, target = (
-        robot.description,
-        Target(robot.description.finder, folder and folder.resolve()),
-    )
-    wanted, (reader, root) = in_force(robot, target.left_out), _source(before)
-    values = {name: joint_values(x) for name, x in wanted.joints.items() if x.movable}
+    target = Target(robot.description.finder, folder and folder.resolve())
+    wanted = in_force(robot, target.left_out)
+    reader, root = _source(robot.description)
     if reader is writer:
-        writer.format.set_extras(root, "")
-        before = parse_description(xml_text(root), finder=before.finder)
-        changed = {name: x for name, x in wanted.links.items() if x != before.links[name]}
-        for name, own in values.items():
-            values[name] = dict(own.items() - joint_values(before.joints[name]).items())
-        writer.format.write(root, changed, values)
+        _edit(writer, root, wanted)
     else:
-        names = writer.new_names(wanted)
-        target.left_out += [(f"Link {{}} is named {new}.", old) for old, new in names.items()]
-        wanted = _renamed(wanted, names)
-        shapes = [replace(x, link=names.get(x.link, x.link)) for x in reader.shapes(before)]
-        others = (
-            x.tag for x in root.iter("ros2_control", "gazebo", "plugin", "sensor", "keyframe")
-        )
-        target.left_out += [("{} elements are not converted.", f"<{tag!s}>") for tag in others]
-        root = writer.create(wanted, shapes, target)
-        writer.format.write(
-            root,
-            {},
-            {
-                k: {a: b for a, b in x.items() if b or a in ("lower", "upper")}
-                for k, x in values.items()
-            },
-        )
+        root, wanted = _converted(reader, writer, root, wanted, target)
     writer.equip(root, wanted)
-    extras = _structure(wanted, _read(writer, root, {}), robot)
-    extras |= _drives(robot, _read(writer, root, extras))
-    writer.format.set_extras(root, extras_text(extras))
+    written = parse_description(xml_text(root), "The twin")
+    extras = _structure(wanted, Robot(written, Parameters()), robot)
+    extras |= _drives(
+        robot, Robot(with_extras(written, extras_text(extras, written)), Parameters())
+    )
+    writer.format.set_extras(root, extras_text(extras, written))
     writer.relocate(root, target)
     if reader is not writer:
         etree.indent(root)
-    lost = [f"Not converted: {x}" for x in before.unmodelled if reader is not writer]
-    notes = (*named_together(target.left_out), *lost)
+    notes = tuple(named_together(target.left_out))
     return Twin(xml_text(root), kind, tuple(_not_held(extras)), notes)
+
+
+def _edit(writer: Writer, root: Element, wanted: Description) -> None:
+    """Change only those values of a document that differ."""
+    writer.format.set_extras(root, "")
+    before = parse_description(xml_text(root), finder=wanted.finder)
+    links = {name: link for name, link in wanted.links.items() if link != before.links[name]}
+    joints = {
+        name: dict(joint_values(joint).items() - joint_values(before.joints[name]).items())
+        for name, joint in wanted.joints.items()
+        if joint.movable
+    }
+    writer.format.write(root, links, joints)
+
+
+def _converted(
+    reader: Writer, writer: Writer, old: Element, wanted: Description, target: Target
+) -> tuple[Element, Description]:
+    """Return a new document, and the description with the names that it has there."""
+    names, shapes = writer.new_names(wanted), reader.shapes(wanted)
+    others = old.iter("ros2_control", "gazebo", "plugin", "sensor", "keyframe")
+    target.left_out += [(f"Link {{}} is named {new}.", name) for name, new in names.items()]
+    target.left_out += [("{} elements are not converted.", f"<{x.tag!s}>") for x in others]
+    target.left_out += [(f"{{}}: {sentence}", "Not converted") for sentence in wanted.unmodelled]
+    wanted = _renamed(wanted, names)
+    shapes = [replace(shape, link=names.get(shape.link, shape.link)) for shape in shapes]
+    root = writer.create(wanted, shapes, target)
+    joints = {
+        name: {key: x for key, x in joint_values(joint).items() if x or key in ("lower", "upper")}
+        for name, joint in wanted.joints.items()
+        if joint.movable
+    }
+    writer.format.write(root, {}, joints)
+    return root, wanted
 
 
 def _source(description: Description) -> tuple[Writer, Element]:
@@ -140,11 +152,6 @@ def _renamed(description: Description, names: Mapping[str, str]) -> Description:
     )
 
 
-def _read(writer: Writer, root: Element, extras: Mapping[str, Any]) -> Robot:
-    writer.format.set_extras(root, extras_text(extras))
-    return Robot(parse_description(xml_text(root), "The twin"), Parameters())
-
-
 def _structure(wanted: Description, found: Robot, robot: Robot) -> dict[str, Any]:
     """Return as extras what differs in all but the drives' data."""
     extras: dict[str, Any] = {}
@@ -157,7 +164,7 @@ def _structure(wanted: Description, found: Robot, robot: Robot) -> dict[str, Any
     if wanted.carried:
         extras["carried"] = wanted.carried
     for name, position in wanted.standing.items():
-        if not _same(position, found.description.standing.get(name, 0.0)):
+        if name in found.joints or not _same(position, found.description.standing.get(name, 0.0)):
             extras[f"locked_positions.{name}"] = position
     if _rows(wanted) != _rows(found.description):
         for item in wanted.transmissions:
@@ -198,8 +205,8 @@ def _same(one: Any, other: Any) -> bool:
 def _not_held(extras: Mapping[str, Any]) -> list[str]:
     sentences = {
         "gravity": "gravity",
-        "locked_positions": "the locked positions of {}",
-        "links": "the exact inertia of {}; the nearest that it takes is written",
+        "locked_positions": "the lock of {}",
+        "links": "the exact mass or inertia of {}",
         "transmissions": "the transmission {}",
     }
     found = []

@@ -35,7 +35,10 @@ def test_every_way_to_state_a_body_gives_mujocos_dynamics_and_poses():
     for link, frame in {"attachment_site": data.site(0), "shoulder": data.body("shoulder")}.items():
         pose = robot.body.frame_pose(q, link)
         assert_allclose(pose[:3], np.c_[frame.xmat.reshape(3, 3), frame.xpos], atol=1e-12)
-    assert robot.not_modelled == ("The loose object cube is not part of the robot.",)
+    assert robot.not_modelled == (
+        "The range of commands of the servo actuator_1 is not checked.",
+        "The loose object cube is not part of the robot.",
+    )
 
 
 def test_limits_come_from_ranges_gears_and_force_ranges():
@@ -148,6 +151,8 @@ def test_what_is_not_modelled_is_named(sections, joint, words):
     [
         ("\n\n<!--\n-->", 'dampng="1"', BALL, "unrecognized attribute: 'dampng'.*line 4"),
         ("", 'damping="0,5"', BALL, "MuJoCo refuses it: .*damping"),
+        ("", 'damping="nan"', BALL, "'j' has nan in its damping"),
+        ("", 'armature="-0.001"', BALL, "'j' has -0.001 in its armature.*not negative"),
         ("", "", "", "mass and inertia of moving bodies.*arm"),
         ('<include file="gone.xml"/>', "", BALL, "<include> on line 1: Cannot read .*gone.xml"),
         ('<include file="a.xml"/>', "", BALL, "includes .*a.xml twice"),

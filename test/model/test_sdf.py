@@ -140,6 +140,11 @@ def test_a_world_with_an_included_robot_and_gripper(tmp_path):
     assert_allclose(robot.gravity_effort([0.5]), 2 * (2 * 0.3 + 3) * np.cos(0.5))
     assert_allclose(robot.body.frame_pose(np.array([0.5]), "hand::palm")[2, 0], np.sin(1.0))
     assert robot.limits.velocity == 2
+    (tmp_path / "cell.sdf").write_text(
+        '<sdf version="1.9"><model name="c"><include><uri>robot</uri></include></model></sdf>'
+    )
+    nested = Robot.from_file(tmp_path / "cell.sdf")
+    assert (nested.joints, nested.limits.velocity) == (("m::j",), 2)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +153,8 @@ def test_a_world_with_an_included_robot_and_gripper(tmp_path):
         ({"axis": "<dynamics><spring_stiffness>3</spring_stiffness></dynamics>"}, "spring of j"),
         ({"link": "<gravity>false</gravity>"}, "arm has weight here"),
         ({"axis": "<limit><acceleration>2</acceleration></limit>"}, "SDF does not define"),
+        ({"axis": "<dynamics><fricton>2</fricton></dynamics>"}, "has <fricton>"),
+        ({"kind": "continuous"}, "does not count on a continuous joint"),
         ({"inertial": ""}, "SDF gives it 1 kg"),
     ],
 )
@@ -166,6 +173,7 @@ def test_what_is_not_modelled_or_assumed_is_named(changes, words):
         ({"link": "<pose>1 2 3</pose>"}, "link 'arm' has <pose>1 2 3</pose>. Write 6"),
         ({"link": '<pose relative_to="j"/>'}, "relative to itself"),
         ({"parent": "arms"}, "unknown frame 'arms'. Did you mean 'arm'"),
+        ({"inertial": '<inertial><mass value="2"/></inertial>'}, "<mass value=...>, as in a URDF"),
         ({"kind": "hinge"}, "has the type 'hinge'"),
         (
             {"model": "<include><uri>https://example.org/hand</uri></include>"},

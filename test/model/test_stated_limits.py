@@ -153,6 +153,32 @@ def test_the_values_that_a_limits_file_gives(tmp_path, text, limits):
     assert not robot.not_modelled
 
 
+def test_soft_limits_only_tighten_and_infinite_ones_are_none(tmp_path):
+    entry = "has_soft_limits: true, soft_upper_limit: 3.5, has_jerk_limits: true, max_jerk: .inf"
+    limits = with_file(tmp_path, f"joint_limits: {{j: {{{entry}}}}}").limits
+    assert (limits.upper, limits.jerk) == (3, np.inf)
+
+
+def test_a_followers_bad_value_does_not_cost_it_the_others(tmp_path):
+    entry = "has_velocity_limits: true, max_velocity: 1, has_effort_limits: true, max_effort: 0"
+    text = f"joint_limits: {{j: {{}}, f: {{{entry}}}}}"
+    robot = with_file(tmp_path, text, link_urdf(robot=finger(2, "")))
+    assert robot.limits.velocity == 0.5
+    assert "max_effort of f is not used" in robot.not_modelled[0]
+
+
+def test_a_continuous_joint_takes_a_range_only_with_its_flag(tmp_path):
+    text = "joint_limits: {j: {min_position: -3.14, max_position: 3.14}}"
+    robot = with_file(tmp_path, text, link_urdf(kind="continuous"))
+    assert robot.continuous.all()
+    assert "Set has_position_limits: true" in robot.not_modelled[-1]
+
+
+def test_speed_falls_toward_the_new_end_of_a_range_that_a_parameter_widens():
+    robot = Robot.from_file(link_urdf(joint=SOFT.format("")), {"actuators.j.max_position": 1.2})
+    assert (robot.limits.approach_upper, broken(robot)) == (1.2, set())
+
+
 def test_aliases_that_multiply_are_refused_at_once(tmp_path):
     levels = "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
     with pytest.raises(DynamicsError, match="aliases stand for over 100,000 values"):

@@ -154,6 +154,47 @@ def test_a_twin_of_a_twin_is_the_same_and_a_second_tool_is_warned_of(tmp_path):
         Robot.from_file(first.text.replace('"format_version": 1', '"format_version": 2'))
 
 
+def test_an_edit_of_a_twin_holds_over_what_our_element_says(tmp_path):
+    impossible = link_urdf().replace('iyy="0.06"', 'iyy="0.6"')
+    robot = Robot.from_file(impossible, {"actuators.j.max_acceleration": 20})
+    mjcf, urdf = (export(robot, tmp_path / f"twin.{x}") for x in ("xml", "urdf"))
+    assert "the exact mass or inertia of arm" in mjcf.not_held
+    heavier = Robot.from_file(mjcf.text.replace('mass="2"', 'mass="4"'))
+    assert_allclose(heavier.gravity_effort([0.0]), 2 * 5.886)
+    slower = Robot.from_file(urdf.text.replace("<limit ", '<limit acceleration="2" '))
+    assert (slower.limits.acceleration, heavier.limits.acceleration) == (2, 20)
+
+
+def test_what_an_mjcfs_own_actuators_keep_from_holding_is_listed(tmp_path):
+    robot = Robot.from_file(ARM_MJCF, {"joints": ["pan", "lift"], "actuators.pan.peak_effort": 60})
+    not_held = export(robot, tmp_path / "twin.xml").not_held
+    assert not_held == ("the lock of reach, elbow", "peak_effort of pan")
+
+
+def test_added_motors_inherit_no_gear_or_range(tmp_path):
+    xml = """<mujoco><default><motor gear="100" forcerange="-5 5"/></default>
+        <worldbody><body><joint/><geom size="1"/></body></worldbody></mujoco>"""
+    model = in_mujoco(Robot.from_file(xml), tmp_path)
+    data = mujoco.MjData(model)
+    data.ctrl[:] = 7
+    mujoco.mj_forward(model, data)
+    assert data.qfrc_actuator == 7
+
+
+def test_meshes_with_a_reference_and_shapes_fitted_to_them_stay_in_place(tmp_path):
+    (tmp_path / "a.obj").write_text(TETRAHEDRON)
+    (path := tmp_path / "arm.xml").write_text(
+        """<mujoco><asset><mesh file="a.obj" scale="2 2 2" refpos="0.1 0 0" refquat="1 0 1 0"/>
+        </asset><worldbody><body><joint/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
+        <geom type="mesh" mesh="a"/><geom type="box" mesh="a"/></body></worldbody></mujoco>"""
+    )
+    export(Robot.from_file(path), tmp_path / "arm.urdf")
+    before = mujoco.MjModel.from_xml_path(str(path))
+    after = in_mujoco(Robot.from_file(tmp_path / "arm.urdf"), tmp_path)
+    for field in ("geom_pos", "geom_size"):  # each is now a visual and a collision
+        assert_allclose(getattr(after, field)[::2], getattr(before, field), atol=1e-6)
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_names_stay_text(tmp_path, suffix):
     xml = (

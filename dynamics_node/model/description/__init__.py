@@ -11,7 +11,7 @@ import numpy as np
 
 from dynamics_node.errors import ModelError
 from dynamics_node.model.description.base import Description, Format, JointValues, Link
-from dynamics_node.model.description.extras import extras_text, parse_extras, with_extras
+from dynamics_node.model.description.extras import extras_text, valid_extras, with_extras
 from dynamics_node.model.description.markup import Element, parse_xml, uses_xacro, xml_text
 from dynamics_node.model.description.mjcf import Mjcf
 from dynamics_node.model.description.sdf import Sdf
@@ -60,12 +60,13 @@ def with_values(xml: str, links: Mapping[str, Payload], joints: JointValues) -> 
     """Return a checked description with the values of :meth:`Format.write`, and its comments."""
     root = parse_xml(xml, "The robot description", comments=True)
     kind, bodies = format_of(root), {name: Link(*astuple(x)[:3]) for name, x in links.items()}
-    before = parse_extras(kind.extras(root))
-    kept = {key: x for key, x in before.items() if key.removeprefix("links.") not in bodies}
+    text = kind.extras(root)
     kind.set_extras(root, "")
+    before = valid_extras(text, parse_description(xml_text(root))) if text else {}
     kind.write(root, bodies, joints)
-    kept |= unwritten_links(parse_description(xml_text(root)), bodies)
-    kind.set_extras(root, extras_text(kept))
+    written = parse_description(xml_text(root))
+    kept = {key: x for key, x in before.items() if key.removeprefix("links.") not in bodies}
+    kind.set_extras(root, extras_text(kept | unwritten_links(written, bodies), written))
     return xml_text(root)
 
 

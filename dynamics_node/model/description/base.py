@@ -19,6 +19,10 @@ MOVABLE = ("revolute", "continuous", "prismatic")
 HELD = ("floating", "planar")
 INERTIA_ATTRIBUTES = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 ZERO = (0.0, 0.0, 0.0)
+# An ``actuators`` parameter -> its attribute of Joint.
+TERMS = {"viscous_friction": "damping", "coulomb_friction": "friction", "armature": "armature"}
+LIMITS = {"min_position": "lower", "max_position": "upper"}
+LIMITS |= {"max_velocity": "velocity", "peak_effort": "effort"}
 OWN_LIMIT = "the description"
 
 _FLOORS = ("min_position", "approach_lower", "approach_velocity_offset")  # tighter when higher
@@ -91,13 +95,8 @@ class Joint:
     @property
     def stated_limits(self) -> tuple[StatedLimit, ...]:
         """Every limit that the file puts on it."""
-        own = {
-            "min_position": self.lower,
-            "max_position": self.upper,
-            "max_velocity": self.velocity,
-            "peak_effort": self.effort,
-        }
-        finite = (StatedLimit(key, x, OWN_LIMIT) for key, x in own.items() if math.isfinite(x))
+        own = ((key, getattr(self, name)) for key, name in LIMITS.items())
+        finite = (StatedLimit(key, x, OWN_LIMIT) for key, x in own if math.isfinite(x))
         return (*finite, *self.limits)
 
     def tightest(self, parameter: str) -> float:

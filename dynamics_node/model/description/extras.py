@@ -1,13 +1,18 @@
 """What a twin's format cannot hold. It is kept in one element of the file, which only we read."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from dynamics_node.errors import DynamicsError, ModelError
 from dynamics_node.model.description.base import (
+    LIMITS,
     OWN_LIMIT,
+    TERMS,
     Description,
     Joint,
     Link,
@@ -19,13 +24,15 @@ from dynamics_node.parameters.model import LIMIT_NAMES, ActuatorParameters, Tran
 
 VERSION = 1
 
-_OWN_LIMITS = {"min_position": "lower", "max_position": "upper"}
-_OWN_LIMITS |= {"max_velocity": "velocity", "peak_effort": "effort"}
+_REPLACES = "replaces."
 
 
 @dataclass(frozen=True)
 class Extras:
-    """Values that replace the file's own. The element holds them as JSON, by dotted name."""
+    """Values that replace the file's own. The element holds them as JSON, by dotted name.
+
+    ``replaces.<name>`` is what the file had there. Once the user edits that, the edit holds.
+    """
 
     format_version: int = parameter(VERSION, "Of this element.", minimum=1, maximum=VERSION)
     gravity: Numbers | None = parameter(None, "As the parameter.", lengths=(3,))
@@ -39,29 +46,55 @@ class Extras:
     motors: Mapping[str, ActuatorParameters] = field(default_factory=dict)  # in transmissions
 
 
-def extras_text(values: Mapping[str, Any]) -> str:
-    """Return the element's text for values by dotted name, one on a line; empty for none."""
-    lines = (
-        f"{json.dumps(key)}: {json.dumps(x)}"
-        for key, x in ({"format_version": VERSION} | dict(values)).items()
-    )
+def extras_text(values: Mapping[str, Any], written: Description) -> str:
+    """Return the element's text for values by dotted name, beside the ``written`` file's own."""
+    replaced = {_REPLACES + name: own for name in values if (own := _own(written, name))}
+    entries = {"format_version": VERSION, **values, **replaced}
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in entries.items())
     return "{\n" + ",\n".join(lines) + "\n}" if values else ""
 
 
-def parse_extras(text: str) -> dict[str, Any]:
-    """Return the values in the element's text."""
+def valid_extras(text: str, written: Description) -> dict[str, Any]:
+    """Return the values in the element's text, but for those that an edit has overtaken."""
     try:
-        return dict(json.loads(text or "{}"))
+        values = dict(json.loads(text or "{}"))
+        return {
+            name: value
+            for name, value in values.items()
+            if not name.startswith(_REPLACES)
+            and _is_same(_own(written, name), values.get(_REPLACES + name, []))
+        }
     except (ValueError, TypeError, RecursionError) as error:
         raise ModelError(
             f"its dynamics_node element is damaged: {error}. Export it again."
         ) from error
 
 
+def _own(written: Description, name: str) -> list[float]:
+    """Return what the file itself states in the place of one of the extras, if anything."""
+    group, _, rest = name.partition(".")
+    owner, _, key = rest.rpartition(".")
+    own: Sequence[float] = ()
+    if group == "gravity":
+        own = written.gravity or ()
+    elif group == "links" and rest in written.links:
+        own = written.links[rest].numbers
+    elif group == "actuators" and (joint := written.joints.get(owner)):
+        own = [getattr(joint, TERMS[key]) if key in TERMS else joint.tightest(key)]
+    elif group == "motors":
+        pairs = (zip(x.joints, x.drives, strict=False) for x in written.transmissions)
+        own = [getattr(dict(chain.from_iterable(pairs)).get(owner), key, None) or 0.0]
+    return [float(f"{x:.10g}") for x in own] if any(own) and np.isfinite(own).all() else []
+
+
+def _is_same(one: Sequence[float], other: Sequence[float]) -> bool:
+    return len(one) == len(other) and np.allclose(one, other, rtol=1e-6, atol=1e-9)
+
+
 def with_extras(description: Description, text: str) -> Description:
     """Return a description with the values in the element's text."""
     try:
-        extras: Extras = build(Extras, parse_extras(text))
+        extras: Extras = build(Extras, valid_extras(text, description))
     except DynamicsError as error:
         raise ModelError(
             f"in its dynamics_node element: {error} Is it from a newer release?"
@@ -92,8 +125,8 @@ def with_extras(description: Description, text: str) -> Description:
 
 def _joint(joint: Joint, values: dict[str, Any]) -> Joint:
     limits = {key: values.pop(key) for key in list(values) if key.startswith(LIMIT_NAMES)}
-    own = {name: limits.pop(key) for key, name in _OWN_LIMITS.items() if key in limits}
-    replaced = {*limits, *(key for key, name in _OWN_LIMITS.items() if name in own)}
+    own = {name: limits.pop(key) for key, name in LIMITS.items() if key in limits}
+    replaced = {*limits, *(key for key, name in LIMITS.items() if name in own)}
     kept = [limit for limit in joint.limits if limit.parameter not in replaced]
     added = [StatedLimit(key, x, OWN_LIMIT) for key, x in limits.items()]
     drive = replace(joint.drive or ActuatorParameters(), **values)

@@ -1,16 +1,21 @@
 """A ``joint_limits.yaml`` of MoveIt, Pilz or ros2_control, which states limits beside a robot."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 from dynamics_node.errors import ParameterError, suggestion
-from dynamics_node.model.description.base import named_together
+from dynamics_node.model.description.base import Description, Joint, StatedLimit, named_together
 from dynamics_node.model.description.sources import locate
-from dynamics_node.parameters.declaration import build, flatten
+from dynamics_node.parameters.declaration import find
 from dynamics_node.parameters.model import ActuatorParameters
 from dynamics_node.text import parse_yaml, read_text
+
+FileLimits = Mapping[str, Sequence[StatedLimit]]  # by joint
+
+SOURCE = "joint_limits_file"
+_SOFT = f"the soft limits of {SOURCE}"
 
 # A flag of the file -> its keys and ours.
 _KEYS = {
@@ -26,8 +31,14 @@ _KEYS = {
         "k_position": "approach_gain",
     },
 }
-_POSITION, *_REQUIRED = list(_KEYS)[:4]  # MoveIt reads positions without their flag
-_KNOWN = (*_KEYS, *(key for keys in _KEYS.values() for key in keys), "angle_wraparound")
+_BASIC = tuple(_KEYS)[:4]
+_POSITION, _SOFT_FLAG = "has_position_limits", "has_soft_limits"
+_KNOWN = (
+    *_KEYS,
+    *(key for keys in _KEYS.values() for key in keys),
+    "angle_wraparound",
+    "k_velocity",
+)
 _DEEPEST = 4  # levels above joint_limits, as in /**: ros__parameters: robot_description_planning:
 
 
@@ -51,34 +62,36 @@ class LimitsFile:
         group = found[0] if found else {"joint_limits": {}}
         return cls(address, group["joint_limits"], "cartesian_limits" in group)
 
-    def limits(self, joints: tuple[str, ...]) -> dict[str, dict[str, Any]]:
-        """Return the checked ``actuators`` parameters that the file states, by joint.
-
-        Only a fault in one of ``joints`` is refused; the others are needed if they mimic one.
-        """
+    def limits(self, description: Description, joints: tuple[str, ...]) -> FileLimits:
+        """Return what the file states of the commanded ``joints`` and of those that mimic them."""
         if self.address and self.entries.keys().isdisjoint(joints):
             raise ParameterError(
                 f"{self.address} has no 'joint_limits:' for any of the joints {', '.join(joints)}. "
                 "Give this robot's joint_limits.yaml as joint_limits_file."
             )
-        limits = {}
-        for name, entry in self.entries.items():
-            try:
-                limits[name] = flatten(build(ActuatorParameters, _values(entry)))
-            except ParameterError as error:
-                if name in joints:
-                    raise ParameterError(f"{self.address}, joint '{name}': {error}") from error
-        return limits
+        return {name: entry.limits for name, entry in self._read(description, joints).items()}
 
-    def unused(self, joints: Collection[str], known: Collection[str]) -> list[str]:
-        """Return sentences on what is not used for ``joints``, and on names not ``known``."""
-        found = [(x, name) for name in joints for x in _unused(self.entries.get(name, {}))]
-        if strangers := [name for name in self.entries if name not in known]:
-            hint = suggestion(strangers[0], known)
+    def unused(self, description: Description, joints: tuple[str, ...]) -> list[str]:
+        """Return sentences on what it states of those joints in vain, and on unknown names."""
+        entries = self._read(description, joints).items()
+        found = [(sentence, name) for name, entry in entries for sentence in entry.unused]
+        if strangers := [name for name in self.entries if name not in description.joints]:
+            hint = suggestion(strangers[0], description.joints)
             found += [(f"{{}} is no joint of this robot. {hint}", name) for name in strangers]
         if self.has_cartesian_limits:
             found.append(("{} are not checked.", "cartesian_limits"))
-        return [f"In joint_limits_file, {sentence}" for sentence in named_together(found)]
+        return [f"In {SOURCE}, {sentence}" for sentence in named_together(found)]
+
+    def _read(self, description: Description, joints: tuple[str, ...]) -> dict[str, "_Entry"]:
+        entries = {}
+        for name in filter(description.joints.__contains__, self.entries):
+            joint = description.joints[name]
+            if (joint.mimic.leader if joint.mimic else name) in joints:
+                try:
+                    entries[name] = _Entry(self.entries[name], joint)
+                except ParameterError as error:
+                    raise ParameterError(f"{self.address}, joint '{name}': {error}") from error
+        return entries
 
 
 def _groups(document: Any, depth: int) -> Iterator[Mapping[str, Any]]:
@@ -91,45 +104,51 @@ def _groups(document: Any, depth: int) -> Iterator[Mapping[str, Any]]:
                 yield from _groups(inner, depth - 1)
 
 
-def _values(entry: Any) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for flag, keys in _KEYS.items():
-        if not (isinstance(entry, Mapping) and entry.get(flag, flag == _POSITION)):
-            continue
-        given = {ours: entry[key] for key, ours in keys.items() if entry.get(key) is not None}
-        if not given and flag in (_POSITION, *_REQUIRED) and flag in entry:
+class _Entry:
+    """One joint's entry: its ``limits``, and sentences on what is ``unused``.
+
+    A bad value of a commanded joint is refused if one of the four basic flags asks for it.
+    """
+
+    def __init__(self, entry: Any, joint: Joint) -> None:
+        self.limits: list[StatedLimit] = []
+        self.unused: list[str] = []
+        if not isinstance(entry, Mapping):
+            self.unused.append("the entry of {} has no keys such as max_velocity.")
+            return
+        for key in entry:
+            if key not in _KNOWN:
+                self.unused.append(f"'{key}' of {{}} is not read. {suggestion(key, _KNOWN)}")
+        if entry.get("k_velocity"):
+            self.unused.append("the k_velocity of {} is left out.")
+        for flag, keys in _KEYS.items():
+            given = {key: entry[key] for key in keys if entry.get(key) is not None}
+            # MoveIt reads positions whatever their flag, but never those of a continuous joint.
+            if entry.get(flag, flag == _POSITION and joint.kind != "continuous"):
+                self._take(flag, given, strict=flag in _BASIC and flag in entry and not joint.mimic)
+                if flag in entry and not given:
+                    self.unused.append(f"{{}} has {flag} without a value for it.")
+            elif any(given.values()) and (flag == _POSITION or flag not in entry):
+                self.unused.append(f"{' and '.join(given)} of {{}} is not used. Set {flag}: true.")
+
+    def _take(self, flag: str, given: dict[str, Any], *, strict: bool) -> None:
+        if strict and not given:
             raise ParameterError(
-                f"{flag} is set, but {' and '.join(keys)} has no value. Give it, or set the "
+                f"{flag} is set, but {' and '.join(_KEYS[flag])} has no value. Give it, or set the "
                 "flag to false."
             )
-        for ours, value in given.items():
-            if not isinstance(value, Real):
-                values[ours] = value  # refused with its name
-            elif ours.endswith("_position"):
-                tighter = max if ours == "min_position" else min
-                known = values.get(ours)
-                values[ours] = tighter(value, known) if isinstance(known, Real) else value
-            elif flag in _REQUIRED:
-                values[ours] = value
-            elif value:  # Pilz gives deceleration a minus sign
-                values[ours] = abs(value)
-    return values
-
-
-def _unused(entry: Any) -> Iterator[str]:
-    if not isinstance(entry, Mapping):
-        yield "the entry of {} has no keys such as max_velocity."
-        return
-    for key in entry:
-        if key == "k_velocity":
-            yield from ["the k_velocity of {} is left out."] if entry[key] else []
-        elif key not in _KNOWN:
-            yield f"'{key}' of {{}} is not read. {suggestion(key, _KNOWN)}"
-    for flag, keys in _KEYS.items():
-        stated = " and ".join(key for key in keys if entry.get(key))
-        if stated and not entry.get(flag, flag == _POSITION):
-            # A flag that is false turns a limit off, but MoveIt keeps to positions all the same.
-            if flag == _POSITION or flag not in entry:
-                yield f"{stated} of {{}} is not used. Set {flag}: true."
-        elif entry.get(flag) and not stated and flag != _POSITION:
-            yield f"{{}} has {flag} without a value for it."
+        for key, stated in given.items():
+            ours, is_number = _KEYS[flag][key], isinstance(stated, float | int)
+            value = abs(stated) if is_number and key == "max_deceleration" else stated  # for Pilz
+            if is_number and abs(value) == math.inf:
+                continue
+            try:
+                value = find(ActuatorParameters, ours)[0].convert(ours, value)
+            except ParameterError as error:
+                if strict:
+                    raise
+                self.unused.append(f"{key} of {{}} is not used. {error}")
+            else:
+                self.limits.append(
+                    StatedLimit(ours, value, _SOFT if flag == _SOFT_FLAG else SOURCE)
+                )

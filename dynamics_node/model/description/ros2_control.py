@@ -23,8 +23,9 @@ def with_interfaces(description: Description, robot: Element) -> Description:
     """Return ``description`` with the limits of the command interfaces under ``robot``."""
     joints, driven = dict(description.joints), set()
     left_out: list[str] = []
-    for element in robot.findall("ros2_control/joint"):
-        joint = joints.get(element.get("name", ""))
+    for element in robot.xpath("(. | .//model)/ros2_control/joint"):
+        scopes = element.xpath("ancestor::model[parent::model]/@name")  # of an SDF's nested models
+        joint = joints.get("::".join([*scopes, element.get("name", "")]))
         if joint is None or not joint.movable:
             continue
         found = []

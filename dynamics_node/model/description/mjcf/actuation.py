@@ -33,20 +33,15 @@ def equip(root: Element, wanted: Description) -> None:
             row = {joint: x for joint, x in zip(item.joints, entries, strict=True) if x}
             tendon = _tendon(root, rows, row, f"{name}_drive")
             for attribute, key in _TENDON_TERMS.items():
-                if (term := getattr(drive, key)) or attribute in tendon.attrib:
-                    tendon.set(attribute, number_text(term or 0.0))
+                tendon.set(attribute, number_text(getattr(drive, key) or 0.0))
             motors[name] = {"tendon": tendon.get("name", "")}, drive.peak_effort or math.inf
     if not len(model.actuator_trntype):
         for name, (driven, most) in motors.items():
-            limits = {"ctrllimited": "true", "ctrlrange": number_text(-most, most)}
-            _added(
-                root,
-                "actuator",
-                "motor",
-                name=name,
-                **driven,
-                **(limits if most < math.inf else {}),
-            )
+            motor = _added(root, "actuator", "motor", name=name, **driven)
+            if root.find("default") is not None:  # which it would inherit from
+                motor.attrib.update({"gear": "1", "ctrllimited": "false", "forcelimited": "false"})
+            if most < math.inf:
+                motor.attrib.update({"ctrllimited": "true", "ctrlrange": number_text(-most, most)})
         _lock(root, model, wanted)
     model = compiled(root)
     for name, (driven, _) in motors.items():

@@ -71,6 +71,14 @@ def compiled(root: Element) -> Model:
     return model
 
 
+def with_meshes(root: Element) -> tuple[Model, Any]:
+    """Return the model with all meshes that exist, and which geoms are fitted to missing ones."""
+    missing = frozenset(filter(is_missing, root.xpath("asset/mesh/@file")))
+    model = _compile(root, missing, 0.1)
+    other = _compile(root, missing, 0.2) if missing else model
+    return model, (model.geom_size != other.geom_size).any(axis=1) & (model.geom_dataid < 0)
+
+
 def use_stand_ins(root: Element, replaces: Callable[[Element, str], bool], size: float) -> None:
     """Let the assets that ``replaces`` picks by element and file do without that file."""
     corners = " ".join(map(repr, (size * np.eye(4, 3)).ravel().tolist()))

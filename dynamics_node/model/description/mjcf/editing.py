@@ -6,10 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 import pinocchio as pin
 
-from dynamics_node.model.description.base import JointValues, Link, LinkValues
+from dynamics_node.model.description.base import Description, Joint, JointValues, Link, LinkValues
 from dynamics_node.model.description.markup import Element, child, number_text, remove
-from dynamics_node.model.description.mjcf.compiling import compiled
+from dynamics_node.model.description.mjcf.compiling import Model, compiled
 from dynamics_node.model.description.mjcf.document import compiler_setting
+from dynamics_node.model.description.mjcf.drives import tendon_row
+from dynamics_node.model.description.mjcf.fields import driven_joints, names
 from dynamics_node.model.description.mjcf.reading import described
 from dynamics_node.model.description.placement import principal_inertia
 
@@ -31,18 +33,26 @@ def write_values(root: Element, links: LinkValues, joints: JointValues) -> None:
     for name in links.keys() & bodies.keys():
         write_inertial(bodies[name], links[name])
     degrees = compiler_setting(root, "angle") != "radian"
+    shared = _sharing_drives(model, before)
     for element in root.xpath("worldbody//joint[not(ancestor::replicate)]"):
         if values := joints.get(name := element.get("name")):
             old, dof = before.joints[name], model.joint(name).dofadr[0]
             for key in filter(values.__contains__, _TERMS):  # tendons and actuators keep their part
                 others = getattr(old, key) - getattr(model, f"dof_{_TERMS[key]}")[dof]
                 element.set(_TERMS[key], number_text(max(values[key] - max(others, 0.0), 0.0)))
-            ends = (
-                {"lower": old.lower, "upper": old.upper}
-                if {"lower", "upper"} & values.keys()
-                else {}
-            )
-            _write_limits(element, {**ends, **values}, degrees=degrees and old.kind != "prismatic")
+            _write_range(element, old, values, degrees=degrees and old.kind != "prismatic")
+            if (most := values.get("effort")) and name not in shared:
+                element.set("actuatorfrclimited", "true")
+                element.set("actuatorfrcrange", number_text(-most, most))
+
+
+def _sharing_drives(model: Model, description: Description) -> set[str]:
+    """Return the joints whose effort does not all pass them, so that no range there limits it."""
+    joints = names(model, "joint")
+    in_tendons = {name for x in range(model.ntendon) for name in tendon_row(model, x)}
+    driven = in_tendons | {joints[index] for index in driven_joints(model).values()}
+    followers = (x for x in description.joints.values() if x.name in driven)
+    return in_tendons | {joint.mimic.leader for joint in followers if joint.mimic}
 
 
 def write_inertial(body: Element, link: Link) -> None:
@@ -56,15 +66,13 @@ def write_inertial(body: Element, link: Link) -> None:
     inertial.set("diaginertia", number_text(*moments))
 
 
-def _write_limits(joint: Element, values: Mapping[str, float], *, degrees: bool = False) -> None:
-    """Set the ranges of a joint's position and effort."""
-    lower, upper = values.get("lower", -math.inf), values.get("upper", math.inf)
-    if 0 < upper - lower < math.inf:
+def _write_range(
+    element: Element, old: Joint, values: Mapping[str, float], *, degrees: bool
+) -> None:
+    lower, upper = values.get("lower", old.lower), values.get("upper", old.upper)
+    if (lower, upper) != (old.lower, old.upper) and 0 < upper - lower < math.inf:
         ends = np.degrees([lower, upper]) if degrees else (lower, upper)
-        joint.attrib.update({"limited": "true", "range": number_text(*ends)})
-    if most := values.get("effort"):
-        limits = {"actuatorfrclimited": "true", "actuatorfrcrange": number_text(-most, most)}
-        joint.attrib.update(limits)
+        element.attrib.update({"limited": "true", "range": number_text(*ends)})
 
 
 def placed(pose: pin.SE3) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from dynamics_node.model.description.base import Mimic
 from dynamics_node.model.description.mjcf.compiling import Model, library
-from dynamics_node.model.description.mjcf.fields import names
+from dynamics_node.model.description.mjcf.fields import driven_joints, names
 
 
 @dataclass
@@ -29,8 +29,7 @@ class Equalities:
 def equalities(model: Model) -> Equalities:
     """Read ``y - y0 = a0 + a1 (x - x0)``. Of two joints, one that has an actuator leads."""
     mujoco, joints, found = library(), names(model, "joint"), Equalities()
-    on_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    driven = {joints[index] for index in model.actuator_trnid[on_joint, 0]}
+    driven = {joints[index] for index in driven_joints(model).values()}
     rest = model.qpos0[model.jnt_qposadr].tolist()
     for index, name in enumerate(names(model, "equality")):
         if not model.eq_active0[index]:

@@ -1,15 +1,25 @@
 """Names and flags of a compiled MJCF model, and what it holds that we do not model."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.errors import ModelError
 from dynamics_node.model.description.mjcf.compiling import Model, library
 
 FREE, BALL, SLIDE, HINGE = range(4)  # mjtJoint
 
 _COUNTS = {"body": "nbody", "joint": "njnt", "tendon": "ntendon", "equality": "neq"}
+_LOSSES = ("damping", "frictionloss", "armature")
+_CHECKED = (
+    *(f"body_{key}" for key in ("pos", "quat", "ipos", "iquat", "mass", "inertia")),
+    *(f"jnt_{key}" for key in ("pos", "axis", "range", "actfrcrange")),
+    *(f"actuator_{key}" for key in ("gear", "gainprm", "ctrlrange", "forcerange")),
+    *(f"{kind}_{key}" for kind in ("dof", "tendon", "actuator") for key in _LOSSES),
+)
 # By kind of element: fields that change the dynamics unless they are zero, and what they are.
 _UNREAD = {
     "body": {"body_gravcomp": "gravcomp of {} is left out. Set hardware_compensation for it."},
@@ -45,6 +55,50 @@ def is_off(model: Model, *flags: str) -> bool:
     return any(model.opt.disableflags & int(bit) for bit in bits)
 
 
+def driven_joints(model: Model) -> dict[int, int]:
+    """Return the index of the joint of each actuator that is on one."""
+    on_joint = model.actuator_trntype <= int(library().mjtTrn.mjTRN_JOINTINPARENT)
+    return {int(x): int(model.actuator_trnid[x, 0]) for x in np.flatnonzero(on_joint)}
+
+
+def check_numbers(model: Model) -> None:
+    """Refuse what MuJoCo compiles, but no robot has."""
+    owners = {"body": names(model, "body"), "jnt": names(model, "joint")}
+    owners |= {"dof": [owners["jnt"][x] for x in model.dof_jntid]}
+    owners |= {kind: names(model, kind) for kind in ("tendon", "actuator")}
+    for name in filter(partial(hasattr, model), _CHECKED):
+        kind, _, key = name.partition("_")
+        values = getattr(model, name)
+        bad = np.isnan(values) if key.endswith("range") else ~np.isfinite(values)
+        if (bad := bad | ((values < 0) & (key in _LOSSES))).any():
+            owner = owners[kind][min(np.argwhere(bad)[0, 0], len(owners[kind]) - 1)]
+            cure = "a finite number" + " that is not negative" * (key in _LOSSES)
+            raise ModelError(f"'{owner}' has {values[bad][0]:g} in its {key}. Write {cure}.")
+    if not np.isfinite(model.opt.gravity).all():
+        raise ModelError("its gravity is not finite. Write three numbers.")
+
+
+def _unread_ranges(model: Model) -> Iterator[tuple[str, str]]:
+    """Yield the servos whose commands have a narrower range than their joints."""
+    joints, actuators = driven_joints(model), names(model, "actuator")
+    for index in np.flatnonzero(model.actuator_biastype).tolist():
+        control = int(field(model, "actuator_ctrladr", index)[0]) or index
+        limited = model.actuator_ctrllimited[control], model.actuator_actlimited[index]
+        ranges = model.actuator_ctrlrange[control], model.actuator_actrange[index]
+        gain, (_, stiffness, _) = (
+            model.actuator_gainprm[index, 0],
+            model.actuator_biasprm[index, :3],
+        )
+        for ends in compress(ranges, limited):
+            if stiffness and index in joints and model.jnt_limited[joints[index]]:
+                reach = np.sort(ends * gain / -stiffness / (model.actuator_gear[index, 0] or 1.0))
+                if (
+                    np.diff([model.jnt_range[joints[index]], reach], axis=0) * [1, -1] < 1e-3
+                ).all():
+                    continue
+            yield "The range of commands of the servo {} is not checked.", actuators[index]
+
+
 def unread(model: Model, bodies: Collection[int]) -> Iterator[tuple[str, str]]:
     """Yield a sentence and a name for each thing that acts on these bodies, drives aside."""
     for kind, fields in _UNREAD.items():
@@ -60,6 +114,7 @@ def unread(model: Model, bodies: Collection[int]) -> Iterator[tuple[str, str]]:
             yield "The ball joint {} is taken as fixed. Write it as three hinges.", name
         elif field(model, "dof_dampingpoly", model.jnt_dofadr[index]).any():
             yield "The nonlinear damping of {} is left out.", name
+    yield from _unread_ranges(model)
     for name in ("density", "viscosity"):
         if getattr(model.opt, name):
             yield "The {} of the medium is left out.", name

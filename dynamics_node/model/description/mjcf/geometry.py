@@ -7,8 +7,9 @@ from lxml import etree
 from lxml.builder import E
 
 from dynamics_node.model.description.assembly import unused_name
-from dynamics_node.model.description.markup import Element, number_text
-from dynamics_node.model.description.mjcf.compiling import compiled, library, load
+from dynamics_node.model.description.base import ZERO
+from dynamics_node.model.description.markup import Element, number_text, numbers
+from dynamics_node.model.description.mjcf.compiling import library, load, with_meshes
 from dynamics_node.model.description.mjcf.editing import placed
 from dynamics_node.model.description.mjcf.fields import names
 from dynamics_node.model.description.mjcf.reading import pose_of
@@ -29,19 +30,21 @@ _MESH_FILES = (".stl", ".obj", ".msh")
 
 def shapes_of(root: Element) -> Iterator[Shape]:
     """Yield a collision for each geom that can touch, and a visual for each that is shown."""
-    model = compiled(root)
-    bodies, files = (
-        names(model, "body"),
-        {x.get("name"): x.get("file", "") for x in root.iter("mesh")},
-    )
+    model, unknown = with_meshes(root)
+    bodies, assets = names(model, "body"), {x.get("name"): x for x in root.iter("mesh")}
     for geom in map(model.geom, range(model.ngeom)):
         kind = library().mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower()
         size, file = geom.size[: len(_FACTORS.get(kind, ()))] * _FACTORS.get(kind, ()), ""
         pose = pose_of(geom.pos, geom.quat)
-        if kind == "mesh":  # MuJoCo has moved it to its centre and principal axes
+        if unknown[geom.id]:
+            kind = f"{kind} fitted to a missing mesh"
+        elif kind == "mesh":  # MuJoCo has moved it to its reference, then to its principal axes
             mesh = geom.dataid[0]
-            pose *= pose_of(model.mesh_pos[mesh], model.mesh_quat[mesh]).inverse()
-            size, file = model.mesh_scale[mesh], files.get(model.mesh(mesh).name, "")
+            asset, size = assets.get(model.mesh(mesh).name, E.mesh()), model.mesh_scale[mesh]
+            origin = size * numbers(asset, "refpos", "a mesh", ZERO)
+            reference = pose_of(origin, np.array(numbers(asset, "refquat", "a mesh", (1.0, *ZERO))))
+            pose *= (reference * pose_of(model.mesh_pos[mesh], model.mesh_quat[mesh])).inverse()
+            file = asset.get("file", "")
         rgba = model.mat_rgba[geom.matid[0]] if geom.matid[0] >= 0 else geom.rgba
         color = tuple(rgba.astype(float).round(6).tolist())
         uses = {False: geom.group[0] < _HIDDEN, True: geom.contype[0] or geom.conaffinity[0]}

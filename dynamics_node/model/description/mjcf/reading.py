@@ -16,6 +16,7 @@ from dynamics_node.model.description.mjcf.fields import (
     BALL,
     FREE,
     SLIDE,
+    check_numbers,
     is_off,
     names,
     unread,
@@ -27,6 +28,7 @@ _TOOL_SITE = "attachment_site"  # where MuJoCo Menagerie's arms take a tool
 
 def described(model: Model) -> Description:
     """Return the robot in a model. Sites become links; loose objects are left out."""
+    check_numbers(model)
     bodies, joints = names(model, "body"), names(model, "joint")
     kept, loose = _robot_bodies(model)
     rules = equalities(model)

@@ -21,22 +21,8 @@ from dynamics_node.model.description.sdf.document import is_true, value, values
 from dynamics_node.model.description.sdf.frames import Frames, stated_pose
 from dynamics_node.model.description.sdf.geometry import shape_of
 from dynamics_node.model.description.sdf.joints import freedoms
+from dynamics_node.model.description.sdf.unread import unread
 
-# By kind of element: what changes the dynamics, and the sentence for it.
-_UNREAD = {
-    "link": {
-        "gravity[normalize-space() = 'false' or . = 0]": "{} has weight here, but not in Gazebo.",
-        "velocity_decay[* > 0]": "The <velocity_decay> of {} is left out.",
-        "inertial/fluid_added_mass": "The <fluid_added_mass> of {} is left out.",
-    },
-    "joint": {
-        "*/dynamics[spring_stiffness != 0]": "The spring of {} is left out.",
-        "self::*[@type = 'ball']": "The ball joint {} is taken as fixed. Write it as three joints.",
-        "self::*[@type = 'gearbox']": "The gearbox {} is left out. Write it as a <mimic>.",
-        "*/limit/*[not(contains(' lower upper effort velocity stiffness dissipation ', "
-        "concat(' ', name(), ' ')))]": "The <limit> of {} has an element that SDF does not define.",
-    },
-}
 _WATER = 1000.0  # [kg/m³], the default density
 
 
@@ -59,22 +45,10 @@ def described(model: Element) -> Description:
         for name, link in links.items()
         if not (link.xpath("inertial/mass") or is_true(link.xpath("string(inertial/@auto)")))
     ]
-    unread = [
-        (sentence, name)
-        for tag, elements in (("link", links), ("joint", joints))
-        for name, element in elements.items()
-        for path, sentence in _UNREAD[tag].items()
-        if element.xpath(path)
-    ]
-    stated = next((x for x in ("gravity", "physics/gravity") if model.xpath(f"../{x}")), None)
-    return replace(
-        found,
-        warnings=(*found.warnings, *named_together(assumed)),
-        unmodelled=tuple(named_together(unread)),
-        gravity=values(model.getparent(), stated, "the world", (0.0, 0.0, -9.8))
-        if stated
-        else None,
-    )
+    path = next((x for x in ("gravity", "physics/gravity") if model.xpath(f"../{x}")), "")
+    gravity = values(model.getparent(), path, "the world", (0.0, 0.0, -9.8)) if path else None
+    warnings = (*found.warnings, *named_together(assumed))
+    return replace(found, warnings=warnings, unmodelled=tuple(unread(frames)), gravity=gravity)
 
 
 def _assemble(tree: Assembly, frames: Frames) -> None:

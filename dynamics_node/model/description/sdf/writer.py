@@ -4,6 +4,7 @@ from itertools import islice
 
 from lxml.builder import E
 
+from dynamics_node.errors import ModelError
 from dynamics_node.model.description.assembly import WORLD, unused_name
 from dynamics_node.model.description.base import Description, Joint, Link
 from dynamics_node.model.description.markup import Element, child, number_text, parse_xml
@@ -34,10 +35,14 @@ class SdfWriter(Writer):
         return [shape for shape in found if shape]
 
     def new_names(self, description: Description) -> dict[str, str]:
-        """Rename each link that has a joint's name."""
+        """Rename each link that has a joint's name, or the "::" that SDF keeps for nesting."""
+        if nested := [name for name, x in description.joints.items() if "::" in name and x.movable]:
+            raise ModelError(f"SDF allows no '::' in the joint '{nested[0]}'. Rename it.")
         taken = {*description.links, *description.joints}
-        shared = (name for name in description.links if name in description.joints)
-        return {name: unused_name(f"{name}_link", taken) for name in shared}
+        clashing = (
+            name for name in description.links if name in description.joints or "::" in name
+        )
+        return {name: unused_name(f"{name.replace('::', '_')}_link", taken) for name in clashing}
 
     def create(self, description: Description, shapes: list[Shape], target: Target) -> Element:
         """Return links and joints. A fixed link with neither mass nor shape becomes a frame."""
@@ -80,7 +85,9 @@ class SdfWriter(Writer):
 def _joint(joint: Joint) -> Element:
     # Gazebo's default physics has no continuous joints; a revolute one without limits is the same.
     kind = joint.kind.replace("continuous", "revolute") if joint.movable else "fixed"
-    element = E.joint(E.parent(joint.parent), E.child(joint.child), name=joint.name, type=kind)
+    element = E.joint(
+        E.parent(joint.parent), E.child(joint.child), name=joint.name.replace("::", "_"), type=kind
+    )
     if joint.movable:
         put(element, "axis/xyz", *joint.axis)
     if mimic := joint.mimic:

@@ -1,5 +1,6 @@
 """Converting to and from URDF."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -55,6 +56,12 @@ class UrdfWriter(Writer):
                 links[shape.link].append(_shape(shape, target, f"color_{index}"))
             else:
                 target.leave_out(shape)
+        for joint in description.joints.values():
+            if joint.kind in ("revolute", "prismatic") and math.isinf(joint.upper - joint.lower):
+                sentence = (
+                    "URDF needs a range for {}. Set one, or other programs will hold it still."
+                )
+                target.left_out.append((sentence, joint.name))
         joints = map(_joint, description.joints.values())
         root = E.robot(*links.values(), *joints, name=description.name or "robot")
         self.format.write(root, {k: x for k, x in description.links.items() if x != Link()}, {})
