@@ -189,7 +189,7 @@ def test_every_import_is_declared_and_every_library_is_used():
     manifest = ElementTree.parse(ROOT / "package.xml").getroot()
     keys = {item.text for item in manifest if item.tag in {"depend", "exec_depend"}}
     undeclared = imported - sys.stdlib_module_names - {"dynamics_node"} - LIBRARIES.keys() - keys
-    assert undeclared <= {"lz4", "zstandard"}  # rosbags brings these
+    assert undeclared <= {"lz4", "zstandard", "mujoco"}  # rosbags brings two; one is an extra
     assert LIBRARIES.keys() <= imported
     assert {apt.removeprefix("ros-{}-") for _, _, apt in LIBRARIES.values() if apt} <= keys
     assert {key for key in keys if key.startswith("python3-")} <= {x[2] for x in LIBRARIES.values()}

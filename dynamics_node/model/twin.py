@@ -210,11 +210,11 @@ def _not_held(extras: Mapping[str, Any]) -> list[str]:
         "transmissions": "the transmission {}",
     }
     found = []
-    for name in extras:
+    for name, value in extras.items():
         group, _, rest = name.partition(".")
         owner, _, key = rest.rpartition(".")
         if group in ("actuators", "motors"):
             found.append((f"{key} of {'the motors of ' * (group == 'motors')}{{}}", owner))
-        elif group in sentences:
+        elif group in sentences and (group != "links" or value[0]):  # 1 mg for none is no loss
             found.append((sentences[group], owner if group == "transmissions" else rest))
     return named_together(found)

@@ -103,7 +103,7 @@ class EffortWatch:
                 "effort_source, torque_constant, measurement_sign and gravity."
             )
         stated = robot.payload.mass
-        found = max(stated + weighing.extra, 0.0)
+        found = max(0.0, round(stated + weighing.extra, 3))
         cause = "A part is extra" if weighing.extra > 0 else "The part is missing"
         return (
             f"The arm carries about {found:.2g} kg, give or take {weighing.resolution:.2g}, but "
