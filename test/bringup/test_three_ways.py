@@ -1,13 +1,14 @@
 """Direct, guarded and relay against a real controller_manager: tracking, recording, start-up."""
 
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Recording, read_recording, write_recording
+from dynamics_node import Recording, Robot, export, read_recording, write_recording
 from dynamics_node.control.ros2_control.downstream import WAYS, controllers_file, node_for
 from dynamics_node.simulation.hardware import with_topic_hardware
 from support import scenarios
@@ -35,6 +36,25 @@ def one_way(session, way):
 @pytest.mark.launch(fixture=one_way)
 def test_each_way_tracks(session, way):
     scenarios.simulation_works(managed_arm(session, way), LOADED_ARM)
+
+
+MUJOCO = pytest.mark.skipif(not find_spec("mujoco"), reason="MJCF needs mujoco")
+WRIST = {"transmissions.wrist.joints": ["wrist_pitch", "wrist_roll"]}
+WRIST |= {"transmissions.wrist.matrix": [1.0, 0.0, 0.5, 1.0]}
+
+
+@launch_pytest.fixture
+def converted(session, way, suffix):
+    export(Robot.from_file(CONFIG / "demo_arm.urdf"), path := session.folder / f"arm.{suffix}")
+    return session.describe(simulated(session, way, WRIST, urdf=path))
+
+
+@pytest.mark.parametrize(
+    ("way", "suffix"), [pytest.param("guarded", "xml", marks=MUJOCO), ("relay", "sdf")]
+)
+@pytest.mark.launch(fixture=converted)
+def test_another_format_with_a_coupled_wrist_tracks(session, way, suffix):
+    scenarios.simulation_works(managed_arm(session, way), LOADED_ARM.with_parameters(WRIST))
 
 
 @launch_pytest.fixture
