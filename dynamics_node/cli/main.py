@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     parser = argparse.ArgumentParser(
         prog="dynamics",
-        description="Check, execute and learn robot motion from a URDF.",
+        description="Check, execute and learn robot motion from a URDF, MJCF or SDF.",
         epilog="Exit status: 0 fine, 1 a negative verdict, 2 bad input.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")

@@ -15,7 +15,7 @@ def commanded_joints(description: Description, parameters: ModelParameters) -> t
     joints = description.joints
     free = [name for name, joint in joints.items() if joint.movable and not joint.mimic]
     if not free:
-        raise ModelError("The URDF has no revolute, continuous or prismatic joint to command.")
+        raise ModelError("The robot has no revolute, continuous or prismatic joint to command.")
 
     def check(parameter: str, names: Iterable[str]) -> None:
         for name, count in Counter(names).items():

@@ -213,11 +213,13 @@ def _plot_torque_speed(page: Page, robot: Robot, series: History) -> None:
     speeds = np.linspace(-fastest, fastest, 201)
     least, most = drives.drive_effort_range(speeds)
     least, most = np.maximum(least, -peak), np.minimum(most, peak)
+    style = {"facecolor": "#e7f5ec", "edgecolor": "#1a7f45", "lw": 0.8, "label": "allowed"}
     for joint, axes in enumerate(all_axes):
         low, high = least[:, joint], most[:, joint]
         if np.isfinite(high).all():
-            style = {"facecolor": "#e7f5ec", "edgecolor": "#1a7f45", "lw": 0.8, "label": "allowed"}
             axes.fill_between(speeds[:, joint], low, high, where=low <= high, **style)
+        elif fastest[joint] == top_speed[joint]:  # speed alone is limited
+            axes.axvspan(-fastest[joint], fastest[joint], **style)
         if np.isfinite(rated := limits.continuous_effort[joint]):
             ends = speeds[[0, -1], joint]
             axes.hlines([-rated, rated], *ends, "#e08a1e", ":", lw=1, label="continuous (RMS)")

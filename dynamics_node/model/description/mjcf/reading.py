@@ -23,7 +23,7 @@ from dynamics_node.model.description.mjcf.fields import (
 )
 from dynamics_node.model.description.placement import moved, quaternion_rotation
 
-_TOOL_SITE = "attachment_site"  # where MuJoCo Menagerie's arms take a tool
+_TOOL_SITES = ("attachment_site", "gripperframe")  # of MuJoCo Menagerie's arms, and of the SO-101
 
 
 def described(model: Model) -> Description:
@@ -60,7 +60,7 @@ def described(model: Model) -> Description:
         unmodelled=tuple(named_together(left_out)),
         gravity=tuple((model.opt.gravity * (not is_off(model, "GRAVITY")) + 0.0).tolist()),
         standing={name: x for name, x in (standing | rules.locked).items() if x},
-        tool_frame=_TOOL_SITE if _TOOL_SITE in found.links else "",
+        tool_frame=next(filter(found.links.__contains__, _TOOL_SITES), ""),
     )
     return with_drives(found, model)
 
