@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from dynamics_node.analysis.feasibility import Verdict, Violation
 from dynamics_node.analysis.feasibility.followed import check_and_choose
 from dynamics_node.analysis.feasibility.smoothing import Excess
+from dynamics_node.analysis.feasibility.verdict import owner_name
 from dynamics_node.arrays import checked
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -49,7 +50,7 @@ class PayloadLimit:
         """The answer in one sentence."""
         if not self.joint:
             return "No known limit bounds the payload."
-        owner = self.joint + "'s motor" * self.motor
+        owner = owner_name(self.joint, motor=self.motor)
         where = f"{self.limit} of {owner} at {self.time:.3f} s"
         if not self.feasible:
             return f"No payload fits: even without one, {where} is exceeded."

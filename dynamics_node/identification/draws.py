@@ -1,7 +1,6 @@
 """Models drawn from a fit's uncertainty: as robots, and as MuJoCo's arrays."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,11 @@ from dynamics_node.errors import InputError, require
 from dynamics_node.identification.bodies import as_payload, pseudo_inertia, with_links
 from dynamics_node.model.description.base import Link
 from dynamics_node.model.description.mjcf.drives import tendon_row
+from dynamics_node.model.description.mjcf.fields import TERM_PARAMETERS
 from dynamics_node.model.in_force import carrying_link
 from dynamics_node.model.robot import Robot
 
 _OF_BODY = ("body_mass", "body_ipos", "body_inertia", "body_iquat")
-_OF_DRIVE = {"armature": "armature", "damping": "viscous_friction"}
-_OF_DRIVE |= {"frictionloss": "coulomb_friction"}
 
 
 class Draws:
@@ -62,7 +60,7 @@ class Draws:
         mimics = [x.name for x in joints if x.mimic and x.mimic.leader in robot.joints]
         self.joints = (*robot.joints, *mimics)
         dofs, drives = np.zeros((3, count, len(self.joints))), robot.drives
-        for dof, term in zip(dofs, _OF_DRIVE.values(), strict=True):
+        for dof, term in zip(dofs, TERM_PARAMETERS.values(), strict=True):
             own = getattr(drives.joint_side, term) if drives.joint_side else 0.0
             dof[:, : len(robot.joints)] = np.where(drives.coupled, own, self._drive(term))
         self.dof_armature, self.dof_damping, self.dof_frictionloss = dofs
@@ -104,7 +102,7 @@ class Draws:
         tendons = [self._tendon(model, drive) for drive in coupled.tolist()]
         for name in _OF_BODY:
             getattr(model, name)[bodies] = getattr(self, name)[index]
-        for name, term in _OF_DRIVE.items():
+        for name, term in TERM_PARAMETERS.items():
             getattr(model, f"dof_{name}")[dofs] = getattr(self, f"dof_{name}")[index]
             if tendons:
                 values = np.broadcast_to(self._drive(term), (len(self), len(self._robot.joints)))
@@ -132,7 +130,7 @@ class Draws:
         """Return the pseudo-inertia of each link that varies or carries, with what it carries."""
         robot, links = self._robot, {} if self._carried else dict(self._bodies)
         stated = [robot.parameters.tool] + [robot.payload] * (not self._carried)
-        loads = [(x.frame, pseudo_inertia(Link(*astuple(x)[:3]))) for x in stated if x.mass]
+        loads = [(x.frame, pseudo_inertia(Link.of(x))) for x in stated if x.mass]
         for frame, pseudo in [*loads, *(self._bodies.items() if self._carried else ())]:
             link, pose = carrying_link(robot, frame or robot.tool_frame)
             own = links.get(link, pseudo_inertia(robot.description.links[link]))

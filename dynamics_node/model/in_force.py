@@ -1,11 +1,12 @@
 """A robot as it is now, in the terms of a description: parameters, loads and all."""
 
 import math
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 import pinocchio as pin
 
+from dynamics_node.model.actuators import OF_MOTOR
 from dynamics_node.model.description.base import (
     LIMITS,
     OWN_LIMIT,
@@ -18,12 +19,12 @@ from dynamics_node.model.description.base import (
 )
 from dynamics_node.model.description.placement import joined, moved, placement
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.selection import standing_positions
 from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters
 
 DriveValues = dict[tuple[str, str, str], Any]  # by "actuators" or "motors", joint and parameter
 
 _RATES = {f"max_{name}": name for name in ("acceleration", "deceleration", "jerk")}
-_OF_MOTOR = {"motor_velocity": "max_velocity", "motor_effort": "peak_effort"}
 # Each follows from another unless it is set.
 _FOLLOWS = {"backdrive_efficiency": "efficiency", "measurement_sign": "sign"}
 
@@ -49,7 +50,7 @@ def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
         matrix = tuple(robot.drives.matrix[rows][:, rows].ravel().tolist())
         drives = tuple(motors[name] for name in names)
         transmissions.append(replace(item, joints=names, matrix=matrix, drives=drives))
-    standing = {**description.standing, **robot.parameters.locked_positions}
+    standing = standing_positions(description, robot.parameters)
     standing |= zip(
         robot.parameters.measured_joints, robot.measured_positions.tolist(), strict=True
     )
@@ -58,7 +59,7 @@ def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
     for role, load in (("tool", robot.parameters.tool), ("payload", robot.payload)):
         if load.mass:
             link, pose = carrying_link(robot, load.frame or robot.tool_frame)
-            links[link] = joined([links[link], moved(Link(*astuple(load)[:3]), pose)])
+            links[link] = joined([links[link], moved(Link.of(load), pose)])
             notes.append((f"The {role}'s {load.mass:.4g} kg is part of link {{}}.", link))
             carried.append(role)
     return replace(
@@ -94,7 +95,7 @@ def drive_values(robot: Robot) -> DriveValues:
                 own[key] = (
                     float(getattr(drives.joint_side, key)[index]) if drives.joint_side else 0.0
                 )
-            values |= {("motors", joint, key): own.pop(name) for name, key in _OF_MOTOR.items()}
+            values |= {("motors", joint, key): own.pop(name) for key, name in OF_MOTOR.items()}
             values["motors", joint, "gear_ratio"] = own.pop("gear_ratio")
         values |= {("actuators", joint, key): x for key, x in own.items()}
     return {

@@ -23,7 +23,7 @@ from dynamics_node.model.limit_sources import LimitSource, limit_sources
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.plausibility import model_warnings
 from dynamics_node.model.regions import Regions
-from dynamics_node.model.selection import commanded_joints, default_tool_frame
+from dynamics_node.model.selection import commanded_joints, default_tool_frame, standing_positions
 from dynamics_node.model.transmissions import (
     choose_transmissions,
     limits_of_motors,
@@ -91,7 +91,7 @@ class Robot(DriverEfforts, Derivatives):
             self._unloaded = bare.carrying([self._placed(Payload(**asdict(parameters.tool)))])
         with _in_parameter("payload"):
             self.set_payload(Payload(**asdict(parameters.payload)))
-        standing = {**description.standing, **parameters.locked_positions, **measured}
+        standing = {**standing_positions(description, parameters), **measured}
         self.set_measured_positions([standing.get(x, 0.0) for x in parameters.measured_joints])
 
     @classmethod

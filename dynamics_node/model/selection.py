@@ -45,6 +45,11 @@ def commanded_joints(description: Description, parameters: ModelParameters) -> t
     return commanded
 
 
+def standing_positions(description: Description, parameters: ModelParameters) -> dict[str, float]:
+    """Return where joints stand while they are not commanded; the others stand at zero."""
+    return {**description.standing, **parameters.locked_positions}
+
+
 def default_tool_frame(description: Description, commanded: tuple[str, ...]) -> str:
     """Return a link with a conventional tool name, or the end of the last joint's chain."""
     if description.tool_frame:

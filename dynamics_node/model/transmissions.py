@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +33,7 @@ def choose_transmissions(
     """
     chosen: list[Transmission] = []
     # What a file says of the motors stays, even where its matrix does not.
-    pairs = (zip(item.joints, item.drives, strict=False) for item in description.transmissions)
-    stated = dict(chain.from_iterable(pairs))
+    stated = description.motors
     for name, given in parameters.transmissions.items():
         item = Transmission(name, given.joints, given.matrix)
         if problem := _problem(item, description, joints, chosen):

@@ -19,6 +19,7 @@ from dynamics_node.errors import InputError, suggestion
 from dynamics_node.model.description.base import Description, Mimic
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.loads import Payload, inertia_tensor
+from dynamics_node.model.selection import standing_positions
 from dynamics_node.parameters.model import ModelParameters
 
 _ROOT_AXES = pin.ReferenceFrame.LOCAL_WORLD_ALIGNED
@@ -308,7 +309,7 @@ def _locked_model(
     """Build the model, and weld the joints that follow neither a command nor a measurement."""
     model = pin.buildModelFromXML(description.skeleton)
     moving = {*joints, *parameters.measured_joints}
-    standing = {**description.standing, **parameters.locked_positions}
+    standing = standing_positions(description, parameters)
     locked, pose = [], np.zeros(model.nq)
     for name, rule in follows.items():
         if rule.leader not in moving:

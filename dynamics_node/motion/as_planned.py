@@ -12,6 +12,7 @@ import pinocchio as pin
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.description.base import HELD, Link
+from dynamics_node.model.description.placement import angles_of, joined, placement
 from dynamics_node.model.loads import Payload, as_inertia, from_inertia
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.start_state import START_TOLERANCE, AttachedObject, StartState
@@ -95,10 +96,9 @@ class _Setup:
             if (joint := joints.get(name)) is None:
                 virtual.append(name)
             elif joint.kind in HELD:
-                origin = pin.SE3(pin.rpy.rpyToMatrix(*joint.rpy), np.array(joint.xyz))
-                origin *= pin.SE3(pose)
-                xyz, rpy = origin.translation, pin.rpy.matrixToRpy(origin.rotation)
-                joints[name] = replace(joint, xyz=tuple(xyz.tolist()), rpy=tuple(rpy.tolist()))
+                origin = placement(joint.xyz, joint.rpy) * pin.SE3(pose)
+                xyz, rpy = tuple(origin.translation.tolist()), angles_of(origin.rotation)
+                joints[name] = replace(joint, xyz=xyz, rpy=rpy)
                 self.notes.append(f"The {joint.kind} joint {name} stands as in the plan.")
             else:
                 self.left_out.append(f"The plan gives {name} a pose, but it is {joint.kind} here.")
@@ -182,8 +182,8 @@ class _Setup:
 
     def _add_to_link(self, load: Payload) -> None:
         description = self.robot.description
-        both = from_inertia(as_inertia(description.links[load.frame]) + as_inertia(load))
-        links = {**description.links, load.frame: Link(*both)}
+        both = joined([description.links[load.frame], Link.of(load)])
+        links = {**description.links, load.frame: both}
         self.robot = self.robot.with_parameters({}, description=replace(description, links=links))
 
     def _on_link(self, item: AttachedObject, link: str) -> Payload:

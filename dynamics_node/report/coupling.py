@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dynamics_node.analysis.feasibility.verdict import owner_name
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.report.table import Table
@@ -27,7 +28,7 @@ _JOINT_COLUMNS = {
 def drive_names(robot: Robot) -> list[str]:
     """Return each joint's name, or its motor's where that is in a transmission."""
     pairs = zip(robot.joints, robot.drives.coupled.tolist(), strict=True)
-    return [name + "'s motor" * coupled for name, coupled in pairs]
+    return [owner_name(name, motor=coupled) for name, coupled in pairs]
 
 
 def describe_coupling(robot: Robot) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.analysis.feasibility.checker import check_curve
-from dynamics_node.analysis.feasibility.verdict import Verdict, Violation
+from dynamics_node.analysis.feasibility.verdict import Verdict, Violation, owner_name
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import CumulativeLimit
@@ -93,7 +93,7 @@ def choose(
         return Choice()
     if excess.limit == broken[0].limit:  # the verdict says it already
         return Choice(excess=excess)
-    owner = excess.joint + "'s motor" * excess.motor
+    owner = owner_name(excess.joint, motor=excess.motor)
     note = (
         f"{cause} {excess.usage:.1%} of the {excess.limit} limit of {owner}, at "
         f"{excess.time:.3f} s. Cure that first: the rest may be overshoot between the points."

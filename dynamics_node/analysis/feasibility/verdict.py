@@ -11,6 +11,11 @@ from dynamics_node.analysis.energy import Energy
 _QUOTED = 3  # violations in a summary
 
 
+def owner_name(joint: str, *, motor: bool) -> str:
+    """Return a joint, or its motor in a transmission, as a sentence names it."""
+    return f"{joint}'s motor" if motor else joint
+
+
 @dataclass(frozen=True)
 class Margin:
     """Where one joint comes nearest to one limit, or is furthest past it.
@@ -40,7 +45,7 @@ class Margin:
     @property
     def owner(self) -> str:
         """The joint or its motor, as a sentence names it."""
-        return f"{self.joint}'s motor" if self.motor else self.joint
+        return owner_name(self.joint, motor=self.motor)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from dynamics_node.errors import ModelError
 from dynamics_node.model.limit_sources import LimitSource
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
+from dynamics_node.model.selection import standing_positions
 from dynamics_node.report.coupling import coupling_tables, describe_coupling
 from dynamics_node.report.table import Table
 
@@ -131,7 +132,7 @@ def _describe(robot: Robot) -> dict[str, Any]:
 
 def _other_joints(robot: Robot) -> dict[str, str]:
     """Say what becomes of each movable joint that is not commanded."""
-    roles, standing = {}, {**robot.description.standing, **robot.parameters.locked_positions}
+    roles, standing = {}, standing_positions(robot.description, robot.parameters)
     for name, joint in robot.description.joints.items():
         if joint.mimic:
             roles[name] = f"mimics {joint.mimic.leader} times {joint.mimic.multiplier:g}"

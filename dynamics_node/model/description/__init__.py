@@ -5,7 +5,7 @@ Another format is a subclass of ``base.Format``, listed in ``FORMATS``. To be ex
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def parse_description(
 def with_values(xml: str, links: Mapping[str, Payload], joints: JointValues) -> str:
     """Return a checked description with the values of :meth:`Format.write`, and its comments."""
     root = parse_xml(xml, "The robot description", comments=True)
-    kind, bodies = format_of(root), {name: Link(*astuple(x)[:3]) for name, x in links.items()}
+    kind, bodies = format_of(root), {name: Link.of(x) for name, x in links.items()}
     text = kind.extras(root)
     kind.set_extras(root, "")
     before = valid_extras(text, parse_description(xml_text(root))) if text else {}

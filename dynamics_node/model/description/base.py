@@ -11,8 +11,8 @@ from lxml.builder import E
 from dynamics_node.errors import ModelError, suggestion
 from dynamics_node.model.description.markup import Element, child, remove
 from dynamics_node.model.description.sources import Finder
-from dynamics_node.model.loads import inertia_problem, inertia_tensor
-from dynamics_node.parameters.model import ActuatorParameters
+from dynamics_node.model.loads import Payload, inertia_problem, inertia_tensor
+from dynamics_node.parameters.model import ActuatorParameters, BodyParameters
 from dynamics_node.sizes import MAX_JOINTS, check_size
 
 MOVABLE = ("revolute", "continuous", "prismatic")
@@ -37,6 +37,11 @@ class Link:
     mass: float = 0.0
     center_of_mass: tuple[float, ...] = ZERO
     inertia: tuple[float, ...] = (0.0,) * 6
+
+    @classmethod
+    def of(cls, body: Payload | BodyParameters) -> "Link":
+        """Return the mass of a load, without its frame."""
+        return cls(body.mass, body.center_of_mass, body.inertia)
 
     @property
     def numbers(self) -> list[float]:
@@ -164,6 +169,12 @@ class Description:
     def masses(self) -> dict[str, float]:
         """[kg] of every link, in file order."""
         return {name: link.mass for name, link in self.links.items()}
+
+    @property
+    def motors(self) -> dict[str, ActuatorParameters]:
+        """What the file says of the drives in its transmissions, by joint."""
+        pairs = (zip(item.joints, item.drives, strict=False) for item in self.transmissions)
+        return {joint: drive for pair in pairs for joint, drive in pair}
 
     def frame_name(self, link: str) -> str:
         """Return a link's name in :attr:`skeleton`; Pinocchio cannot lock a joint of its name."""

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -82,8 +81,7 @@ def _own(written: Description, name: str) -> list[float]:
     elif group == "actuators" and (joint := written.joints.get(owner)):
         own = [getattr(joint, TERMS[key]) if key in TERMS else joint.tightest(key)]
     elif group == "motors":
-        pairs = (zip(x.joints, x.drives, strict=False) for x in written.transmissions)
-        own = [getattr(dict(chain.from_iterable(pairs)).get(owner), key, None) or 0.0]
+        own = [getattr(written.motors.get(owner), key, None) or 0.0]
     return [float(f"{x:.10g}") for x in own] if any(own) and np.isfinite(own).all() else []
 
 

@@ -8,7 +8,7 @@ import pinocchio as pin
 from dynamics_node.arrays import Array
 from dynamics_node.errors import ModelError
 from dynamics_node.model.description.base import Link
-from dynamics_node.model.loads import inertia_entries, inertia_tensor
+from dynamics_node.model.loads import as_inertia, from_inertia, inertia_tensor
 
 
 def quaternion_rotation(xyzw: Sequence[float], owner: str) -> Array:
@@ -30,18 +30,12 @@ def placement(xyz: Sequence[float], rpy: Sequence[float]) -> pin.SE3:
 
 def moved(link: Link, pose: pin.SE3) -> Link:
     """Return a link's mass in the frame in which the link has this ``pose``."""
-    tensor = pose.rotation @ inertia_tensor(link.inertia) @ pose.rotation.T
-    center = pose.act(np.array(link.center_of_mass))
-    return Link(link.mass, tuple(center.tolist()), inertia_entries(tensor))
+    return Link(*from_inertia(pose.act(as_inertia(link))))
 
 
 def joined(links: Sequence[Link]) -> Link:
     """Return the one body that these make, all in the same frame."""
-    masses, centers = np.array([x.mass for x in links]), np.array([x.center_of_mass for x in links])
-    center = masses @ centers / (masses.sum() or 1.0)
-    spread = (centers - center).T * masses @ (centers - center)
-    tensor = sum(inertia_tensor(x.inertia) for x in links) + np.trace(spread) * np.eye(3) - spread
-    return Link(float(masses.sum()), tuple(center.tolist()), inertia_entries(tensor))
+    return Link(*from_inertia(sum(map(as_inertia, links), pin.Inertia.Zero())))
 
 
 def principal_inertia(link: Link, least: float) -> tuple[Array, Array]:

@@ -3,12 +3,20 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 import pinocchio as pin
 
 from dynamics_node.model.description.base import Link
-from dynamics_node.model.description.placement import moved
-from dynamics_node.model.loads import inertia_entries
+from dynamics_node.model.loads import from_inertia
+
+# By kind of shape: what gives its size in SDF and URDF, and how many numbers each holds.
+SIZES = {
+    "box": {"size": 3},
+    "sphere": {"radius": 1},
+    "cylinder": {"radius": 1, "length": 1},
+    "capsule": {"radius": 1, "length": 1},
+    "ellipsoid": {"radii": 3},
+    "mesh": {"scale": 3},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,4 +56,4 @@ class Shape:
             body = pin.Inertia.FromCapsule(density * volume, *size)
         else:
             return None
-        return moved(Link(body.mass, inertia=inertia_entries(np.array(body.inertia))), self.pose)
+        return Link(*from_inertia(self.pose.act(body)))

@@ -10,9 +10,8 @@ from dynamics_node.model.description.markup import Element, child, number_text
 from dynamics_node.model.description.mjcf.compiling import Model, compiled
 from dynamics_node.model.description.mjcf.drives import Row, tendon_row
 from dynamics_node.model.description.mjcf.equalities import equalities
+from dynamics_node.model.description.mjcf.fields import TERM_PARAMETERS
 
-_TENDON_TERMS = {"armature": "armature", "damping": "viscous_friction"}
-_TENDON_TERMS |= {"frictionloss": "coulomb_friction"}
 _RAMP = 1.3  # clip(x / this) is nearest to tanh(x)
 _STEPS = 10  # in the shortest time constant, so that it stays stable in lighter poses
 
@@ -32,7 +31,7 @@ def equip(root: Element, wanted: Description) -> None:
         for name, entries, drive in zip(item.joints, matrix, item.drives, strict=True):
             row = {joint: x for joint, x in zip(item.joints, entries, strict=True) if x}
             tendon = _tendon(root, rows, row, f"{name}_drive")
-            for attribute, key in _TENDON_TERMS.items():
+            for attribute, key in TERM_PARAMETERS.items():
                 tendon.set(attribute, number_text(getattr(drive, key) or 0.0))
             motors[name] = {"tendon": tendon.get("name", "")}, drive.peak_effort or math.inf
     if not len(model.actuator_trntype):
@@ -43,10 +42,13 @@ def equip(root: Element, wanted: Description) -> None:
             if most < math.inf:
                 motor.attrib.update({"ctrllimited": "true", "ctrlrange": number_text(-most, most)})
         _lock(root, model, wanted)
-    model = compiled(root)
-    for name, (driven, _) in motors.items():
-        if (stated := wanted.joints[name].drive) and stated.friction_velocity:
-            _widen_friction(root, model, *driven.popitem(), stated.friction_velocity)
+    drives = {name: wanted.joints[name].drive for name in motors}
+    if widths := {
+        name: x.friction_velocity for name, x in drives.items() if x and x.friction_velocity
+    }:
+        model = compiled(root)  # the tendons have changed its inverse weights
+        for name, width in widths.items():
+            _widen_friction(root, model, *motors[name][0].popitem(), width)
 
 
 def _lock(root: Element, model: Model, wanted: Description) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.description.base import Description, Mimic, Transmission, named_together
 from dynamics_node.model.description.mjcf.compiling import Model, library
-from dynamics_node.model.description.mjcf.fields import field, is_off, names
+from dynamics_node.model.description.mjcf.fields import control_of, field, is_off, names
 from dynamics_node.parameters.model import ActuatorParameters
 
 Row = dict[str, float]  # by joint that mimics no other: how far a drive turns with it
@@ -152,7 +152,7 @@ def _force_limit(model: Model, index: int, name: str, left_out: LeftOut) -> floa
             ("Of the actuator {}, only forcerange is read. Set its motor's data.", name)
         )
     integrates = model.actuator_dyntype[index] == int(mujoco.mjtDyn.mjDYN_INTEGRATOR)
-    control = int(field(model, "actuator_ctrladr", index)[0]) or index  # some have several inputs
+    control = control_of(model, index)
     is_motor = gain == "mjGAIN_FIXED" and not model.actuator_biastype[index] and not integrates
     if is_motor and model.actuator_ctrllimited[control] and not is_off(model, "CLAMPCTRL"):
         forces = model.actuator_gainprm[index, 0] * model.actuator_ctrlrange[control]

@@ -12,6 +12,10 @@ from dynamics_node.model.description.mjcf.compiling import Model, library
 
 FREE, BALL, SLIDE, HINGE = range(4)  # mjtJoint
 
+# An attribute of joints and tendons -> its ``actuators`` parameter.
+TERM_PARAMETERS = {"armature": "armature", "damping": "viscous_friction"}
+TERM_PARAMETERS |= {"frictionloss": "coulomb_friction"}
+
 _COUNTS = {"body": "nbody", "joint": "njnt", "tendon": "ntendon", "equality": "neq"}
 _LOSSES = ("damping", "frictionloss", "armature")
 _CHECKED = (
@@ -49,6 +53,11 @@ def field(model: Model, name: str, index: int) -> Array:
     return np.ravel(getattr(model, name)[index]) if hasattr(model, name) else np.zeros(1)
 
 
+def control_of(model: Model, actuator: int) -> int:
+    """Return the index of an actuator's first control; in newer releases some have several."""
+    return int(field(model, "actuator_ctrladr", actuator)[0]) or actuator
+
+
 def is_off(model: Model, *flags: str) -> bool:
     """Tell whether one of these flags of ``<option>``, by any release's name, is disabled."""
     bits = (getattr(library().mjtDisableBit, f"mjDSBL_{flag}", 0) for flag in flags)
@@ -82,7 +91,7 @@ def _unread_ranges(model: Model) -> Iterator[tuple[str, str]]:
     """Yield the servos whose commands have a narrower range than their joints."""
     joints, actuators = driven_joints(model), names(model, "actuator")
     for index in np.flatnonzero(model.actuator_biastype).tolist():
-        control = int(field(model, "actuator_ctrladr", index)[0]) or index
+        control = control_of(model, index)
         limited = model.actuator_ctrllimited[control], model.actuator_actlimited[index]
         ranges = model.actuator_ctrlrange[control], model.actuator_actrange[index]
         gain, (_, stiffness, _) = (

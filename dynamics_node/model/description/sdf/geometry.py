@@ -3,17 +3,7 @@
 from dynamics_node.model.description.markup import Element
 from dynamics_node.model.description.sdf.document import values
 from dynamics_node.model.description.sdf.frames import Frames
-from dynamics_node.model.description.shapes import Shape
-
-# By kind of shape: the elements that give its size, and how many numbers each holds.
-SIZES = {
-    "box": {"size": 3},
-    "sphere": {"radius": 1},
-    "cylinder": {"radius": 1, "length": 1},
-    "capsule": {"radius": 1, "length": 1},
-    "ellipsoid": {"radii": 3},
-    "mesh": {"scale": 3},
-}
+from dynamics_node.model.description.shapes import SIZES, Shape
 
 
 def shape_of(frames: Frames, element: Element, link: Element) -> Shape | None:

@@ -13,8 +13,8 @@ from dynamics_node.model.description.sdf import Sdf
 from dynamics_node.model.description.sdf.document import robot_model
 from dynamics_node.model.description.sdf.editing import put
 from dynamics_node.model.description.sdf.frames import Frames
-from dynamics_node.model.description.sdf.geometry import SIZES, shape_of
-from dynamics_node.model.description.shapes import Shape
+from dynamics_node.model.description.sdf.geometry import shape_of
+from dynamics_node.model.description.shapes import SIZES, Shape
 from dynamics_node.model.description.writer import Target, Writer
 
 _VERSION = "1.10"  # the first with <mimic>; Gazebo Harmonic reads it

@@ -10,18 +10,11 @@ from lxml.builder import E
 from dynamics_node.model.description.base import ZERO, Description, Joint, Link
 from dynamics_node.model.description.markup import Element, number_text, numbers, parse_xml
 from dynamics_node.model.description.placement import angles_of, placement
-from dynamics_node.model.description.shapes import Shape
+from dynamics_node.model.description.shapes import SIZES, Shape
 from dynamics_node.model.description.urdf import Urdf, origin_angles
 from dynamics_node.model.description.writer import Target, Writer
 
-# By kind of shape: the attributes that give its size, and how many numbers each holds.
-_SIZES = {
-    "box": {"size": 3},
-    "sphere": {"radius": 1},
-    "cylinder": {"radius": 1, "length": 1},
-    "capsule": {"radius": 1, "length": 1},
-    "mesh": {"scale": 3},
-}
+_SIZES = {kind: parts for kind, parts in SIZES.items() if kind != "ellipsoid"}
 
 
 class UrdfWriter(Writer):
