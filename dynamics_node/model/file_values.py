@@ -23,7 +23,8 @@ from dynamics_node.model.description.limits_file import SOURCE, FileLimits
 from dynamics_node.parameters.declaration import flatten
 
 _ENDS = ("min_position", "max_position"), ("approach_lower", "approach_upper")
-_POSITIONS = {key: other for pair in _ENDS for key, other in (pair, pair[::-1])}
+# The limits that are positions, each with the one at the other end.
+POSITIONS = {key: other for pair in _ENDS for key, other in (pair, pair[::-1])}
 _NO_ROOM = 1e-3  # [rad or m]
 
 
@@ -34,7 +35,7 @@ def from_files(
     joint = description.joints[name]
     values = {"viscous_friction": joint.damping, "coulomb_friction": joint.friction}
     armature = joint.armature
-    for other, mimic in _followers(description, name):  # the leader's drive carries them
+    for other, mimic in followers_of(description, name):  # the leader's drive carries them
         values["viscous_friction"] += mimic.multiplier**2 * other.damping
         values["coulomb_friction"] += abs(mimic.multiplier) * other.friction
         armature += mimic.multiplier**2 * other.armature
@@ -59,7 +60,7 @@ def stated_limits(
     joint = description.joints[name]
     shift = given.get("encoder_offset", flatten(joint.drive).get("encoder_offset", 0.0))
     stated = _own(joint, moveit)
-    for other, _ in _followers(description, name):
+    for other, _ in followers_of(description, name):
         stated += [(limit, True) for limit in _from_follower(joint, other, moveit)[0]]
     stated = [(replace(x, value=x.value + shift) if _shifts(x) else x, ok) for x, ok in stated]
     # Where a range has been widened, the speed falls toward its new ends.
@@ -78,17 +79,18 @@ def unmodelled_mimics(
     """Return sentences on the limits of the joints that mimic ``joints`` which do not count."""
     found = []
     for name in joints:
-        for other, _ in _followers(description, name):
+        for other, _ in followers_of(description, name):
             sentences = _from_follower(description.joints[name], other, moveit)[1]
             found += [(sentence, other.name) for sentence in sentences]
     return named_together(found)
 
 
 def _shifts(limit: StatedLimit) -> bool:
-    return limit.parameter in _POSITIONS and not limit.source.endswith(SOURCE)
+    return limit.parameter in POSITIONS and not limit.source.endswith(SOURCE)
 
 
-def _followers(description: Description, name: str) -> Iterator[tuple[Joint, Mimic]]:
+def followers_of(description: Description, name: str) -> Iterator[tuple[Joint, Mimic]]:
+    """Return the joints that mimic a joint, and how."""
     return ((x, x.mimic) for x in description.joints.values() if x.mimic and x.mimic.leader == name)
 
 
@@ -111,15 +113,15 @@ def _from_follower(
         key, value = limit.parameter, limit.value
         if key == "peak_effort":
             left_out.add("The effort limit of the mimic joint {} is not checked; its leader's is.")
-        elif key in _POSITIONS:
-            key = key if mimic.multiplier > 0 else _POSITIONS[key]
+        elif key in POSITIONS:
+            key = key if mimic.multiplier > 0 else POSITIONS[key]
             limits.append(StatedLimit(key, (value - mimic.offset) / mimic.multiplier, source))
         else:
             scale = 1.0 if key == "approach_gain" else abs(mimic.multiplier)
             limits.append(StatedLimit(key, value / scale, source))
     own = list(leader.stated_limits)
     if _room(own + limits) < min(_NO_ROOM, _room(own)):  # many grippers have the sign wrong
-        limits = [limit for limit in limits if limit.parameter not in _POSITIONS]
+        limits = [limit for limit in limits if limit.parameter not in POSITIONS]
         left_out.add(
             "The range of the mimic joint {} would leave its leader no room, and is not checked. "
             "Correct its limits or its multiplier."

@@ -18,6 +18,7 @@ from dynamics_node.model.description.base import (
     StatedLimit,
 )
 from dynamics_node.model.description.placement import joined, moved, placement
+from dynamics_node.model.file_values import followers_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.selection import standing_positions
 from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters
@@ -105,10 +106,7 @@ def drive_values(robot: Robot) -> DriveValues:
 
 def _driven(description: Description, name: str, values: dict[str, Any]) -> dict[str, Joint]:
     """Return a commanded joint with its ``actuators`` values, and the joints that mimic it."""
-    joints = description.joints.values()
-    followers = {
-        x.name: (x, x.mimic.multiplier) for x in joints if x.mimic and x.mimic.leader == name
-    }
+    followers = {x.name: (x, mimic.multiplier) for x, mimic in followers_of(description, name)}
     changes: dict[str, dict[str, Any]] = {key: {} for key in (name, *followers)}
     for key, term in TERMS.items():
         power = 1 if term == "friction" else 2

@@ -22,14 +22,13 @@ from dynamics_node.model.description.mjcf.writer import MjcfWriter
 from dynamics_node.model.description.sdf.writer import SdfWriter
 from dynamics_node.model.description.urdf.writer import UrdfWriter
 from dynamics_node.model.description.writer import Target, Writer
+from dynamics_node.model.file_values import POSITIONS
 from dynamics_node.model.in_force import drive_values, in_force, joint_values
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import Parameters
 from dynamics_node.text import PathLike, write_text
 
 WRITERS: list[Writer] = [MjcfWriter(), SdfWriter(), UrdfWriter()]
-
-_PLACES = ("min_position", "max_position", "approach_lower", "approach_upper")
 
 
 @dataclass(frozen=True)
@@ -193,7 +192,7 @@ def _drives(robot: Robot, found: Robot) -> dict[str, Any]:
     extras = {}
     for (group, joint, key), value in drive_values(robot).items():
         if not _same(value, theirs.get((group, joint, key), 0.0)) and np.isfinite(value).all():
-            shift = robot.drives.encoder_offset[robot.joints.index(joint)] * (key in _PLACES)
+            shift = robot.drives.encoder_offset[robot.joints.index(joint)] * (key in POSITIONS)
             extras[f"{group}.{joint}.{key}"] = value - shift if shift else value
     return extras
 
