@@ -13,10 +13,11 @@ from dynamics_node.identification.causes import likely_causes
 from dynamics_node.identification.estimator import FRICTION, Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
 from dynamics_node.identification.payload import found_payload, payload_estimator
+from dynamics_node.identification.recorded import as_recorded
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort
 from dynamics_node.identification.uncertainty import Uncertainty, uncertainty_of
-from dynamics_node.identification.validation import as_recorded, require_match, require_motion
+from dynamics_node.identification.validation import require_match, require_motion
 from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
 

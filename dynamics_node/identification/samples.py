@@ -96,6 +96,7 @@ class Samples:
         cutoff: Of the filter [Hz].
         period: Between samples [s].
         notes: What was left out, a sentence each.
+        usable: Shape (n,): the joints whose efforts are measurements. The others' are zero.
     """
 
     times: Array
@@ -109,6 +110,7 @@ class Samples:
     cutoff: float
     period: float
     notes: tuple[str, ...]
+    usable: Mask
     _reversals: _Reversals
     _rows: Indices
     _transmission: Array  # T, from joints to drives
@@ -190,7 +192,8 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
         period = float(np.median(np.diff(times)))
     return Samples(
         times, q, v, a, reported, standing, carried, payloads, cutoff, period, tuple(notes),
-        _Reversals(speeds, cutoff), np.arange(len(times)), robot.drives.matrix,
+        np.ones(len(robot.joints), dtype=np.bool_), _Reversals(speeds, cutoff),
+        np.arange(len(times)), robot.drives.matrix,
     )  # fmt: skip
 
 

@@ -1,13 +1,14 @@
 """Scoring a model against recordings, and telling which recordings a fit can use."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.identification.causes import MISREADINGS, Cause, likely_causes
+from dynamics_node.identification.recorded import as_recorded
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error, link_effort
 from dynamics_node.model.robot import Robot
@@ -57,28 +58,6 @@ def validate(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> 
     causes = tuple(likely_causes(robot, samples))
     score = Score.of(robot, samples, error)
     return Validation(robot, samples, error, score, causes, tuple(warnings))
-
-
-def as_recorded(robot: Robot, runs: Sequence[Run]) -> tuple[Robot, list[str]]:
-    """Take the tool from recordings if the robot has none, and say where else they differ."""
-    notes = []
-    for run in runs:
-        source = run.recording.source
-        for _, recorded in run.recording.configurations[:1]:
-            if recorded.tool.mass and not robot.parameters.tool.mass:
-                frame = recorded.tool.frame or recorded.tool_frame
-                robot = robot.with_parameters({"tool": asdict(recorded.tool) | {"frame": frame}})
-                notes.append(f"Took the tool of {recorded.tool.mass:g} kg from {source}.")
-            notes += [
-                f"{source} was recorded with {name}: {theirs}, but {ours} is used. Check --params."
-                for name in ("effort_source", "gravity")
-                if (theirs := getattr(recorded, name)) != (ours := getattr(robot.parameters, name))
-            ]
-        masses = [payload.mass for _, payload in run.loads(robot)]
-        if run.payload is None and masses != [robot.payload.mass]:
-            listed = ", then ".join(f"{mass:g} kg" for mass in masses[:5])
-            notes.append(f"The payload that {source} records counts for it: {listed}.")
-    return robot, notes
 
 
 def require_motion(robot: Robot, samples: Samples, seconds: float) -> None:

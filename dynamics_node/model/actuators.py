@@ -217,6 +217,8 @@ def _check(name: str, actuator: ActuatorParameters) -> None:
         problem = "an approach_lower above its approach_upper. Swap them"
     elif actuator.approach_velocity_offset and actuator.approach_deceleration is None:
         problem = "an approach_velocity_offset but no approach_deceleration. Give both"
+    elif actuator.presliding_share and actuator.presliding_distance is None:
+        problem = "a presliding_share but no presliding_distance. Give both"
     elif (actuator.load_friction or 0.0) >= backdrive:
         problem = "a gear that locks itself. Keep load_friction below backdrive_efficiency"
     else:

@@ -88,9 +88,23 @@ class DriverEfforts(Dynamics):
     def measurable_effort(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
         """Return what :meth:`effort_from_measurement` should give for this motion.
 
-        A joint sensor sits after the gearbox, so it sees neither drive losses nor rotor inertia.
+        A joint sensor sits after the gearbox, so it sees only the ``sensed_`` part of a drive.
         """
         if self.parameters.effort_source != "joint_sensor":
             return self.inverse_dynamics(q, v, a)
         q, v, a = self._checked(q=q, v=v, a=a)
-        return self.drives.load(self.body.effort(q, v, a), a)
+        return self.drives.sensor_effort(self.body.effort(q, v, a), v, a)
+
+    def measurable_effort_along(
+        self, time: ArrayLike, q: ArrayLike, v: ArrayLike, a: ArrayLike
+    ) -> Array:
+        """Return :meth:`measurable_effort` along a motion, as :meth:`inverse_dynamics_along`."""
+        time, q, v, a = self._checked_motion(time, q, v, a)
+        effort, seen = self.measurable_effort(q, v, a), self.measurable_drives
+        return effort + self._presliding(seen, time, q, v, a) if seen else effort
+
+    @property
+    def measurable_drives(self) -> Drives | None:
+        """The drives whose rotors and losses measured efforts hold; None if they hold none."""
+        at_joints = self.parameters.effort_source == "joint_sensor"
+        return self.drives.sensed if at_joints else self.drives

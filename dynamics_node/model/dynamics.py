@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dynamics_node.arrays import Array, checked, solved
+from dynamics_node.arrays import Array, checked, solved, wrapped
 from dynamics_node.errors import InputError, ModelError
 from dynamics_node.model.description import Description
 from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.presliding import memory_of_motion, presliding_effort
 from dynamics_node.model.kinematics import Kinematics
 from dynamics_node.model.loads import Wrench
 
@@ -56,6 +57,55 @@ class Dynamics(Kinematics):
             rows = slice(start, start + _BLOCK)
             effort[rows] = self.effort(q[rows], v[rows], a[rows], wrenches)
         return effort
+
+    def inverse_dynamics_along(
+        self,
+        time: ArrayLike,
+        q: ArrayLike,
+        v: ArrayLike,
+        a: ArrayLike,
+        wrenches: Sequence[Wrench] = (),
+    ) -> Array:
+        """Return :meth:`inverse_dynamics` along a motion, with friction that remembers the way.
+
+        The two are equal unless a drive has a ``presliding_distance``. A drive that starts at
+        rest starts without friction.
+
+        Args:
+            time: Shape (samples,), never falling [s].
+            q: Shape (samples, n).
+            v: Likewise.
+            a: Likewise.
+            wrenches: What acts on the robot throughout.
+        """
+        time, q, v, a = self._checked_motion(time, q, v, a)
+        effort = self.inverse_dynamics(q, v, a, wrenches)
+        return effort + self._presliding(self.drives, time, q, v, a, wrenches)
+
+    def friction_memory(self, time: Array, q: Array, v: Array) -> Array:
+        """Return each drive's memory of the way along a motion, shape (samples, n); unchecked."""
+        durations, steps = np.diff(time), np.diff(q, axis=0)
+        expected = durations[:, None] * (v[1:] + v[:-1]) / 2  # it tells a wrap from a long step
+        steps = np.where(self.continuous, expected + wrapped(steps - expected), steps)
+        return memory_of_motion(self.drives, durations, steps, v)
+
+    def _presliding(
+        self, of: Drives, time: Array, q: Array, v: Array, a: Array, wrenches: Sequence[Wrench] = ()
+    ) -> Array:
+        """Return what their memory of the way adds to the losses ``of`` some drives."""
+        if not (of.remembers and len(q)):
+            return np.zeros(q.shape)
+        load = self.drives.load(self.body.effort(q, v, a) + self._external(q, wrenches), a)
+        return presliding_effort(of, self.friction_memory(time, q, v), v, load)
+
+    def _checked_motion(
+        self, time: ArrayLike, q: ArrayLike, v: ArrayLike, a: ArrayLike
+    ) -> list[Array]:
+        tables = [np.atleast_2d(table) for table in self._checked(q=q, v=v, a=a)]
+        times = checked("time", time, len(tables[0]))
+        if (back := np.flatnonzero(np.diff(times) < 0)).size:
+            raise InputError(f"time[{back[0] + 1}] is before time[{back[0]}]. Sort the samples.")
+        return [times, *tables]
 
     def effort(self, q: Array, v: Array, a: Array, wrenches: Sequence[Wrench] = ()) -> Array:
         """Return :meth:`inverse_dynamics` for arrays of one shape, unchecked, for inner loops."""

@@ -8,6 +8,14 @@ from dynamics_node.parameters.unstated import unstated
 
 ALL_JOINTS = "all"  # actuators.all.* stands for every commanded joint
 FRICTION_VELOCITY = 0.01  # [rad/s or m/s] unless it is set
+# Each of these ``actuators`` parameters has a twin that starts with "sensed_".
+SENSED_TERMS = (
+    "viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction", "effort_offset",
+    "armature",
+)  # fmt: skip
+FRICTION_SHAPES = (
+    "friction_velocity", "stribeck_velocity", "presliding_distance", "presliding_share",
+)  # fmt: skip
 LIMIT_NAMES = ("min_", "max_", "approach_", "peak_effort", "continuous_effort")  # how they start
 
 
@@ -63,8 +71,37 @@ class ActuatorParameters:
     load_friction: float | None = parameter(
         None, "Dry friction per unit of transmitted effort.", minimum=0, maximum=0.9
     )
+    presliding_distance: float | None = parameter(
+        None,
+        "With this, dry friction remembers the way: it stays at rest, and turns round by 63 % in "
+        "this much travel after a reversal.",
+        "rad",
+        above=0,
+    )
+    presliding_share: float | None = parameter(
+        None,
+        "The share of Coulomb and load-dependent friction that does so. Default: 1.",
+        minimum=0,
+        maximum=1,
+    )
     effort_offset: float | None = parameter(
         None, "A constant effort that the drive must add.", "N m"
+    )
+    sensed_viscous_friction: float | None = parameter(
+        None, "The part of `viscous_friction` that a joint sensor sees.", "N m s/rad", minimum=0
+    )
+    sensed_coulomb_friction: float | None = parameter(
+        None, "Likewise of `coulomb_friction`.", "N m", minimum=0
+    )
+    sensed_stribeck_friction: float | None = parameter(
+        None, "Likewise of `stribeck_friction`.", "N m", minimum=0
+    )
+    sensed_load_friction: float | None = parameter(
+        None, "Likewise of `load_friction`.", minimum=0, maximum=0.9
+    )
+    sensed_armature: float | None = parameter(None, "Likewise of `armature`.", "kg m²", minimum=0)
+    sensed_effort_offset: float | None = parameter(
+        None, "What a joint sensor reads without any load.", "N m"
     )
     armature: float | None = parameter(
         None, "Rotor inertia as the joint feels it; or give `rotor_inertia`.", "kg m²", minimum=0
@@ -216,7 +253,7 @@ class ModelParameters:
     effort_source: str = parameter(
         "motor_torque",
         "What measured `effort` holds: motor torque referred to the joint; a sensor after the "
-        "gearbox, which misses drive losses and rotor inertia; or motor current in A.",
+        "gearbox, which sees only the `sensed_` part of a drive; or motor current in A.",
         choices=("motor_torque", "joint_sensor", "current"),
     )
     ambient_temperature: float = parameter(25.0, "Around the drives.", "°C", above=-273.15)

@@ -11,7 +11,7 @@ from dynamics_node.model.description import Description
 from dynamics_node.model.drives.base import Drives
 from dynamics_node.model.drives.coupled import CoupledDrives
 from dynamics_node.model.drives.independent import IndependentDrives
-from dynamics_node.parameters.model import ModelParameters
+from dynamics_node.parameters.model import FRICTION_SHAPES, SENSED_TERMS, ModelParameters
 
 __all__ = ["Drives", "make_drives"]
 
@@ -23,4 +23,14 @@ def make_drives(
 ) -> Drives:
     """Return the drives of a robot; ``actuators`` has the data of each, by joint."""
     kind = next(kind for kind in KINDS if kind.applies(description, params))
-    return kind(actuators, description, params)
+    drives = kind(actuators, description, params)
+    if any(getattr(drives, f"sensed_{name}").any() for name in SENSED_TERMS):
+        seen = {name: _as_sensed(actuator) for name, actuator in actuators.items()}
+        drives.sensed = kind(seen, description, params)
+    return drives
+
+
+def _as_sensed(actuator: Actuator) -> Actuator:
+    """Return a drive with the shape of this one's friction, and with what a joint sensor sees."""
+    terms = {name: getattr(actuator, f"sensed_{name}") for name in SENSED_TERMS}
+    return Actuator(**terms, **{name: getattr(actuator, name) for name in FRICTION_SHAPES})

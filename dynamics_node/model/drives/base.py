@@ -14,7 +14,12 @@ from dynamics_node.errors import ModelError
 from dynamics_node.model.actuators import Actuator, Columns, column
 from dynamics_node.model.description import Description
 from dynamics_node.model.description.base import Transmission
-from dynamics_node.parameters.model import FRICTION_VELOCITY, ActuatorParameters, ModelParameters
+from dynamics_node.parameters.model import (
+    FRICTION_VELOCITY,
+    SENSED_TERMS,
+    ActuatorParameters,
+    ModelParameters,
+)
 
 DRIVE_TERMS = ("armature", "viscous_friction", "coulomb_friction")  # those of with_terms
 
@@ -45,10 +50,14 @@ class Drives(ABC):
         couples: Whether any does.
         joint_side: The damping, friction and armature that files state of coupled joints, as
             drives that turn with those joints alone; or None. Methods on joint values count them.
+        remembered_share: Shape (n,): ``presliding_share``, and zero for a drive without presliding.
+        remembers: Whether any drive's friction remembers the way.
+        sensed: What joint sensors see of these drives, as drives with those terms alone; or None.
     """
 
     transmissions: tuple[Transmission, ...] = ()
     joint_side: "Drives | None" = None
+    sensed: "Drives | None" = None
 
     def __init__(
         self, by_joint: Mapping[str, Actuator], _: Description, params: ModelParameters
@@ -66,7 +75,14 @@ class Drives(ABC):
         self.stribeck_velocity = column(actuators, "stribeck_velocity", 0.1)
         self.breakaway_friction = frozen(self.coulomb_friction + self.stribeck_friction)
         self.load_friction = column(actuators, "load_friction", 0.0)
+        self.presliding_distance = column(actuators, "presliding_distance", math.nan)
+        self.presliding_share = column(actuators, "presliding_share", math.nan)
+        share = np.nan_to_num(self.presliding_share, nan=1.0)
+        self.remembered_share = frozen(share * np.isfinite(self.presliding_distance))
+        self.remembers = bool(self.remembered_share.any())
         self.effort_offset = column(actuators, "effort_offset", 0.0)
+        for name in SENSED_TERMS:
+            setattr(self, f"sensed_{name}", column(actuators, f"sensed_{name}", 0.0))
         self.encoder_offset = column(actuators, "encoder_offset", 0.0)
         self.sign = column(actuators, "sign", 1.0)
         self.measurement_sign = frozen(
@@ -219,6 +235,11 @@ class Drives(ABC):
     def effort(self, rigid: Array, v: Array, a: Array) -> Array:
         """Return what the motors give, where links and rotors without losses take ``rigid``."""
         return rigid + self.losses(v, self.load(rigid, a) if self.depends_on_load else None)
+
+    def sensor_effort(self, rigid: Array, v: Array, a: Array) -> Array:
+        """Return what joint sensors read of :meth:`effort`: the load, and the ``sensed`` terms."""
+        load, sensed = self.load(rigid, a), self.sensed
+        return load + sensed._rotor_effort(a) + sensed.losses(v, load) if sensed else load
 
     def load(self, rigid: Array, a: Array) -> Array:
         """Return the part of ``rigid`` that the gears pass to the links: all but the rotors'."""
