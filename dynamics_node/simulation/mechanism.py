@@ -10,7 +10,7 @@ from dynamics_node.errors import NoSolutionError, ParameterError
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.tree import RigidBodyTree
 from dynamics_node.parameters.root import per_joint
-from dynamics_node.simulation.friction import MAX_ITERATIONS, ImplicitFriction
+from dynamics_node.simulation.friction import MAX_ITERATIONS, make_friction
 from dynamics_node.simulation.springs import Springs, implicit_weight
 
 RUNAWAY_SPEED = 1e4  # [rad/s]; no joint survives it, and no step resolves it
@@ -64,7 +64,9 @@ class Mechanism:
         robot.require_inertia(mass[:count, :count])
         self._mobility = np.linalg.inv(mass).astype(np.float64)
 
-        self._friction = friction = ImplicitFriction(robot.drives, step)
+        self._friction = friction = make_friction(robot.drives, step)
+        sensed = robot.drives.sensed
+        self._sensed = sensed and (sensed.reflected_inertia(), make_friction(sensed, step))
         self._ahead = friction.look_ahead(self._mobility[block], body.gravity(pose))
         self._precision = np.full(size, friction.precision.max())
         self._precision[motors] = friction.precision
@@ -89,7 +91,8 @@ class Mechanism:
         self.halt()
 
     def halt(self) -> None:
-        """Stop dead."""
+        """Stop dead, with no friction left from the way here."""
+        self._memory = self._last_memory = np.zeros(self._count)
         self.velocity = np.zeros(len(self.position))
         self._acceleration = np.zeros(len(self.position))
         self._links = (self._mass(self.position[: self._count]), self.holding_effort())
@@ -97,6 +100,23 @@ class Mechanism:
     def holding_effort(self) -> Array:
         """Return the weight on each joint, shape (n,)."""
         return self.body.gravity(self.position[: self._count])
+
+    def sensor_effort(self) -> Array:
+        """Return what joint sensors bore in the last step: the load, and the ``sensed`` terms."""
+        load = self.gear_effort()
+        if not self._sensed:
+            return load
+        (rotors, friction), drives = self._sensed, self._drives
+        (a, memory), ahead = self._last_step(), self._ahead[: self._count]
+        speeds = drives.drive_velocity(self.velocity[self.motors])
+        speeds = speeds - (self._step - ahead) * drives.drive_velocity(a)
+        losses = friction.linearised(speeds, ahead, drives.drive_effort(load), memory)[0]
+        effort: Array = load + rotors.dot(a) + losses
+        return effort
+
+    def _last_step(self) -> tuple[Array, Array]:
+        """Return the motors' acceleration in the last step, and the drives' memory before it."""
+        return self._acceleration[self.motors], self._last_memory
 
     def gear_effort(self) -> Array:
         """Return what the gears passed to the links in the last step, shape (n,)."""
@@ -126,6 +146,10 @@ class Mechanism:
         velocity = v + step * a
         if not math.hypot(*velocity.tolist()) < RUNAWAY_SPEED:
             raise self._runaway(velocity)
+        if self._drives.remembers:
+            friction, self._last_memory = self._friction, self._memory
+            speeds = friction.speeds(v[self.motors]) + self._ahead * friction.speeds(a[self.motors])
+            self._memory = friction.memory_after(speeds, self._memory)
         self.position = self.position + step / 2 * (v + velocity)
         self.velocity, self._acceleration, self._links = velocity, a, (mass, bias)
 
@@ -139,7 +163,7 @@ class Mechanism:
     def _accelerate(self, mass: Array, bias: Array, net: Array) -> tuple[Array, Array]:
         """Solve ``mass a + losses + springs = net``. Return a, and ``bias`` with the wall in."""
         friction, motors, ahead = self._friction, self.motors, self._ahead
-        v, a = self.velocity, self._acceleration
+        v, a, memory = self.velocity, self._acceleration, self._memory
         wall = None if self._wall_normal is None else self._wall(self._wall_normal)
         gears = self._gears
         gears = gears and replace(gears, stretch=gears.directions.dot(self.position))
@@ -157,8 +181,8 @@ class Mechanism:
             if self._drives.depends_on_load:
                 links = self._link_rows(mass)
                 load = self._drives.drive_effort(links.dot(a) + loaded)
-                matrix[motors] += friction.load_slope(speeds, load, links)
-            losses, slope = friction.linearised(speeds, ahead, load)
+                matrix[motors] += friction.load_slope(speeds, ahead, load, memory, links)
+            losses, slope = friction.linearised(speeds, ahead, load, memory)
             residual[motors] += losses
             matrix.ravel()[self._motor_entries] += slope.ravel()
             change = self._solve(matrix, residual)[2]

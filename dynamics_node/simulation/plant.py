@@ -104,7 +104,7 @@ class Plant:
         self.brake()
 
     def brake(self) -> None:
-        """Stop dead, forget all commands, and stand until the next one."""
+        """Stop dead, forget all commands and the way here, and stand until the next one."""
         self.braked = True
         self._command: Array | None = None
         self._queue: deque[Array] = deque(maxlen=int(self._delay) + 2)
@@ -153,7 +153,7 @@ class Plant:
         """Return the state as the driver would report it. Encoders sit on the motors."""
         mechanism = self._mechanism
         at_joint = self.robot.parameters.effort_source == "joint_sensor"
-        effort = mechanism.gear_effort() if at_joint else self.applied_effort
+        effort = mechanism.sensor_effort() if at_joint else self.applied_effort
         effort = self.robot.measurement_from_effort(effort)
         motors = mechanism.motors
         state = np.array([mechanism.position[motors], mechanism.velocity[motors], effort])

@@ -37,7 +37,6 @@ class RigidMechanism(Mechanism):
 
     def __init__(self, robot: Robot, body: RigidBodyTree, pose: Array, step: float) -> None:
         super().__init__(robot, body, pose, step)
-        self._linearised = ImplicitDrives(robot.drives, self._ahead).linearised
         self._reversals = np.transpose([self._ahead, self._friction.at_rest]).tolist()
         self._weights, self._no_load = self._precision.tolist(), self._rest.tolist()
         self._settled = 1 / max(self._weights)  # [rad/s^2]; spares weighing a small change
@@ -60,7 +59,9 @@ class RigidMechanism(Mechanism):
         self._data, self._inertia = self._model.createData(), self._model.armature
 
     def halt(self) -> None:
-        """Stop dead."""
+        """Stop dead, with no friction left from the way here."""
+        self._implicit = ImplicitDrives(self._drives, self._ahead, self._friction.at_rest)
+        self._linearised, self._before = self._implicit.linearised, self._implicit.memory
         self.velocity = rest = np.zeros(self._count)
         self._state = np.array([self.position, rest, rest, self.position, rest])
         self._v = self._a = rest.tolist()
@@ -69,6 +70,9 @@ class RigidMechanism(Mechanism):
     def gear_effort(self) -> Array:
         """Return what the gears passed to the links in the last step, shape (n,)."""
         return self._load(self._last, self._a)
+
+    def _last_step(self) -> tuple[Array, Array]:
+        return np.array(self._a), np.array(self._before)
 
     def advance(self, effort: Array, external: Array | None) -> None:
         """Take one step under efforts at the motors and from outside on the links, each (n,).
@@ -102,6 +106,9 @@ class RigidMechanism(Mechanism):
         v = velocity.tolist()
         if not hypot(*v) < RUNAWAY_SPEED:
             raise self._runaway(velocity)
+        if self._drives.remembers:
+            self._before = self._implicit.memory
+            self._implicit.remember(self._v, a, self._step)
         self.position, self.velocity = state[0], velocity
         self._state, self._v, self._a, self._last = state, v, a, middle
 

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array, Mask, checked, solved, times
 from dynamics_node.errors import InputError
+from dynamics_node.model.drives.presliding import steady_memory
 from dynamics_node.model.robot import Robot
-from dynamics_node.simulation.friction import MAX_ITERATIONS, ImplicitFriction
+from dynamics_node.simulation.friction import MAX_ITERATIONS, make_friction
 from dynamics_node.simulation.mechanism import RUNAWAY_SPEED
 
 
@@ -44,7 +45,8 @@ def rollout(
 
     The method is the plant's: of second order, and implicit in friction, so that stiff dry
     friction neither chatters nor needs short steps. Unlike the plant, it applies no effort limit
-    and none of the ``simulation.`` parameters.
+    and none of the ``simulation.`` parameters. Friction with a ``presliding_distance`` starts as in
+    :meth:`Robot.inverse_dynamics_along`: that of steady sliding, so none at rest.
 
     Args:
         robot: The model.
@@ -96,27 +98,31 @@ class _Batch:
 
     def __init__(self, robot: Robot, q: Array, v: Array, step: float) -> None:
         self._body, self._drives, self._step = robot.body, robot.drives, step
-        self._friction = ImplicitFriction(robot.drives, step)
+        self._friction = make_friction(robot.drives, step)
         self._rotors = robot.drives.reflected_inertia()
         mass = robot.body.mass_matrices(q)
         robot.require_inertia(mass)
         mobility = np.linalg.inv(mass).astype(np.float64, copy=False)
         self._ahead = self._friction.look_ahead(mobility, robot.body.gravity(q))
         self.rows, self.q, self.v, self._a = np.arange(len(q)), q, v, np.zeros(q.shape)
+        self._memory = steady_memory(robot.drives, v)
 
     def advance(self, effort: Array) -> None:
         """Take one step of :class:`~dynamics_node.simulation.mechanism.Mechanism` in each row."""
-        step, v = self._step, self.v
+        step, v, friction = self._step, self.v, self._friction
         middle = self.q + step / 2 * v
         bias = self._body.effort(middle, v + step / 2 * self._a, np.zeros(v.shape))
         with np.errstate(over="ignore", invalid="ignore"):  # in a row that runs away
             self._accelerate(self._body.mass_matrices(middle), bias, effort)
+            if self._drives.remembers:
+                speeds = friction.speeds(v) + self._ahead * friction.speeds(self._a)
+                self._memory = friction.memory_after(speeds, self._memory)
             self.v = v + step * self._a
             self.q = middle + step / 2 * self.v
             kept = np.linalg.norm(self.v, axis=1) < RUNAWAY_SPEED
         if not kept.all():
-            tables = self.q, self.v, self._a, self._ahead
-            self.q, self.v, self._a, self._ahead = (table[kept] for table in tables)
+            tables = self.q, self.v, self._a, self._ahead, self._memory
+            self.q, self.v, self._a, self._ahead, self._memory = (x[kept] for x in tables)
             self.rows = self.rows[kept]
 
     def _accelerate(self, masses: Array, biases: Array, efforts: Array) -> None:
@@ -126,12 +132,12 @@ class _Batch:
         for iteration in range(MAX_ITERATIONS):
             matrix, bias, ahead, a = masses[left], biases[left], self._ahead[left], self._a[left]
             residual = times(matrix, a) + bias - efforts[left]
-            speeds = starts[left] + ahead * friction.speeds(a)
+            speeds, memory = starts[left] + ahead * friction.speeds(a), self._memory[left]
             if drives.depends_on_load:
                 links = matrix - self._rotors
                 load = drives.drive_effort(times(links, a) + bias)
-                matrix += friction.load_slope(speeds, load, links)
-            losses, slope = friction.linearised(speeds, ahead, load)
+                matrix += friction.load_slope(speeds, ahead, load, memory, links)
+            losses, slope = friction.linearised(speeds, ahead, load, memory)
             change = solved(matrix + slope, residual + losses)
             unsettled = np.linalg.norm(change * friction.precision, axis=1) >= 1
             stride = friction.stride(speeds, ahead * friction.speeds(change), iteration)

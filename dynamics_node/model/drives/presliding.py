@@ -9,9 +9,11 @@ tanh(v / friction_velocity). In steady sliding the two agree, so all that knows 
 out. At rest z keeps its value, and after a reversal friction turns round gradually.
 """
 
+import copy
+
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, frozen
 from dynamics_node.model.drives.base import Drives
 
 
@@ -30,6 +32,19 @@ def memory_along(travel: Array, distance: float, start: float) -> Array:
     bands = np.array([np.ones(len(travel) + 1), np.append(-kept, 0.0)])
     memory: Array = dtbtrs(bands, np.append(start, (1 - kept) * np.sign(travel)), uplo="L")[0]
     return memory
+
+
+def remembered_distance(drives: Drives) -> Array:
+    """Return ``presliding_distance``, infinite for a drive that remembers nothing."""
+    return np.where(drives.remembered_share > 0, drives.presliding_distance, np.inf)
+
+
+def without_presliding(drives: Drives) -> Drives:
+    """Return drives whose losses lack the share that follows z."""
+    other, kept = copy.copy(drives), 1 - drives.remembered_share
+    for name in ("coulomb_friction", "driving_loss", "backdriven_loss"):
+        setattr(other, name, frozen(kept * getattr(drives, name)))
+    return other
 
 
 def steady_memory(drives: Drives, v: Array) -> Array:
@@ -62,12 +77,16 @@ def memory_of_motion(drives: Drives, durations: Array, steps: Array, v: Array) -
 
 def presliding_effort(drives: Drives, memory: Array, v: Array, load: Array) -> Array:
     """Return what the memory z adds to :meth:`Drives.losses`, as joint efforts (..., n)."""
-    carried = drives.drive_effort(load)
+    carried, steady = drives.drive_effort(load), steady_memory(drives, v)
+    change = remembered_friction(drives, memory, carried) * memory
+    change -= remembered_friction(drives, steady, carried) * steady
+    return drives.joint_effort(change)
 
-    def dry(side: Array) -> Array:
-        ratio = np.where(carried * side > 0, drives.driving_loss, drives.backdriven_loss)
-        friction: Array = (drives.coulomb_friction + ratio * np.abs(carried)) * side
-        return friction
 
-    change = dry(memory) - dry(steady_memory(drives, v))
-    return drives.joint_effort(drives.remembered_share * change)
+def remembered_friction(drives: Drives, memory: Array, load: Array | None) -> Array:
+    """Return the size of the friction that z multiplies, under each drive's own ``load``."""
+    size = drives.coulomb_friction
+    if load is not None:
+        ratio = np.where(load * memory > 0, drives.driving_loss, drives.backdriven_loss)
+        size = size + ratio * np.abs(load)
+    return drives.remembered_share * size
