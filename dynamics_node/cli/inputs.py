@@ -69,7 +69,9 @@ def load_trajectory(arguments: argparse.Namespace, robot: Robot) -> Trajectory:
     """Return the trajectory with the joints that the file names, spelt as the robot's."""
     from dynamics_node.files.trajectories import read_trajectory  # slow, and not for every verb
 
-    read = read_trajectory(arguments.trajectory, arguments.topic, known=robot.description.joints)
+    read = read_trajectory(
+        arguments.trajectory, arguments.topic, known=robot.description.joints, robot=robot
+    )
     names = match_names(read.joint_names, robot.description.joints)
     named = replace(read, joint_names=names)
     if start := read.start:
@@ -81,10 +83,22 @@ def load_trajectory(arguments: argparse.Namespace, robot: Robot) -> Trajectory:
     return replace(named, notes=(*named.notes, *doubts))
 
 
-def load_recording(path: str, arguments: argparse.Namespace, robot: Robot) -> Recording:
-    """Return the recording of the robot's joints. The caller prints its ``notes``."""
+def load_recording(
+    path: str, arguments: argparse.Namespace, robot: Robot, *, needs_efforts: bool = True
+) -> Recording:
+    """Return the recording of the robot's joints. The caller prints its ``notes``.
+
+    Efforts in another unit than ``effort_source`` says are refused, or left out if not needed.
+    """
     from dynamics_node.files.recordings import read_recording  # slow, and not for every verb
 
-    recording = read_recording(path, robot.joints, arguments.topic)
+    recording = read_recording(path, topic=arguments.topic, robot=robot)
     doubts = unit_warnings(robot, recording.times, recording.positions, recording.velocities)
+    try:
+        doubts += recording.check_effort_source(robot.parameters.effort_source)
+    except InputError as error:
+        if needs_efforts:
+            raise
+        recording = replace(recording, efforts=None)
+        doubts.append(f"{error} Until then, they are left out.")
     return replace(recording, notes=(*recording.notes, *doubts))

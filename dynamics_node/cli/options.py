@@ -35,7 +35,9 @@ def add_trajectory(parser: ArgumentParser, *, optional: bool = False) -> None:
 
 def add_recordings(parser: ArgumentParser) -> None:
     """Add ``recordings``, ``--topic`` and the filter's ``--cutoff``."""
-    parser.add_argument("recordings", metavar="RECORDING", nargs="+", help="a bag or a CSV file")
+    parser.add_argument(
+        "recordings", metavar="RECORDING", nargs="+", help="a bag, a CSV file or a vendor's log"
+    )
     add_topic(parser)
     parser.add_argument(
         "--cutoff", metavar="HZ", type=float, help="of the filter (default: from the motion)"

@@ -1,5 +1,6 @@
 """Reading and writing recordings: CSV, YAML, JSON and rosbag2."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from pathlib import Path
@@ -7,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from dynamics_node.errors import LossWarning
 from dynamics_node.files.bags.bag import open_bag
 from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, trajectory_from_bag
 from dynamics_node.files.bags.writing import write_recording_bag
+from dynamics_node.files.csv.columns import Request
 from dynamics_node.files.csv.motion import recording_from_table, write_csv
 from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format
@@ -20,8 +23,10 @@ from dynamics_node.files.messages.motion import (
     write_message,
 )
 from dynamics_node.files.messages.plans import find_plan, joint_messages, read_plan
+from dynamics_node.files.repair.logs import in_unit_of
 from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.text import PathLike, reading
@@ -30,23 +35,31 @@ _WITHOUT_START = "As a recording, a plan has no start state: state what it carri
 
 
 def read_recording(
-    path: PathLike, joints: Sequence[str] | None = None, topic: str = ""
+    path: PathLike,
+    joints: Sequence[str] | None = None,
+    topic: str = "",
+    *,
+    robot: Robot | None = None,
 ) -> Recording:
     """Read joint states as they were recorded; ``notes`` says what was skipped or repaired.
 
     Args:
         path: A CSV, YAML or JSON file, or a bag. A JointTrajectory's points count as states.
-        joints: Exactly these columns, in this order. Default: all that the file has.
+        joints: Exactly these columns, in this order. Default: the robot's, or all in the file.
         topic: The topic, or its namespace, if the file has several.
+        robot: The one that was recorded. In a vendor's log, its chain tells the numbered joints,
+            and its ``effort_source`` chooses among the efforts.
 
     Raises:
         InputError: If the file is malformed, ambiguous or too large, or lacks one of ``joints``.
     """
+    joints = joints or (robot.joints if robot else None)
     with reading(path) as file:
         kind = input_format(file)
         if kind == "csv":
-            with open_table(file, joints or (), topic) as table:
-                return recording_from_table(table, file, joints)
+            with open_table(file, Request(joints or (), topic, robot, recording=True)) as table:
+                recording = recording_from_table(table, file, joints, robot)
+            return in_unit_of(recording, robot) if robot else recording
         if kind == "document":
             return recording_from_documents(read_documents(file), str(file), joints)
         with open_bag(file) as bag:
@@ -63,6 +76,12 @@ def write_recording(path: PathLike, recording: Recording) -> None:
     kind = output_format(path)
     times = recording.times
     states = _present(recording, STATE_FIELDS)
+    amperes = recording.effort_source == "current" and recording.efforts is not None
+    if amperes and kind != "csv":
+        loss = (
+            f"{path} cannot say that its efforts are currents. Read it as effort_source: current."
+        )
+        warnings.warn(loss, LossWarning, stacklevel=2)
     if kind == "bag":
         write_recording_bag(Path(path), recording)
     elif kind == "csv":
@@ -70,7 +89,7 @@ def write_recording(path: PathLike, recording: Recording) -> None:
         rows = reduce(np.union1d, [signal.times for signal in signals.values()], times)
         tables = {field: (times, table) for field, table in states.items()}
         tables |= {field: (signal.times, signal.values) for field, signal in signals.items()}
-        write_csv(path, recording.joint_names, rows, tables)
+        write_csv(path, recording.joint_names, rows, tables, effort_unit="A" * amperes)
     else:
         write_message(path, kind, recording.joint_names, times, states)
 

@@ -11,6 +11,7 @@ from dynamics_node.files.bags.bag import open_bag
 from dynamics_node.files.bags.plans import with_context
 from dynamics_node.files.bags.reading import motion_topics, recording_from_bag, trajectory_from_bag
 from dynamics_node.files.bags.writing import write_trajectory_bag
+from dynamics_node.files.csv.columns import Request
 from dynamics_node.files.csv.motion import recording_from_table, trajectory_from_table, write_csv
 from dynamics_node.files.csv.table import open_table
 from dynamics_node.files.formats import input_format, output_format
@@ -20,13 +21,16 @@ from dynamics_node.files.messages.plans import find_plan, read_plan
 from dynamics_node.files.messages.robot_state import state_text
 from dynamics_node.files.names import listed, match_names
 from dynamics_node.files.recordings import recording_from_documents
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size
 from dynamics_node.text import PathLike, reading
 
 
-def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] = ()) -> Trajectory:
+def read_trajectory(
+    path: PathLike, topic: str = "", *, known: Collection[str] = (), robot: Robot | None = None
+) -> Trajectory:
     """Read a trajectory; ``notes`` says what was skipped. A path without times has them all zero.
 
     Args:
@@ -35,6 +39,7 @@ def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] =
         topic: The topic, or its namespace, if the file has several. "TOPIC:N" takes the N-th
             trajectory of a bag instead of the last.
         known: If given, recorded states of other joints than these are left out.
+        robot: Its chain tells the joints of a file that only numbers them.
 
     Raises:
         InputError: If the file is malformed, ambiguous or too large.
@@ -42,8 +47,9 @@ def read_trajectory(path: PathLike, topic: str = "", *, known: Collection[str] =
     with reading(path) as file:
         kind = input_format(file)
         if kind == "csv":
-            with open_table(file, (), topic) as table:
-                if table.header.topic:
+            with open_table(file, Request((), topic, robot, recording=False)) as table:
+                log = table.header.log
+                if table.echoed or table.header.topic or (log and log.name):
                     return _from_recording(recording_from_table(table, file, None), known)
                 return trajectory_from_table(table, file)
         if kind == "document":

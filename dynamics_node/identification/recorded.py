@@ -12,6 +12,8 @@ def as_recorded(robot: Robot, runs: Sequence[Run]) -> tuple[Robot, list[str]]:
     notes = []
     for run in runs:
         source = run.recording.source
+        doubts = run.recording.check_effort_source(robot.parameters.effort_source)
+        notes += [doubt for doubt in doubts if doubt not in run.recording.notes]
         for _, recorded in run.recording.configurations[:1]:
             if recorded.tool.mass and not robot.parameters.tool.mass:
                 frame = recorded.tool.frame or recorded.tool_frame

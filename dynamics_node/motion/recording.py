@@ -3,9 +3,16 @@
 from dataclasses import dataclass
 
 from dynamics_node.arrays import Array
+from dynamics_node.errors import InputError
 from dynamics_node.parameters import Parameters
 
 GAP = 5.0  # a pause between states of this many usual periods is a gap
+
+_EFFORTS = {
+    "current": "motor currents",
+    "motor_torque": "motor torques",
+    "joint_sensor": "from joint torque sensors",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +45,7 @@ class Recording:
         faults: Its faults, each with its time, as "kind: cause".
         rate_limited: 1 where its command was cut at the effort rate limit, else 0.
         external_efforts: What its observer estimated.
+        effort_source: What the file says that ``efforts`` are, as the parameter; empty if nothing.
     """
 
     source: str
@@ -55,3 +63,23 @@ class Recording:
     faults: tuple[tuple[float, str], ...] = ()
     rate_limited: Series | None = None
     external_efforts: Series | None = None
+    effort_source: str = ""
+
+    def check_effort_source(self, used: str) -> list[str]:
+        """Return a warning if the file says that its efforts are another torque than ``used``.
+
+        Raises:
+            InputError: If one of the two is current, and the other is not.
+        """
+        logged = self.effort_source
+        if self.efforts is None or logged in ("", used):
+            return []
+        problem = (
+            f"The efforts of {self.source} are {_EFFORTS[logged]}, but effort_source is {used}. "
+            f"Set effort_source: {logged}"
+        )
+        if logged == "current":
+            raise InputError(f"{problem}, with each actuator's torque_constant and gear_ratio.")
+        if used == "current":
+            raise InputError(f"{problem}.")
+        return [f"{problem}."]

@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     output = Output(arguments)
     output.protect(arguments.recording)
     robot = inputs.load_robot(arguments)
-    recording = inputs.load_recording(arguments.recording, arguments, robot)
+    recording = inputs.load_recording(arguments.recording, arguments, robot, needs_efforts=False)
     review = Review(robot, recording)
     summary = review.summary
     output.warn(*robot.warnings, *recording.notes, *summary.notes)

@@ -12,10 +12,13 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, TrajectoryError
 from dynamics_node.files.csv.columns import WORDS
+from dynamics_node.files.csv.rostopic import recording_from_echo
 from dynamics_node.files.csv.table import Table
 from dynamics_node.files.names import listed
+from dynamics_node.files.repair.logs import in_radians, of_joints, with_true_velocities
 from dynamics_node.files.repair.samples import RowGroup, Samples
 from dynamics_node.files.repair.states import SERIES_FIELDS, STATE_FIELDS, repair_states
+from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
 from dynamics_node.motion.trajectory import FIELDS, Trajectory
 from dynamics_node.sizes import MAX_DURATION, MAX_POINTS, MAX_RECORDED_VALUES, check_size
@@ -75,8 +78,19 @@ def trajectory_from_table(table: Table, path: Path) -> Trajectory:
     return Trajectory(header.joints, times, notes=tuple(notes), **fields)
 
 
-def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None) -> Recording:
+def recording_from_table(
+    table: Table, path: Path, joints: Sequence[str] | None, robot: Robot | None = None
+) -> Recording:
     """Return the rows as joint states."""
+    if table.echoed:
+        return recording_from_echo(table, str(path), joints)
+    if (log := table.header.log) is None:
+        return _states(table, path, joints)
+    arm = with_true_velocities(in_radians(_states(table, path, table.header.joints), log))
+    return of_joints(arm, joints, robot) if joints else arm
+
+
+def _states(table: Table, path: Path, joints: Sequence[str] | None) -> Recording:
     header = table.header
     time, stamp, nanosec = (header.find(field).get("") for field in ("time", "stamp", "nanosec"))
     if time is None and stamp is None:
@@ -109,7 +123,8 @@ def recording_from_table(table: Table, path: Path, joints: Sequence[str] | None)
         notes.append(f"Skipped line {table.cut_off}, the last, which is cut off.")
     matches = filter(None, map(_FAULT.match, table.title_lines))
     faults = tuple((float(match[1]), match[2]) for match in matches)
-    return replace(repair_states(samples, notes)[0], faults=faults)
+    recording = repair_states(samples, notes)[0]
+    return replace(recording, faults=faults, effort_source=header.effort_source)
 
 
 def write_csv(
@@ -118,9 +133,11 @@ def write_csv(
     times: Array,
     tables: Mapping[str, tuple[Array, Array]],
     faults: Iterable[tuple[float, str]] = (),
+    effort_unit: str = "",
 ) -> None:
     """Write tables, each given with its times, which are among ``times``. NaN is an empty cell."""
-    titles = [_as_text(f"{name}.{WORDS[field]}") for field in tables for name in names]
+    words = WORDS | ({"efforts": f"effort [{effort_unit}]"} if effort_unit else {})
+    titles = [_as_text(f"{name}.{words[field]}") for field in tables for name in names]
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.writelines(f"# Fault at {time:.6f} s, {_plain(text)}\n" for time, text in faults)
         csv.writer(file, lineterminator="\n").writerow(["time", *titles])

@@ -12,7 +12,16 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import InputError
-from dynamics_node.files.csv.columns import interpret, is_unit_row, missing_header_hint, recognise
+from dynamics_node.files.csv.columns import (
+    Header,
+    Request,
+    interpret,
+    is_unit_row,
+    missing_header_hint,
+    recognise,
+)
+from dynamics_node.files.csv.numbered import interpret_numbered, numbered_cells
+from dynamics_node.files.names import normalised
 from dynamics_node.sizes import MAX_CSV_BYTES, MAX_LINE_LENGTH, check_size
 from dynamics_node.text import open_text
 
@@ -27,27 +36,33 @@ _GROUPED = re.compile(
     r"|([ '\u202f])(?:\d{3}\3)*\d{3}(?:[.,]\d+)?)"
 )
 _NUMERIC_ROW = re.compile(r"""[\s"',;|]*[-+]?[.,]?\d[-+\d.eE]*["']?\s*([,;|\s]|$)""")
+_COMMENT = re.compile(r"\s*(```|#(?![A-Z/0]+[!?]|N/A))")
+_HEADER_MARK = re.compile(r"^(%[ \t]|[# ])[# ]*")
+_ECHOED = {"field.name0", "field.position0"}
 
 
 class Table:
     """An open CSV file. Get one from :func:`open_table`.
 
     Attributes:
-        header: The columns that are read.
+        titles: The header's cells.
+        header: The columns that are read; none if ``echoed``.
+        echoed: Whether it is rostopic's print of a JointState, whose rows name the joints.
         title_lines: Those above the header.
         cut_off: The number of the last line, if it is incomplete and was left out.
     """
 
-    def __init__(self, file: TextIO, path: Path, joints: Sequence[str], topic: str) -> None:
+    def __init__(self, file: TextIO, path: Path, request: Request) -> None:
         self._file, self._path = file, path
         self._lines = self._read_lines()
         self._delimiter, start = self._find_header()
-        self._titles = self._cells(self._lines[start].lstrip("# "))
+        self.titles = self._cells(_HEADER_MARK.sub("", self._lines[start]))
+        self.echoed = _is_echo(self.titles)
         self.title_lines = above = self._lines[:start]
         start += 1
         units = self._cells(self._lines[start]) if start < len(self._lines) else []
         units = units if is_unit_row(units) else []
-        self.header = interpret(self._titles, units, joints, topic, str(path))
+        self.header = self._interpret(units, request)
         if any(map(_NUMERIC_ROW.match, above)):
             note = f"Skipped {len(above)} line(s) above the header, some of them with numbers."
             self.header = replace(self.header, notes=(note, *self.header.notes))
@@ -72,9 +87,43 @@ class Table:
             if not (lines := self._read_lines()):
                 return
 
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield each line's number and cells, for a file whose rows differ in their meaning."""
+        lines, first = self._lines[self._start :], self._start + 1
+        while lines:
+            for number, line in enumerate(lines, first):
+                cells = self._cells(line)
+                if any(cells) and not _COMMENT.match(cells[0]) and cells != self.titles:
+                    yield number, cells
+            first, lines = first + len(lines), self._read_lines()
+
+    def numbers(self, cells: Sequence[str], used: Sequence[int], line: int) -> list[float]:
+        """Return the numbers in the ``used`` cells of a line, with NaN for empty ones."""
+        if self._marks.keys() == {"."}:
+            try:
+                return [float(cells[index] or "nan") for index in used]
+            except ValueError:
+                pass
+        last = len(self.titles) - 1
+        return [self._number(cells[index], line, self.titles[min(index, last)]) for index in used]
+
     def title(self, column: int) -> str:
         """Return the name of one of the header's columns, as the file has it."""
-        return self._titles[self._used[column]]
+        return self.titles[self._used[column]]
+
+    def _interpret(self, units: Sequence[str], request: Request) -> Header:
+        """Go by the joints' names, unless only numbered columns can be those that are wanted."""
+        if self.echoed:
+            return Header((), (), (), "", ())
+        numbered = numbered_cells(self.titles)
+        named = [column for column in recognise(self.titles) if column.field == "positions"]
+        wanted = request.robot.description.joints if request.robot else request.joints
+        names = set(map(normalised, wanted))
+        named = [
+            x for x in named if (normalised(x.joint) in names if names else x.cell not in numbered)
+        ]
+        reader = interpret_numbered if numbered and not named else interpret
+        return reader(self.titles, units, request, str(self._path))
 
     def _read_lines(self) -> list[str]:
         text = self._file.read(_BLOCK)
@@ -98,11 +147,13 @@ class Table:
         """
         best, found = 0.0, ("", 0)
         for index, line in enumerate(self._lines[:_TITLE_LINES]):
-            if "pos" not in line.lower():
+            if "pos" not in line.lower() and _NUMERIC_ROW.match(line):
                 continue
             above_numbers = any(map(_NUMERIC_ROW.match, self._lines[index + 1 : index + 2]))
             for self._delimiter in _DELIMITERS[: -1 if re.search(r"[,;\t|]", line) else None]:
-                count = len(recognise(self._cells(line.lstrip("# "))))
+                cells = self._cells(_HEADER_MARK.sub("", line))
+                count = len(cells) if _is_echo(cells) else len(recognise(cells))
+                count = max(count, len(numbered_cells(cells)))
                 if count and (score := count + above_numbers / 2) > best:
                     best, found = score, (self._delimiter, index)
         if not best:
@@ -137,7 +188,7 @@ class Table:
             values = np.loadtxt(text.split("\n"), delimiter=bar, comments=None, ndmin=2)
         except ValueError:
             return None
-        if values.shape != (len(lines), len(self._titles)):
+        if values.shape != (len(lines), len(self.titles)):
             return None
         return np.arange(len(lines)), values[:, self._used]
 
@@ -160,31 +211,26 @@ class Table:
 
     def _row(self, cells: list[str], line: int) -> list[float] | None:
         """Return a row's numbers, or None if it is empty, a comment or the header again."""
-        if not "".join(cells).strip() or re.match(r"\s*(```|#(?![A-Z/0]+[!?]|N/A))", cells[0]):
+        if not "".join(cells).strip() or _COMMENT.match(cells[0]):
             return None
         if self.cut_off:
             raise InputError(
                 f"{self._path}, line {self.cut_off}, has fewer cells than the header's "
-                f"{len(self._titles)}. Complete or remove it."
+                f"{len(self.titles)}. Complete or remove it."
             )
         if len(cells) <= max(self._used):
             self.cut_off = line
             return None
-        if "".join(cells[len(self._titles) :]).strip():
+        if "".join(cells[len(self.titles) :]).strip():
             raise InputError(
                 f"{self._path}, line {line}, has {len(cells)} cells, and the header has "
-                f"{len(self._titles)}. With decimal commas, separate the cells by semicolons."
+                f"{len(self.titles)}. With decimal commas, separate the cells by semicolons."
             )
-        if self._marks.keys() == {"."}:
-            try:
-                return [float(cells[index] or "nan") for index in self._used]
-            except ValueError:
-                pass
-        if _unquoted(cells[self._used[-1]]) == self._titles[self._used[-1]] and all(
-            _unquoted(cells[index]) == self._titles[index] for index in self._used
+        if _unquoted(cells[self._used[-1]]) == self.titles[self._used[-1]] and all(
+            _unquoted(cells[index]) == self.titles[index] for index in self._used
         ):
             return None
-        return [self._number(cells[index], line, self._titles[index]) for index in self._used]
+        return self.numbers(cells, self._used, line)
 
     def _number(self, cell: str, line: int, title: str) -> float:
         text = _unquoted(cell)
@@ -211,11 +257,15 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, joints: Sequence[str], topic: str) -> Iterator[Table]:
-    """Open a CSV file; ``joints`` and ``topic`` choose among the topics of PlotJuggler's."""
+def open_table(path: Path, request: Request) -> Iterator[Table]:
+    """Open a CSV file, and choose the columns that ``request`` asks for."""
     check_size(str(path), path.stat().st_size, MAX_CSV_BYTES, "bytes", "Split it.")
     with open_text(path) as file:
-        yield Table(file, path, joints, topic)
+        yield Table(file, path, request)
+
+
+def _is_echo(cells: Sequence[str]) -> bool:
+    return {cell.lower() for cell in cells} >= _ECHOED
 
 
 def _unquoted(cell: str) -> str:
