@@ -1,13 +1,16 @@
 """Warnings about a model that loads but is implausible."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.model.actuators import Limits
-from dynamics_node.parameters.model import ModelParameters
+from dynamics_node.model.drives import Drives
+from dynamics_node.parameters.model import SENSED_TERMS, ModelParameters
 
 if TYPE_CHECKING:
     from dynamics_node.model.robot import Robot
@@ -40,6 +43,39 @@ def require_liftable(loaded: "Robot", mass: float, q: Array | None) -> None:
     )
 
 
+def unused_friction(drives: Drives, joints: Sequence[str], effort_source: str) -> list[str]:
+    """Return a sentence for presliding and ``sensed_`` terms that do nothing, or cannot be true."""
+    found = [
+        (
+            (drives.remembered_share > 0)
+            & (drives.coulomb_friction + drives.driving_loss + drives.backdriven_loss == 0),
+            "The presliding_distance of {} does nothing without friction. Set coulomb_friction.",
+        )
+    ]
+    sensed = {name: getattr(drives, f"sensed_{name}") for name in SENSED_TERMS}
+    if effort_source != "joint_sensor":
+        cure = "If joint sensors measure the efforts, set effort_source: joint_sensor."
+        found.append(
+            (np.any(list(sensed.values()), axis=0), f"The sensed_ terms of {{}} are unused. {cure}")
+        )
+    del sensed["effort_offset"]  # a sensor's own, and no part of the drive's
+    found += [
+        (
+            part > getattr(drives, name) * 1.001,  # files round both
+            f"The sensed_{name} of {{}} is above the {name} that it is a part of. Raise that.",
+        )
+        for name, part in sensed.items()
+    ]
+    return list(_naming(joints, found))
+
+
+def _naming(joints: Sequence[str], sentences: Iterable[tuple[ArrayLike, str]]) -> Iterator[str]:
+    """Yield each sentence whose mask has any joints, with their names filled in."""
+    for affected, sentence in sentences:
+        if names := np.array(joints)[np.asarray(affected)].tolist():
+            yield sentence.format(", ".join(names))
+
+
 def model_warnings(robot: "Robot", parameters: ModelParameters, limits: Limits) -> list[str]:
     """Return a sentence for each thing that a user should look at before trusting the model."""
     description, joints, body = robot.description, robot.joints, robot.body
@@ -48,7 +84,7 @@ def model_warnings(robot: "Robot", parameters: ModelParameters, limits: Limits) 
     bounded = np.array([description.joints[name].kind != "continuous" for name in joints])
     revolute = np.array([description.joints[name].kind == "revolute" for name in joints])
     span = limits.upper - limits.lower
-    for affected, sentence in (
+    suspects = (
         (
             np.isinf(limits.peak_effort),
             (
@@ -79,9 +115,8 @@ def model_warnings(robot: "Robot", parameters: ModelParameters, limits: Limits) 
             robot.allowed.effort.usage(body.gravity(poses)).max(axis=0) > 1,
             "Gravity alone exceeds the effort limit of {} in some poses. Check masses and limits.",
         ),
-    ):
-        if affected.any():
-            found.append(sentence.format(", ".join(np.array(joints)[affected])))
+    )
+    found += _naming(joints, suspects)
     found += [
         f"Link '{link}' has a mass of {mass:g} kg. Is that in grams?"
         for link, mass in description.masses.items()

@@ -21,7 +21,7 @@ from dynamics_node.model.file_values import unmodelled_mimics
 from dynamics_node.model.learned import PAYLOAD, Learned, as_body
 from dynamics_node.model.limit_sources import LimitSource, limit_sources
 from dynamics_node.model.loads import Payload
-from dynamics_node.model.plausibility import model_warnings
+from dynamics_node.model.plausibility import model_warnings, unused_friction
 from dynamics_node.model.regions import Regions
 from dynamics_node.model.selection import commanded_joints, default_tool_frame, standing_positions
 from dynamics_node.model.transmissions import (
@@ -119,7 +119,9 @@ class Robot(DriverEfforts, Derivatives):
         """All that is suspect about this model, a sentence each."""
         gears = unused_reductions(self.description, self._stated)
         motors = limits_of_motors(self.drives.transmissions, self.parameters)
-        return [*model_warnings(self, self.parameters, self.limits), *gears, *motors]
+        stated = self._stated_model[1] if self._stated_model else self.drives
+        friction = unused_friction(stated, self.joints, self.parameters.effort_source)
+        return [*model_warnings(self, self.parameters, self.limits), *gears, *motors, *friction]
 
     @property
     def not_modelled(self) -> tuple[str, ...]:

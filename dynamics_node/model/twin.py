@@ -191,7 +191,9 @@ def _drives(robot: Robot, found: Robot) -> dict[str, Any]:
     theirs = drive_values(found)
     extras = {}
     for (group, joint, key), value in drive_values(robot).items():
-        if not _same(value, theirs.get((group, joint, key), 0.0)) and np.isfinite(value).all():
+        # Zero is the default of most, but a share of zero differs from none.
+        unset = np.nan if key == "presliding_share" else 0.0
+        if not _same(value, theirs.get((group, joint, key), unset)) and np.isfinite(value).all():
             shift = robot.drives.encoder_offset[robot.joints.index(joint)] * (key in POSITIONS)
             extras[f"{group}.{joint}.{key}"] = value - shift if shift else value
     return extras

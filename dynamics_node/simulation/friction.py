@@ -9,6 +9,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.drives.presliding import (
+    loss_ratio_with,
     memory_after,
     remembered_distance,
     remembered_friction,
@@ -157,11 +158,8 @@ class PreslidingFriction(ImplicitFriction):
         return pace
 
     def _ratio(self, speeds: Array, ahead: Array, load: Array, memory: Array, /) -> Array:
-        drives, z = self._drives, self._ahead(speeds, ahead, memory)
-        steady = super()._ratio(speeds, ahead, load, memory)
-        own = np.where(load * z > 0, drives.driving_loss, -drives.backdriven_loss) * np.abs(z)
-        ratio: Array = steady + drives.remembered_share * (own - steady)
-        return ratio
+        z = self._ahead(speeds, ahead, memory)
+        return loss_ratio_with(self._drives, z, speeds[..., : self._count], load)
 
     def _losses(
         self, speeds: Array, ahead: Array, load: Array | None, memory: Array, /

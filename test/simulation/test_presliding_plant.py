@@ -10,7 +10,7 @@ from dynamics_node.simulation.mechanism import Mechanism
 from dynamics_node.simulation.plant import Plant
 from dynamics_node.simulation.rollouts import rollout
 from support.coupled import coupled_with_joint_friction
-from support.presliding import LOSSY, SENSED, exact_motion
+from support.presliding import LOSSY, SENSED, exact_motion, two_link
 from support.robots import CONFIG, DEMO_HOME
 from support.wheel import run, wheel
 
@@ -21,10 +21,6 @@ DAHL = {"coulomb_friction": 1.0, "presliding_distance": 0.01}
 def each_mechanism(request, monkeypatch):
     if request.param == "general":
         monkeypatch.setattr("dynamics_node.simulation.plant.make_mechanism", Mechanism)
-
-
-def two_link(params=None, **drive):
-    return Robot.from_urdf(CONFIG / "two_link.urdf", {"actuators.all": drive, **(params or {})})
 
 
 @pytest.mark.usefixtures("each_mechanism")

@@ -3,6 +3,9 @@
 import numpy as np
 from scipy.integrate import solve_ivp
 
+from dynamics_node import Robot
+from support.robots import CONFIG
+
 LOSSY = {
     "stribeck_friction": 0.3,
     "efficiency": 0.8,
@@ -17,6 +20,10 @@ SENSED = {
     "sensed_effort_offset": 0.3,
     "sensed_armature": 0.03,
 }
+
+
+def two_link(params=None, **drive):
+    return Robot.from_urdf(CONFIG / "two_link.urdf", {"actuators.all": drive, **(params or {})})
 
 
 def memory_rate(drives, z, v):

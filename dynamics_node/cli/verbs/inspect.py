@@ -14,6 +14,7 @@ from dynamics_node.model.limit_sources import LimitSource
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.selection import standing_positions
+from dynamics_node.parameters.model import SENSED_TERMS
 from dynamics_node.report.coupling import coupling_tables, describe_coupling
 from dynamics_node.report.table import Table
 
@@ -38,6 +39,13 @@ _TABLES = {
         "encoder_offset": "encoder offset",
         "mean_inertia": "mean inertia",
         "largest_gravity_effort": "most gravity",
+    },
+    "Dry friction that remembers the way": {
+        "presliding_distance": "presliding distance",
+        "presliding_share": "share",
+    },
+    "What joint sensors see of the drives": {
+        f"sensed_{name}": name.replace("_", " ") for name in SENSED_TERMS
     },
     "What the gains give at 1 kHz (N m/rad and N m s/rad, or N/m and N s/m)": {
         "least_stiffness": "computed torque: least stiffness",
@@ -87,6 +95,11 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "mean_inertia": inertia.mean(axis=0),
         "largest_gravity_effort": np.abs(robot.gravity_effort(poses)).max(axis=0),
     }
+    if drives.remembers:
+        columns["presliding_distance"] = drives.presliding_distance
+        columns["presliding_share"] = drives.remembered_share
+    if drives.sensed:
+        columns |= {f"sensed_{name}": getattr(drives.sensed, name) for name in SENSED_TERMS}
     safe_bandwidth = None
     try:
         design = GainDesign(robot)

@@ -73,6 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
     assert v is not None
     output.warn(*robot.warnings, *points.notes)
     terms = robot.terms(q, v, a, wrenches)
+    if robot.drives.remembers:
+        remembered = robot.inverse_dynamics_along(points.times, q, v, a, wrenches) - terms.total
+        terms = replace(terms, friction=terms.friction + remembered)
     compensated = robot.compensated_effort(q, v)
     results = {
         **asdict(terms),

@@ -1,19 +1,18 @@
-"""The drives' interface, and the laws of one drive: losses, current, heat and effort at speed."""
+"""The drives' interface, and what their rotors and losses add to the links' effort."""
 
 import copy
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask, frozen, solved, times
+from dynamics_node.arrays import Array, frozen, solved, times
 from dynamics_node.errors import ModelError
 from dynamics_node.model.actuators import Actuator, Columns, column
 from dynamics_node.model.description import Description
-from dynamics_node.model.description.base import Transmission
+from dynamics_node.model.drives.motors import Motors
 from dynamics_node.parameters.model import (
     FRICTION_VELOCITY,
     SENSED_TERMS,
@@ -32,22 +31,13 @@ def dry_shape(v: Array, width: float | Array, fade: float | Array) -> Array:
     return shape
 
 
-class Drives(ABC):
+class Drives(Motors):
     """The n drives of the commanded joints. A subclass says how they are connected to the joints.
 
-    That is a constant matrix T: the gears' outputs turn at T v, and give the joints T^T times their
-    efforts. Methods take joint values, shape (..., n), unless they say otherwise.
-
     Attributes are read-only arrays with an entry for each drive, named like the ``actuators``
-    parameters. Motor, thermal and brake data that nobody set are NaN, and so is every result that
-    needs them.
+    parameters. Methods take joint values, shape (..., n), unless they say otherwise.
 
     Attributes:
-        matrix: T, shape (n, n); the identity for independent drives.
-        transmissions: Those in force.
-        copper_weight: Each drive's copper loss for a unit of squared effort [W].
-        coupled: Shape (n,): which drives belong to a transmission.
-        couples: Whether any does.
         joint_side: The damping, friction and armature that files state of coupled joints, as
             drives that turn with those joints alone; or None. Methods on joint values count them.
         remembered_share: Shape (n,): ``presliding_share``, and zero for a drive without presliding.
@@ -55,18 +45,14 @@ class Drives(ABC):
         sensed: What joint sensors see of these drives, as drives with those terms alone; or None.
     """
 
-    transmissions: tuple[Transmission, ...] = ()
     joint_side: "Drives | None" = None
     sensed: "Drives | None" = None
 
     def __init__(
         self, by_joint: Mapping[str, Actuator], _: Description, params: ModelParameters
     ) -> None:
-        actuators, identity = list(by_joint.values()), np.eye(len(by_joint))
-        self.matrix: Array = frozen(self.drive_velocity(identity).T)
-        differs = self.matrix != identity
-        self.coupled: Mask = np.asarray((differs | differs.T).any(axis=0))
-        self.couples = bool(differs.any())
+        actuators = list(by_joint.values())
+        super().__init__(actuators, params)
         self.viscous_friction = column(actuators, "viscous_friction", 0.0)
         self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
         self.friction_velocity = column(actuators, "friction_velocity", FRICTION_VELOCITY)
@@ -88,31 +74,12 @@ class Drives(ABC):
         self.measurement_sign = frozen(
             [item.measurement_sign or item.sign or 1 for item in actuators]
         )
-        self.gear_ratio = column(actuators, "gear_ratio", 1.0)
         reflected = column(actuators, "rotor_inertia", 0.0) * self.gear_ratio**2
         self.armature = frozen(column(actuators, "armature", 0.0) + reflected)
         self.efficiency = column(actuators, "efficiency", 1.0)
         self.backdrive_efficiency = frozen(
             [item.backdrive_efficiency or item.efficiency or 1.0 for item in actuators]
         )
-        self.torque_constant = column(actuators, "torque_constant", math.nan)
-        self.resistance = column(actuators, "resistance", math.nan)
-        self.supply_voltage = column(actuators, "supply_voltage", math.nan)
-        self.thermal_resistance = column(actuators, "thermal_resistance", math.nan)
-        self.thermal_time_constant = column(actuators, "thermal_time_constant", math.nan)
-        self.max_temperature = column(actuators, "max_temperature", math.nan)
-        self.brake_torque = column(actuators, "brake_torque", math.nan)
-        self.ambient_temperature = params.ambient_temperature
-        self.effort_per_ampere = frozen(self.torque_constant * self.gear_ratio)
-        self.copper_weight = frozen(self.resistance * (1 / self.effort_per_ampere) ** 2)
-        heating = self.torque_constant * self.resistance * self.thermal_resistance
-        self.has_thermal_model: Mask = np.isfinite(heating * self.thermal_time_constant)
-        # Torque-speed curves by drive: speeds, and the most effort at each.
-        self.curves = {
-            index: (frozen(item.curve_velocities), frozen(item.curve_efforts))
-            for index, item in enumerate(actuators)
-            if item.curve_velocities and item.curve_efforts
-        }
         # The share of its load that a gear loses while it drives the load, and while it is driven.
         self.driving_loss = 1 / self.efficiency - 1 + self.load_friction
         self.backdriven_loss = 1 - self.backdrive_efficiency + self.load_friction
@@ -125,22 +92,6 @@ class Drives(ABC):
     def applies(cls, _description: Description, _parameters: ModelParameters, /) -> bool:
         """Tell whether the robot has drives of this kind."""
         return True
-
-    @abstractmethod
-    def drive_velocity(self, v: Array) -> Array:
-        """Return T v: how fast each gear's output turns. Accelerations map likewise."""
-
-    @abstractmethod
-    def drive_effort(self, effort: Array) -> Array:
-        """Return T^-T effort: what each drive gives for these joint efforts."""
-
-    @abstractmethod
-    def joint_effort(self, effort: Array) -> Array:
-        """Return T^T effort: what the joints get when the drives give ``effort``."""
-
-    def at_joints(self, sizes: Array) -> Array:
-        """Return |T|^T sizes: the most that the joints get from drive efforts of unknown sign."""
-        return sizes @ np.abs(self.matrix) if self.couples else sizes
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Keep the arrays of a copy or a pickle read-only, so that copies may share them."""
@@ -227,10 +178,6 @@ class Drives(ABC):
             columns.append(side.regressor(v, a))
             terms |= {f"joint_{name}": getattr(side, name) for name in DRIVE_TERMS}
         return np.concatenate(columns, axis=-1), terms
-
-    def _columns(self, *efforts: Array) -> Array:
-        """Return what the joints get of each drive's part of each of ``efforts``."""
-        return np.concatenate([self.matrix.T * x[..., None, :] for x in efforts], axis=-1)
 
     def effort(self, rigid: Array, v: Array, a: Array) -> Array:
         """Return what the motors give, where links and rotors without losses take ``rigid``."""
@@ -372,47 +319,3 @@ class Drives(ABC):
         by_load = (self.driving_loss + self.backdriven_loss) * np.abs(self.drive_effort(load))
         result: Array = 2 * self.breakaway_friction + by_load
         return result
-
-    def motor_torque(self, effort: Array) -> Array:
-        """Return the torque at the motor's shaft [N m]; gear losses are part of ``effort``."""
-        return self.drive_effort(effort) / self.gear_ratio
-
-    def current(self, effort: Array) -> Array:
-        """Return the motor current [A]."""
-        return self.drive_effort(effort) / self.effort_per_ampere
-
-    def copper_loss(self, effort: Array) -> Array:
-        """Return R i^2 [W]."""
-        return self.resistance * self.current(effort) ** 2
-
-    def steady_temperature(self, effort: Array) -> Array:
-        """Return the winding temperature [deg C] that this effort ends at, if held for ever."""
-        return self.ambient_temperature + self.thermal_resistance * self.copper_loss(effort)
-
-    def temperature_after(self, temperature: Array, effort: Array, duration: float) -> Array:
-        """Return the winding temperature [deg C] after holding ``effort`` for ``duration`` [s]."""
-        steady = self.steady_temperature(effort)
-        result: Array = steady + (temperature - steady) * np.exp(
-            -duration / self.thermal_time_constant
-        )
-        return result
-
-    def effort_range_at(self, v: Array) -> tuple[Array, Array]:
-        """Return each drive's least and most effort that supply voltage and curve allow at ``v``.
-
-        The voltage bounds |R i + k_t N v|. A curve bounds |effort| at |v|, braking too. Both are
-        infinite for a drive with neither; ``peak_effort`` is a limit of its own.
-        """
-        return self.drive_effort_range(self.drive_velocity(v))
-
-    def drive_effort_range(self, v: Array) -> tuple[Array, Array]:
-        """Return :meth:`effort_range_at` for each drive's own velocity."""
-        per_volt = self.effort_per_ampere / self.resistance
-        back_emf = self.effort_per_ampere * v
-        least = np.fmax(per_volt * (-self.supply_voltage - back_emf), -np.inf)
-        most = np.fmin(per_volt * (self.supply_voltage - back_emf), np.inf)
-        for index, (speeds, efforts) in self.curves.items():
-            bound = np.interp(np.abs(v[..., index]), speeds, efforts, right=0.0)
-            least[..., index] = np.maximum(least[..., index], -bound)
-            most[..., index] = np.minimum(most[..., index], bound)
-        return least, most

@@ -23,6 +23,12 @@ def memory_after(memory: Array, travel: Array, distance: float | Array) -> Array
     return result
 
 
+def memory_rate(drives: Drives, memory: Array, speed: Array) -> Array:
+    """Return dz/dt for each drive's own speed."""
+    rate: Array = (speed - memory * np.abs(speed)) / remembered_distance(drives)
+    return rate
+
+
 def memory_along(travel: Array, distance: float, start: float) -> Array:
     """Return one drive's z at ``start`` and after each of its steps, shape (steps + 1,)."""
     from scipy.linalg.lapack import dtbtrs
@@ -53,34 +59,66 @@ def steady_memory(drives: Drives, v: Array) -> Array:
     return memory
 
 
-def memory_of_motion(drives: Drives, durations: Array, steps: Array, v: Array) -> Array:
-    """Return z at each sample of a motion, shape (samples, n).
+def travel_of_motion(drives: Drives, durations: Array, steps: Array, v: Array) -> Array:
+    """Return how far each drive goes, in two steps from each sample to the next.
+
+    One that turns round in between first goes on until its speed is zero.
 
     Args:
-        drives: Those without presliding get :func:`steady_memory`.
+        drives: The result has a column for each, and 2 (samples - 1) rows.
         durations: Shape (samples - 1,): from each sample to the next [s].
         steps: Shape (samples - 1, n): how far the joints go in that time.
         v: Shape (samples, n).
     """
-    memory, speed = steady_memory(drives, v), drives.drive_velocity(v)
-    # A drive that turns round between two samples first goes on until its speed is zero.
+    speed, steps, half = drives.drive_velocity(v), drives.drive_velocity(steps), durations / 2
     before, after = speed[:-1], speed[1:]
-    turns = before * after < 0
-    onward = np.divide(before**2, before - after, out=np.zeros(steps.shape), where=turns)
-    onward *= durations[:, None] / 2
-    travel = np.stack([onward, drives.drive_velocity(steps) - onward], axis=1)
+    turn = np.divide(before, before - after, out=np.zeros(steps.shape), where=before * after < 0)
+    # The cubic through both samples, at the share of the time where a straight speed is zero.
+    surplus = steps - half[:, None] * (before + after)
+    onward = turn * (half[:, None] * before + turn * (3 - 2 * turn) * surplus)
+    return np.stack([onward, steps - onward], axis=1).reshape(-1, speed.shape[1])
+
+
+def memory_of_travel(drives: Drives, travel: Array, start: Array) -> Array:
+    """Return each drive's z at ``start`` and after each row of ``travel``; zero if it has none."""
+    memory = np.zeros((len(travel) + 1, len(start)))
     for drive in np.flatnonzero(drives.remembered_share):
-        way, distance = travel[..., drive].ravel(), drives.presliding_distance[drive]
-        memory[:, drive] = memory_along(way, distance, memory[0, drive])[::2]
+        distance = drives.presliding_distance[drive]
+        memory[:, drive] = memory_along(travel[:, drive], distance, start[drive])
     return memory
+
+
+def memory_of_motion(drives: Drives, durations: Array, steps: Array, v: Array) -> Array:
+    """Return z at each sample, shape (samples, n), for the arguments of :func:`travel_of_motion`.
+
+    It starts as :func:`steady_memory`, which is all that drives without presliding get.
+    """
+    if not len(steady := steady_memory(drives, v)):
+        return steady
+    travel = travel_of_motion(drives, durations, steps, v)
+    memory = memory_of_travel(drives, travel, steady[0])[::2]
+    return np.where(drives.remembered_share > 0, memory, steady)
 
 
 def presliding_effort(drives: Drives, memory: Array, v: Array, load: Array) -> Array:
     """Return what the memory z adds to :meth:`Drives.losses`, as joint efforts (..., n)."""
-    carried, steady = drives.drive_effort(load), steady_memory(drives, v)
-    change = remembered_friction(drives, memory, carried) * memory
-    change -= remembered_friction(drives, steady, carried) * steady
-    return drives.joint_effort(change)
+    speed, carried = drives.drive_velocity(v), drives.drive_effort(load)
+    return drives.joint_effort(presliding_losses(drives, memory, speed, carried))
+
+
+def presliding_losses(drives: Drives, memory: Array, speed: Array, load: Array) -> Array:
+    """Return what z adds to :meth:`Drives.drive_losses`, for each drive's own speed and load."""
+    steady = np.tanh(speed / drives.friction_velocity)
+    own, usual = (remembered_friction(drives, side, load) * side for side in (memory, steady))
+    return own - usual
+
+
+def loss_ratio_with(drives: Drives, memory: Array, speed: Array, load: Array) -> Array:
+    """Return :meth:`Drives.drive_loss_ratio` of drives that have this z."""
+    steady = drives.drive_loss_ratio(speed, load)
+    own = np.where(load * memory > 0, drives.driving_loss, -drives.backdriven_loss) * np.abs(memory)
+    ratio: Array = steady + drives.remembered_share * (own - steady)
+    return ratio
 
 
 def remembered_friction(drives: Drives, memory: Array, load: Array | None) -> Array:
