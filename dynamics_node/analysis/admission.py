@@ -59,10 +59,12 @@ class Admitted(NamedTuple):
     slowed: bool = False
 
 
-def check_once(robot: Robot, curve: Curve, temperature: Array) -> Verdict:
-    """Check one pass of a curve, from these winding temperatures [deg C]."""
+def check_once(
+    robot: Robot, curve: Curve, temperature: Array, past: Curve | None = None
+) -> Verdict:
+    """Check one pass of a curve, from these winding temperatures [deg C] and after this past."""
     start = curve.sample(curve.start).position
-    return check(_from(robot, start), curve, limits=SINGLE_PASS, temperature=temperature)
+    return check(_from(robot, start), curve, limits=SINGLE_PASS, temperature=temperature, past=past)
 
 
 class Admission:

@@ -76,19 +76,22 @@ class Totals:
     """Sums over the chunks of a motion.
 
     Attributes:
-        effort_squared: Shape (n,): the integral of each drive's effort squared over time.
+        effort_squared: Shape (n,): the integral of each drive's effort squared over time, after
+            the past that makes it most. Energies are those of the efforts to command.
     """
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self.effort_squared = np.zeros(len(robot.joints))
+        self._commanded_squared = np.zeros(len(robot.joints))
         self._mechanical = self._friction = self._fed_back = 0.0
 
     def add(self, chunk: Chunk) -> None:
         """Take the next chunk."""
         samples, weights = chunk.samples, chunk.weights
         travel = samples.v.T * weights
-        self.effort_squared += weights @ samples.drive_effort**2
+        self.effort_squared += weights @ samples.hardest.drive_effort**2
+        self._commanded_squared += weights @ samples.drive_effort**2
         self._mechanical += float(np.vdot(samples.rigid.T, travel))
         self._friction += float(np.vdot((samples.effort - samples.rigid).T, travel))
         self._fed_back -= float((weights @ np.minimum(_drawn_power(samples), 0)).sum())
@@ -96,7 +99,7 @@ class Totals:
     def energy(self, peak_power: float, peak_regenerated_power: float) -> Energy:
         """Return the energy of all chunks so far."""
         per_effort = _copper(self._robot)
-        copper = float(per_effort @ self.effort_squared)
+        copper = float(per_effort @ self._commanded_squared)
         net = self._mechanical + self._friction + copper
         return Energy(
             mechanical=self._mechanical,

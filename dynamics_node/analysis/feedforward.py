@@ -13,8 +13,10 @@ from dynamics_node.analysis.feasibility import curve_of
 from dynamics_node.analysis.sampling import at_rest, sweep
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size
 
@@ -34,14 +36,16 @@ def with_efforts(robot: Robot, curve: Curve) -> Trajectory:
     The efforts are those to command: the total less what the hardware compensates, before ``sign``
     and conversion to current. Interpolated linearly, they are off by at most
     ``check.feedforward_tolerance`` of each joint's largest. The last one holds the last pose at
-    rest, since the controller keeps it. Times are whole nanoseconds.
+    rest, since the controller keeps it. Times are whole nanoseconds. Friction remembers the
+    way as in :meth:`Robot.inverse_dynamics_along`.
 
     Raises:
         TooLargeError: If that takes more points than a trajectory may have.
     """
     curve = curve_of(robot, curve)
     times, steps = _knots(curve)
-    times = np.union1d(times, _bends(robot, curve, times))
+    memory = CurveMemory(robot, curve)
+    times = np.union1d(times, _bends(robot, curve, memory, times))
     q, v, a = curve.sample(np.clip(times, curve.start, curve.end))
     for side in (-1, 1):
         # A ramp ends a little further on than the step that it replaces. Sharing that out to its
@@ -52,14 +56,14 @@ def with_efforts(robot: Robot, curve: Curve) -> Trajectory:
         q[at] += share * _step_at(curve, steps) * _RAMP**2 / 24
     if at_rest(curve, curve.end):
         v[-1] = a[-1] = 0.0
-    efforts = _commanded(robot, q, v, a)
-    rest = np.zeros(curve.width)
-    efforts[-1] = _commanded(robot, q[-1], rest, rest)
+    efforts = _commanded(robot, memory, times, Point(q, v, a))
+    efforts[-1:] = _commanded(robot, memory, times[-1:], Point.at_rest(q[-1:]))
     return Trajectory(robot.joints, times, q, v, a, efforts)
 
 
-def _commanded(robot: Robot, q: Array, v: Array, a: Array) -> Array:
-    return robot.inverse_dynamics(q, v, a) - robot.compensated_effort(q, v)
+def _commanded(robot: Robot, memory: CurveMemory, times: Array, state: Point) -> Array:
+    effort = Samples(robot, state, times, memory.at(times, state.position)).effort
+    return np.ascontiguousarray(effort - robot.compensated_effort(state.position, state.velocity))
 
 
 def _rounded(times: Array) -> Array:
@@ -98,19 +102,21 @@ def _clear_of(knots: Array, times: Array) -> Array:
     return _rounded(times[room >= 0.95 * _RAMP])
 
 
-def _bends(robot: Robot, curve: Curve, knots: Array) -> Array:
+def _bends(robot: Robot, curve: Curve, memory: CurveMemory, knots: Array) -> Array:
     """Return the further times that bring straight lines within the tolerance of the effort."""
     largest = np.zeros(curve.width)
-    for chunk in sweep(LimitSet(robot, []), curve):
+    for chunk in sweep(LimitSet(robot, []), curve, memory):
         q, v, _ = map(np.ascontiguousarray, chunk.samples.state)
         effort = chunk.samples.effort - robot.compensated_effort(q, v)
         largest = np.maximum(largest, np.abs(effort).max(axis=0))
     share = robot.parameters.check.feedforward_tolerance
     tolerance = np.maximum(share * largest, _LEAST_TOLERANCE)
     found, count = [], len(knots)
-    for chunk in sweep(LimitSet(robot, []), curve):
+    for chunk in sweep(LimitSet(robot, []), curve, memory):
         time, given = _candidates(np.unique(chunk.samples.time), knots, share)
-        effort = _commanded(robot, *curve.sample(np.clip(time, curve.start, curve.end)))
+        effort = _commanded(
+            robot, memory, time, curve.sample(np.clip(time, curve.start, curve.end))
+        )
         found.append(time[_needed(time, effort / (_HEADROOM * tolerance), given)])
         count += int((~np.isin(found[-1], time[given])).sum())
         cure = "Split it, or raise check.feedforward_tolerance."

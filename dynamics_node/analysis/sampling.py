@@ -3,7 +3,8 @@
 The grid follows the shape of the motion and not the clock, so a slow week costs no more than a
 quick second. Each piece is cut into *panels* over which position, velocity and acceleration are
 all close to parabolas, and a panel is sampled at its ends and its middle. Panels also end at the
-exact extremes of those three, and at the speeds where friction or a torque-speed curve bends.
+exact extremes of those three, and at the speeds where friction or a torque-speed curve bends. With
+presliding, they also end at some distances after each reversal.
 """
 
 from collections.abc import Collection, Iterator
@@ -12,14 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dynamics_node.analysis.pieces import Pieces, where
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.base import CumulativeLimit
 from dynamics_node.motion.limits.samples import Chunk, Samples
+from dynamics_node.motion.pieces import Pieces, where
 from dynamics_node.sizes import check_size
 
 AT_REST = 1e-6  # [rad/s or m/s]
@@ -41,10 +43,11 @@ def at_rest(curve: Curve, time: float) -> bool:
     return bool(np.abs(curve.derivatives(time, 2)[1]).max() <= AT_REST)
 
 
-def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
+def sweep(limits: LimitSet, curve: Curve, memory: CurveMemory | None = None) -> Iterator[Chunk]:
     """Yield the whole curve in chunks of bounded size, sampled for checking these limits.
 
-    An end at rest is joined to standing still, so acceleration may step there too.
+    An end at rest is joined to standing still, so acceleration may step there too. ``memory`` is
+    the curve's own, by default after an unknown past.
 
     Raises:
         TooLargeError: If the joints travel absurdly far.
@@ -55,7 +58,8 @@ def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
     steps = (limit.time_step for limit in limits.members if isinstance(limit, CumulativeLimit))
     time_step = min(steps, default=np.inf)
     size, total = max(_CHUNK // curve.width, _MANY_PIECES), len(curve.coefficients)
-    parts = _Parts.of(robot.drives)
+    parts, memory = _Parts.of(robot.drives), memory or CurveMemory(robot, curve)
+    bends = memory.bends()
     # Acceleration and jerk just before the next chunk; None if the curve arrives in motion.
     before: Array | float | None = 0.0 if at_rest(curve, curve.start) else None
     travelled = 0.0
@@ -70,6 +74,9 @@ def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
         curved |= with_jerk  # jerk can swing where acceleration is all but straight
         two_sided = _steps_after(pieces) | with_jerk
         cuts = _cuts(limits, pieces, parts, turning, slow)
+        if (own := (first <= bends.piece) & (bends.piece < first + size)).any():
+            more = turning.passing(bends.drive[own], bends.piece[own] - first, bends.position[own])
+            cuts = np.union1d(cuts, more)
         for edges in _edges(counts, cuts, size):
             piece, share, middles, weights = _layout(pieces, edges, curved, two_sided)
             time, state = _states(robot, pieces, piece, share, count)
@@ -78,12 +85,13 @@ def sweep(limits: LimitSet, curve: Curve) -> Iterator[Chunk]:
             if first + edges[-1] == total and at_rest(curve, curve.end):
                 state[2:, :, -1] = 0.0
             before = state[2:, :, -1]
-            within = partial(_within, robot, pieces, piece, share, count)
-            yield Chunk(Samples(robot, state.swapaxes(1, 2), time), middles, weights, within)
+            within = partial(_within, robot, memory, pieces, piece, share, count)
+            yield Chunk(_samples(robot, memory, time, state), middles, weights, within)
 
 
 def _within(
     robot: Robot,
+    memory: CurveMemory,
     pieces: Pieces,
     piece: Indices,
     share: Array,
@@ -92,8 +100,11 @@ def _within(
     offsets: Array,
 ) -> Samples:
     shares = share[middles] + offsets * (share[middles] - share[middles - 1])
-    time, state = _states(robot, pieces, piece[middles], shares, count)
-    return Samples(robot, state.swapaxes(1, 2), time)
+    return _samples(robot, memory, *_states(robot, pieces, piece[middles], shares, count))
+
+
+def _samples(robot: Robot, memory: CurveMemory, time: Array, state: Array) -> Samples:
+    return Samples(robot, state.swapaxes(1, 2), time, memory.at(time, state[0].T))
 
 
 def _states(

@@ -111,6 +111,7 @@ class Ramp:
     Attributes:
         own: Shape (4, 2, pieces, n): the curve's position to jerk at both ends of each piece.
         states: The same at the ramp's rate.
+        readings: Shape (2, pieces): the curve's time there [s].
     """
 
     def __init__(self, curve: Curve, pace: Pace) -> None:
@@ -124,6 +125,7 @@ class Ramp:
         self.own = np.stack(
             [curve.derivatives(times[:-1], 4), curve.derivatives(times[1:], 4, before=True)], axis=1
         )
+        self.readings = np.array([times[:-1], times[1:]])
         ends = np.array([self._shares[:-1], self._shares[1:]])
         self.states = paced(self.own, *pace.ramp(ends)[1:])
 

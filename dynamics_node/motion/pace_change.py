@@ -13,6 +13,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.pace import Pace, Ramp, paced, paced_curve
@@ -32,29 +33,49 @@ _PATIENCE = 6.0  # after which the mildest ramp is taken
 _SCREEN = np.array([0.0, 0.015, 0.06, 0.14, 0.25, 0.37, 0.5, 0.63, 0.76, 0.9, 1.0])  # of a ramp
 _MARGIN = 0.02  # of a limit, for peaks between the samples
 _ROUNDING = 1e-6  # of a limit
+_RECALLED = 256  # pieces before a ramp; friction may remember anything of the way before those
 
 
 class _Usage:
     """How much of the limits that a ramp can break some states use; 1 is on a bound."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, curve: Curve) -> None:
+        self._curve, self._known = curve, (math.inf, -math.inf)
         limits = (limit(robot) for limit in REGISTRY if limit.bounds_stop_along)
         self._robot, self._limits = robot, [limit for limit in limits if limit.active]
 
-    def __call__(self, state: Array) -> Array:
-        """Take position to jerk, shape (4, ..., n), and return shape (..., rows)."""
-        samples = Samples(self._robot, state.reshape(4, -1, state.shape[-1]))
-        usages = [1 + (np.hstack(x.values(samples)) - x.bound) / x.scale for x in self._limits]
+    def __call__(self, state: Array, readings: Array) -> Array:
+        """Take position to jerk, shape (4, ..., n), at the curve's times; return (..., rows)."""
+        flat = state.reshape(4, -1, state.shape[-1])
+        samples = Samples(self._robot, flat, memories=self._memories(readings.ravel(), flat[0]))
+        usages = [
+            1 + (np.hstack(x.worst_values(samples)) - x.bound) / x.scale for x in self._limits
+        ]
         return np.hstack([np.zeros((len(samples.q), 1)), *usages]).reshape(*state.shape[1:-1], -1)
+
+    def _memories(self, readings: Array, q: Array) -> Array | None:
+        """Return what friction remembers, which no pace changes. A long curve costs no more."""
+        if not self._robot.drives.remembers:
+            return None
+        curve, ends = self._curve, (readings.min(), readings.max())
+        if ends[0] < self._known[0] or ends[1] > self._known[1]:
+            first, last = curve.breaks[1:-1].searchsorted(ends, side="right")
+            first, last = max(first - _RECALLED, 0), last + 1 + _RECALLED
+            part = Curve(curve.breaks[first : last + 1], curve.coefficients[first:last])
+            self._memory = CurveMemory(self._robot, part)
+            self._known = (part.start, part.end if part.end < curve.end else math.inf)
+        return self._memory.at(readings, q)
 
     def allows(self, ramp: Ramp) -> bool:
         """Tell whether a ramp keeps the margin to each limit, wherever it adds to its use."""
-        used = self(ramp.states)
+        used = self(ramp.states, ramp.readings)
         if not (close := (used > 1 - _MARGIN).any(axis=-1)).any():
             return True
         if used.max() > 1 + _ROUNDING:
             return False
-        allowed = np.maximum(self(ramp.own[:, close]) + _ROUNDING, 1 - _MARGIN)
+        allowed = np.maximum(
+            self(ramp.own[:, close], ramp.readings[close]) + _ROUNDING, 1 - _MARGIN
+        )
         return bool((used[close] <= allowed).all())
 
 
@@ -126,7 +147,7 @@ class PaceChange:
 
     def _search(self) -> Iterator[None]:
         """Attempt one ramp after another, and yield between the costly parts."""
-        curve, target, usage = self.curve, self.target, _Usage(self._robot)
+        curve, target, usage = self.curve, self.target, _Usage(self._robot, self.curve)
         waited = too_short = 0.0  # [units]; [s] that passed at a few samples, but not at all
         while not self.done:
             now = self._known_pace(self.known)
@@ -202,7 +223,8 @@ class PaceChange:
             return [], 0.0
         times, *rates = Pace(*np.array(ramps).T[:, :, None]).ramp(_SCREEN)
         own = self.curve.derivatives(times, 4)
-        used = usage(np.concatenate([paced(own, *rates), own[:, -1:]], axis=1)).max(axis=(1, 2))
+        states = np.concatenate([paced(own, *rates), own[:, -1:]], axis=1)
+        used = usage(states, np.vstack([times, times[-1]])).max(axis=(1, 2))
         return used[:-1].tolist(), float(used[-1])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from dynamics_node.analysis.feasibility import Verdict, curve_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.base import CumulativeLimit
 from dynamics_node.motion.limits.samples import Samples
@@ -74,10 +75,13 @@ def _plot_usage(page: Page, robot: Robot, curves: dict[str, Curve]) -> None:
     direct = [limit for limit in limits if not isinstance(limit, CumulativeLimit)]
     for axes, curve in zip(all_axes, curves.values(), strict=True):
         times = np.linspace(curve.start, curve.end, _SAMPLES)
-        samples = Samples(robot, curve.derivatives(times, 4))
+        state = curve.derivatives(times, 4)
+        samples = Samples(robot, state, memories=CurveMemory(robot, curve).at(times, state[0]))
         draw_limits(axes, [100])
         for kind, colour in _COLOURS.items():
-            if own := [np.hstack(x.values(samples)) / x.bound for x in direct if x.kind == kind]:
+            if own := [
+                np.hstack(x.worst_values(samples)) / x.bound for x in direct if x.kind == kind
+            ]:
                 share = 100 * np.hstack(own).max(axis=1)
                 axes.plot(times, share, colour, lw=1.3, label=kind.replace("_", " "))
         axes.set_ylim(bottom=0)

@@ -65,3 +65,16 @@ def test_a_setting_keeps_the_assignment_in_its_value(tmp_path):
         "inspect", tmp_path / "arm.xacro", "--set", "xacro_arguments=['m:=5']", "--output", output
     )
     assert json.loads(output.read_text())["total_mass"] == 5
+
+
+def test_it_shows_presliding_and_sensed_terms_where_there_are_any():
+    values = {"coulomb_friction": 2, "presliding_distance": 0.003, "sensed_coulomb_friction": 0.7}
+    settings = [
+        x for name, value in values.items() for x in ("--set", f"actuators.all.{name}={value}")
+    ]
+    (joint,) = dynamics("inspect", LINK, *settings, "--json").json["joints"]
+    assert joint.items() >= (values | {"presliding_share": 1}).items()
+    text, plain = dynamics("inspect", LINK, *settings).out, dynamics("inspect", LINK).out
+    for words in ("remembers the way", "joint sensors see", "sensed_ terms of shoulder are unused"):
+        assert words in text
+        assert words not in plain

@@ -104,3 +104,12 @@ def test_likely_wrong_units_get_a_warning(tmp_path, rows, warning):
     outcome = dynamics("torque", ONE_LINK, path, "--json")
     assert len(outcome.json["warnings"]) == bool(warning)
     assert warning in outcome.err
+
+
+def test_friction_remembers_the_way_along_a_trajectory(tmp_path):
+    motion = saved(tmp_path, "time,shoulder.position\n0,0\n1,0.01\n")
+    drive = "actuators.all={coulomb_friction: 2, presliding_distance: 0.01}"
+    outcome = dynamics("torque", ONE_LINK, motion, "--set", drive, "--output", tmp_path / "out.csv")
+    assert outcome.status == 0, outcome.err
+    expected = [HOLDING, HOLDING * np.cos(0.01) + 2 * (1 - np.exp(-1))]
+    assert read_trajectory(tmp_path / "out.csv").efforts[:, 0] == pytest.approx(expected)

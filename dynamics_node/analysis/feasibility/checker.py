@@ -14,6 +14,7 @@ from dynamics_node.arrays import Array, checked
 from dynamics_node.errors import InputError, TrajectoryError, suggestion
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import REGISTRY, LimitSet, limit_kinds
 from dynamics_node.motion.limits.base import CumulativeLimit, Limit, Peak, is_stated, units
 from dynamics_node.motion.limits.kinematic import Acceleration, Deceleration, Velocity
@@ -27,6 +28,7 @@ from dynamics_node.motion.trajectory import Trajectory
 LIMITS = limit_kinds()
 SINGLE_PASS = tuple(dict.fromkeys(limit.kind for limit in REGISTRY if limit.single_pass))
 
+_SAME_POSE = 1e-4  # [rad or m]
 _SUMMARISED = (Position, Velocity, Acceleration, PeakEffort)  # tracked even if not checked
 
 
@@ -36,11 +38,13 @@ def check_curve(
     limits: Iterable[str] | None = None,
     temperature: Array | None = None,
     pause: float | None = None,
+    past: Trajectory | Curve | None = None,
 ) -> Verdict:
     """Check exactly this curve; :func:`~.followed.check` describes the arguments."""
     curve, kinds = plain_curve(robot, curve), kinds_of(limits)
     pause = _pause(robot, pause)
     start = None if temperature is None else _start_temperature(robot, temperature)
+    memory = CurveMemory(robot, curve, None if past is None else _leading_to(robot, past, curve))
     available = LimitSet.of(robot)
     tracked = [
         limit
@@ -52,20 +56,23 @@ def check_curve(
     direct = [limit for limit in tracked if limit not in cumulative and not limit.implied_by]
     summarised = [Power(robot), *([DriveEffort(robot)] if robot.drives.couples else [])]
     main, totals = PeakTracker([*direct, *summarised]), Totals(robot)
-    chunks = partial(sweep, available.only(kinds), curve)
+    chunks = partial(sweep, available.only(kinds), curve, memory)
     for chunk in chunks():
         main.add_chunk(chunk)
         totals.add(chunk)
         for limit, tracker in cumulative.items():
             tracker.add_series(limit.add(chunk))
-    checked_motion = CheckedMotion(robot, curve, pause, start, totals.effort_squared, chunks)
+    checked_motion = CheckedMotion(
+        robot, curve, memory, pause, start, totals.effort_squared, chunks
+    )
     for limit, tracker in cumulative.items():
         tracker.add_series(limit.finish(checked_motion))
 
     trackers = [main, *cumulative.values()]
     if unproven := _not_implied(tracked, curve, main):
         trackers.append(PeakTracker(unproven))
-        for chunk in sweep(available.only(kinds - {limit.kind for limit in cumulative}), curve):
+        pointwise = available.only(kinds - {limit.kind for limit in cumulative})
+        for chunk in sweep(pointwise, curve, memory):
             trackers[-1].add_chunk(chunk)
 
     excesses = _worst_first((peak for each in trackers for peak in each.excesses()), kinds, tracked)
@@ -130,6 +137,17 @@ def _pause(robot: Robot, pause: float | None) -> float:
     if not (math.isfinite(pause) and 0 <= pause <= 1e9):
         raise InputError(f"The pause is {pause:g} s. Give one from 0 to 1e9 s.")
     return pause
+
+
+def _leading_to(robot: Robot, past: Trajectory | Curve, curve: Curve) -> Curve:
+    past = plain_curve(robot, past)
+    gap = np.abs(robot.position_error(past.sample(past.end)[0], curve.sample(curve.start)[0]))
+    if gap.max() > _SAME_POSE:
+        raise InputError(
+            f"The past ends {gap.max():.3g} from where joint '{robot.joints[gap.argmax()]}' "
+            "starts. Give the motion that leads to the start, or none."
+        )
+    return past
 
 
 def _start_temperature(robot: Robot, temperature: Array) -> Array:

@@ -23,6 +23,7 @@ def check(
     limits: Iterable[str] | None = None,
     temperature: Array | None = None,
     pause: float | None = None,
+    past: Trajectory | Curve | None = None,
 ) -> Verdict:
     """Check the whole curve of a motion against the robot's limits.
 
@@ -39,12 +40,14 @@ def check(
         temperature: Shape (n,), [deg C]: follow the windings through one pass from these. By
             default the motion repeats until they have settled. NaN where a drive has no model.
         pause: The rest between repeats [s]; by default ``check.pause``.
+        past: The motion that has led to the start, for friction that remembers the way. Without
+            it, the worst past counts.
 
     Raises:
         InputError: If an argument is malformed. An infeasible motion is a result.
     """
     robot, motion = as_planned(robot, motion)
-    return check_and_choose(robot, motion, limits, temperature, pause)[0]
+    return check_and_choose(robot, motion, limits, temperature, pause, past=past)[0]
 
 
 def check_and_choose(
@@ -54,16 +57,17 @@ def check_and_choose(
     temperature: Array | None = None,
     pause: float | None = None,
     plan: SampledPlan | None = None,
+    past: Trajectory | Curve | None = None,
 ) -> tuple[Verdict, Curve, Choice]:
     """Return the verdict of :func:`check`, the curve that it is about, and how that was chosen."""
     curve, kinds = plain_curve(robot, motion), kinds_of(limits)
-    verdict = check_curve(robot, curve, kinds, temperature, pause)
+    verdict = check_curve(robot, curve, kinds, temperature, pause, past)
     if isinstance(motion, Curve):
         return verdict, curve, Choice()
     choice = choose(robot, motion, verdict if kinds >= DECIDING else None, plan)
     if choice.smoothed:
         curve = choice.smoothed.curve()
-        verdict = check_curve(robot, curve, kinds, temperature, pause)
+        verdict = check_curve(robot, curve, kinds, temperature, pause, past)
     elif verdict.feasible:
         return verdict, curve, Choice()
     notes = (*choice.notes, *slowing_notes(robot, curve, verdict))

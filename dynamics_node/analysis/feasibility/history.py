@@ -11,9 +11,11 @@ from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.dynamics import Terms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.kinematic import Velocity
 from dynamics_node.motion.limits.position import Position
+from dynamics_node.motion.limits.samples import Samples
 from dynamics_node.motion.limits.thermal import Temperature
 
 _COLUMNS = 400  # spans of time in which the extremes are kept; about one for each pixel
@@ -26,7 +28,7 @@ class History:
     Attributes:
         time: Shape (samples,), [s].
         velocity: Shape (samples, n).
-        terms: Of the effort, each of that shape.
+        terms: Of the effort, each of that shape; with presliding, after the hardest past.
         temperature: That shape too, [deg C]; NaN where the verdict has none.
         power: Shape (samples,), [W], by the names of the energies in a verdict.
         energy: Their integrals from the start [J].
@@ -49,7 +51,11 @@ def history(robot: Robot, curve: Curve, verdict: Verdict) -> History:
         gained = (power[1:] + power[:-1]) / 2 * np.diff(x.time)[:, None]
         spent = np.cumsum(np.vstack([spent[-1], gained]), axis=0)
         columns = (x.time - curve.start) * (_COLUMNS / curve.duration)
-        shown = [x.effort, x.v, *[x.drive_effort, x.drive_velocity] * robot.drives.couples]
+        shown = [
+            x.hardest.effort,
+            x.v,
+            *[x.hardest.drive_effort, x.drive_velocity] * robot.drives.couples,
+        ]
         at = _extremes(columns.astype(np.intp), np.vstack([part.T for part in shown]))
         kept.append([values[at] for values in (x.time, x.q, x.v, x.a, rise, power, spent)])
     time, q, v, a, rise, power, spent = map(np.concatenate, zip(*kept, strict=True))
@@ -57,7 +63,7 @@ def history(robot: Robot, curve: Curve, verdict: Verdict) -> History:
     return History(
         time,
         v,
-        robot.terms(q, v, a),
+        Samples(robot, [q, v, a], time, CurveMemory(robot, curve).at(time, q)).hardest.named_terms,
         np.where(np.isnan(start), np.nan, windings.from_start(start, time - curve.start, rise)),
         dict(zip(POWERS, power.T, strict=True)),
         dict(zip(POWERS, spent.T, strict=True)),

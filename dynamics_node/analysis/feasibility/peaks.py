@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dynamics_node.analysis.pieces import where
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.motion.limits.base import Limit, Peak, Quantity, Series
 from dynamics_node.motion.limits.samples import Chunk, Samples
+from dynamics_node.motion.pieces import where
 
 MOST_STRETCHES = 10  # that are kept for one joint and bound: the worst
 
@@ -45,7 +45,7 @@ class PeakTracker:
         """Take the next chunk, with more samples wherever a peak that matters may hide."""
 
         def usage_at(samples: Samples) -> Array:
-            return self._usage([rows for item in self._quantities for rows in item.values(samples)])
+            return self._usage([x for item in self._quantities for x in item.worst_values(samples)])
 
         time, usage = chunk.samples.time, usage_at(chunk.samples)
         found = [(np.arange(len(time), dtype=np.float64), time, usage)]  # rank, time and usage

@@ -13,6 +13,7 @@ import numpy as np
 from dynamics_node.analysis.feasibility.checker import check_curve
 from dynamics_node.analysis.feasibility.verdict import Verdict, Violation, owner_name
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.friction_memory import memories_along, memories_at_start
 from dynamics_node.motion.limits import REGISTRY
 from dynamics_node.motion.limits.base import CumulativeLimit
 from dynamics_node.motion.limits.kinematic import (
@@ -112,7 +113,9 @@ def _worst_point(robot: Robot, plan: SampledPlan) -> Excess | None:
     # At a corner of its path, MoveIt may state a spike that the positions do not bear out.
     most = plan.most_acceleration(a)
     a = np.where((np.abs(a) > _HAIR * most).any(axis=1, keepdims=True), plan.bends, a)
-    stated = Samples(robot, [points.positions, v, a])
+    start = memories_at_start(robot, v[0], np.abs(robot.drives.drive_velocity(a)).max(axis=0))
+    memories = memories_along(robot, np.diff(points.times), points.positions, v, start)
+    stated = Samples(robot, [points.positions, v, a], memories=memories)
     means = Samples(robot, [points.positions, np.vstack([v[0], plan.slopes]), plan.bends])
     headed = [Samples(robot, [points.positions, plan.headings, x]) for x in (a, plan.bends)]
     rounded = {Velocity | MotorVelocity: [stated, means], Acceleration | Deceleration: headed}
@@ -123,7 +126,7 @@ def _worst_point(robot: Robot, plan: SampledPlan) -> Excess | None:
             continue
         own = next((x for other, x in rounded.items() if isinstance(limit, other)), None)
         for samples in own or [stated]:
-            usage = 1 + (np.hstack(limit.values(samples)) - limit.bound) / limit.scale
+            usage = 1 + (np.hstack(limit.worst_values(samples)) - limit.bound) / limit.scale
             usage[usage <= (_HAIR if own else 1 + limit.tolerance)] = 0.0
             point, row = np.unravel_index(usage.argmax(), usage.shape)
             if usage[point, row]:

@@ -8,8 +8,10 @@ from dynamics_node.analysis.retiming.polyline import arc_length
 from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.friction_memory import memories_along
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.position import ROUNDING
+from dynamics_node.motion.limits.samples import Samples
 
 _CREEP = 3.0  # friction velocities: dry friction has set in, and viscous friction not yet
 _HEADING = 1e-3  # the least share of a path's direction that counts as a joint's motion
@@ -64,10 +66,12 @@ def require_enough_effort(limits: LimitSet, sections: list[PathDynamics]) -> Non
     s, q, tangent, gravity = _joined(sections)
     robot, drives, most = limits.robot, limits.robot.drives, limits.standing_effort
     holding = gravity + drives.losses(0 * tangent)
-    creeping = gravity + drives.losses(_CREEP * drives.friction_velocity * tangent, gravity)
+    slowly = [q, _CREEP * drives.friction_velocity * tangent, 0 * tangent]
+    creeping = Samples(robot, slowly, memories=memories_along(robot, np.diff(s), q, tangent))
+    creeping.rigid = gravity
     for effort, region, load, limit in (
         (holding, most, "gravity alone needs", "limit is"),
-        (creeping, most, "gravity and friction need", "limit is"),
+        *((past.effort, most, "gravity and friction need", "limit is") for past in creeping.pasts),
         (gravity, robot.allowed.brake_effort, "gravity alone needs", "brake holds"),
     ):
         # Motors come first: where the two tie, the joint's bound is only what they can give.

@@ -1,13 +1,16 @@
 """What a speed along the path asks of the drives, at a set of places.
 
 With x = (ds/dt)^2, the rigid-body effort is ``inertia x'/2 + bending x + gravity``, and those three
-depend on the place alone. Drive losses come from the drive layer as they are.
+depend on the place alone. So does what friction remembers of the way. Drive losses
+come from the drive layer as they are.
 """
 
 import numpy as np
 
 from dynamics_node.arrays import Array
+from dynamics_node.motion.friction_memory import memories_along
 from dynamics_node.motion.limits import LimitSet
+from dynamics_node.motion.limits.base import worst_of
 from dynamics_node.motion.limits.samples import Samples
 
 _NUDGE = 1e-6  # [rad or m] along the path, for slopes
@@ -37,6 +40,8 @@ class PathDynamics:
         self.q, self.tangent, self.curvature = path[:3]
         terms = self._terms(path[:3])
         self.inertia, self.bending, self.gravity = terms
+        # Where s starts again, the path stands in a corner.
+        self._memories = memories_along(limits.robot, np.diff(s).clip(0), self.q, self.tangent)
         self.top_speed = np.full(len(self.q), np.inf)
         for limit in limits.members:
             self.top_speed = limit.top_speed(self.q, self.tangent, self.top_speed)
@@ -56,10 +61,12 @@ class PathDynamics:
         """
         samples = self._samples(state)
         usage = [(state[0] / self.top_speed**2)[:, None]]
-        usage += [part for limit in self._constraining for part in limit.constraint(samples)]
+        usage += [
+            part for limit in self._constraining for part in worst_of(limit.constraint, samples)
+        ]
         # An offset does the same work in every timing, and could make the cost negative.
         friction = (samples.losses - self.limits.robot.drives.offset_effort()) * samples.v
-        return np.concatenate(usage, axis=1), samples.drive_effort, friction.sum(axis=1)
+        return np.concatenate(usage, axis=1), samples.hardest.drive_effort, friction.sum(axis=1)
 
     def _terms(self, path: Array) -> Array:
         q, tangent, curvature = path
@@ -73,7 +80,7 @@ class PathDynamics:
         x, slope, bend = state[:, :, None]
         speed = np.sqrt(x)
         motion = [self.q, self.tangent * speed, self.tangent * (slope / 2) + self.curvature * x]
-        samples = Samples(self.limits.robot, motion)
+        samples = Samples(self.limits.robot, motion, memories=self._memories)
         samples.gravity = self.gravity
         samples.rigid = self.inertia * (slope / 2) + self.bending * x + self.gravity
         if self._slopes is not None:

@@ -15,6 +15,7 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import NoSolutionError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.friction_memory import CurveMemory
 from dynamics_node.motion.limits import LimitSet
 from dynamics_node.motion.limits.samples import pause_effort
 from dynamics_node.motion.trajectory import Trajectory
@@ -83,7 +84,8 @@ class Timings:
         curve = grid.curve(coefficients)
         copper = _copper_weights(robot, curve, notes) if duration else np.zeros(curve.width)
         pause = robot.parameters.check.pause
-        goal = Goal(limits.envelope.rms_effort, pause, pause_effort(robot, curve), duration, copper)
+        resting = pause_effort(robot, curve, CurveMemory(robot, curve))
+        goal = Goal(limits.envelope.rms_effort, pause, resting, duration, copper)
         optimiser = Optimiser(limits, grid)
         allowed = duration or math.inf
         for attempt in range(_ROUNDS):

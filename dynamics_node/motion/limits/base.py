@@ -1,8 +1,8 @@
 """The interface of a limit. By default it asks nothing of a timing or a stop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +97,10 @@ class Quantity:
     def values(self, samples: Samples) -> list[Array]:
         """Return an array of shape (samples, n) for each set of rows."""
         raise NotImplementedError
+
+    def worst_values(self, samples: Samples) -> list[Array]:
+        """Return :meth:`values` after the worst past that friction may remember."""
+        return worst_of(self.values, samples)
 
 
 class Limit(Quantity):
@@ -254,6 +258,11 @@ class CumulativeLimit(Limit):
     def finish(self, motion: CheckedMotion) -> Series:
         """Yield the values that depend on the whole motion."""
         yield from ()
+
+
+def worst_of(values: Callable[[Samples], list[Array]], samples: Samples) -> list[Array]:
+    """Return the largest of some ``values`` over the pasts of these samples."""
+    return [reduce(np.maximum, rows) for rows in zip(*map(values, samples.pasts), strict=True)]
 
 
 @lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.presliding import loss_ratio_with, memory_rate, presliding_losses
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import Cause, Envelope, Limit, MagnitudeLimit, Peak, is_stated
 from dynamics_node.motion.limits.jerk import ramping_time
@@ -64,11 +65,15 @@ class EffortRate(MagnitudeLimit):
         v, load = samples.drive_velocity, drives.drive_effort(samples.load)
         load_rate = drives.drive_effort(drives.load(samples.rigid_rate, samples.jerk))
         if smooth_gears:  # their share jumps as the load changes sign; near there take the larger
-            own, driving = drives.drive_loss_ratio(v, load), drives.drive_loss_ratio(v, v)
+            if (z := samples.memory) is None:
+                own, driving = drives.drive_loss_ratio(v, load), drives.drive_loss_ratio(v, v)
+            else:
+                own = loss_ratio_with(drives, z, v, load)
+                driving = loss_ratio_with(drives, np.abs(z), np.abs(v), np.ones(v.shape))
             near = (2 - np.abs(load) / (_SIGN_CHANGE * self.bound)).clip(0, 1)
             ratio: Array = own + near * (driving - own)
             return rate + ratio * load_rate
-        later = drives.drive_losses(v, load + TICK * load_rate)
+        later = _drive_losses(drives, samples.memory, v, load + TICK * load_rate)
         return rate + (later - _own_losses(drives, samples)) / TICK
 
     def cause(self, motion: CheckedMotion, peak: Peak) -> Cause:
@@ -76,12 +81,13 @@ class EffortRate(MagnitudeLimit):
         drives, joint, sides = self.robot.drives, peak.joint, []
         for before in (False, True):
             state = motion.curve.derivatives(peak.time, 4, before=before)
-            pair = Samples(self.robot, np.stack([state[:3], state[:3] + TICK * state[1:]], axis=1))
-            rates = np.diff(self.in_rows(pair.terms)[..., joint])[:, 0] / TICK
+            pair = motion.near(peak.time, np.stack([state[:3], state[:3] + TICK * state[1:]], 1))
             most = drives.reversal_step(pair.rigid[0]) / self.robot.parameters.check.step_window
             most += np.abs(self.in_rows(drives.viscous_losses(state[2])))
-            rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
-            sides.append(rates)
+            for past in pair.pasts:
+                rates = np.diff(self.in_rows(past.terms)[..., joint])[:, 0] / TICK
+                rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
+                sides.append(rates)
         return main_term(max(sides, key=lambda rates: abs(rates.sum()))), True
 
     @staticmethod
@@ -102,7 +108,9 @@ def _friction_rate(
 ) -> Array:
     """Return the rate of each drive's losses at a constant load."""
     v, a = drives.drive_velocity(samples.v), drives.drive_velocity(samples.a)
-    later = drives.drive_losses(v + tick * a, drives.drive_effort(samples.load))
+    if (z := samples.memory) is not None:
+        z = z + tick * memory_rate(drives, z, v)
+    later = _drive_losses(drives, z, v + tick * a, drives.drive_effort(samples.load))
     viscous, as_step = drives.viscous_friction * a, drives.reversal_step(samples.load) / window
     dry = (later - _own_losses(drives, samples)) / tick - viscous
     rate: Array = viscous + dry.clip(-as_step, as_step)
@@ -112,7 +120,13 @@ def _friction_rate(
 def _own_losses(drives: Drives, samples: Samples) -> Array:
     if not samples.robot.drives.couples:
         return samples.losses  # which are at hand
-    return drives.drive_losses(drives.drive_velocity(samples.v), drives.drive_effort(samples.load))
+    v, load = drives.drive_velocity(samples.v), drives.drive_effort(samples.load)
+    return _drive_losses(drives, samples.memory, v, load)
+
+
+def _drive_losses(drives: Drives, memory: Array | None, v: Array, load: Array) -> Array:
+    losses = drives.drive_losses(v, load)
+    return losses if memory is None else losses + presliding_losses(drives, memory, v, load)
 
 
 class LoadReversal(Limit):
@@ -135,6 +149,18 @@ class LoadReversal(Limit):
         return [-np.abs(self.robot.drives.drive_effort(samples.load))]
 
 
+class MemoryReversal(LoadReversal):
+    """Likewise to where friction's memory changes sign: the gear's efficiency changes there."""
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__(robot)
+        self.bound = np.where(robot.drives.remembered_share > 0, self.bound, np.inf)
+
+    def values(self, samples: Samples) -> list[Array]:
+        """Return minus the memory's magnitude."""
+        return [-np.ones(samples.q.shape) if samples.memory is None else -np.abs(samples.memory)]
+
+
 class EffortSteps(StepLimit):
     """The rate that steps in acceleration ask for."""
 
@@ -148,4 +174,4 @@ class EffortSteps(StepLimit):
         return samples.drive_effort
 
 
-CLASSES = (EffortRate, LoadReversal, EffortSteps)
+CLASSES = (EffortRate, LoadReversal, MemoryReversal, EffortSteps)

@@ -51,6 +51,6 @@ def effort_cause(motion: CheckedMotion, peak: Peak) -> Cause:
         return "speed", helps
     after, before = (motion.curve.derivatives(peak.time, 3, before=side) for side in (False, True))
     q, v, a = after
-    sides = Samples(motion.robot, np.array([[q] * 3, [v] * 3, [a, before[2], np.zeros_like(a)]]))
-    parts = peak.limit.in_rows(sides.terms)[..., peak.joint]
+    sides = motion.near(peak.time, np.array([[q] * 3, [v] * 3, [a, before[2], np.zeros_like(a)]]))
+    parts = np.hstack([peak.limit.in_rows(past.terms)[..., peak.joint] for past in sides.pasts])
     return main_term(parts[:, np.abs(np.abs(parts.sum(axis=0)) - abs(effort)).argmin()]), helps

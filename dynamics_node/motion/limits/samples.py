@@ -1,7 +1,7 @@
 """The forms in which a limit is shown a motion."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.presliding import presliding_effort
+from dynamics_node.model.dynamics import Terms
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.curve import Curve
+from dynamics_node.motion.curve import Curve, Point
+from dynamics_node.motion.friction_memory import CurveMemory
 
 TERMS = ("inertial", "coriolis", "gravity", "friction")
 TICK = 1e-7  # [s]; the step for derivatives of effort
@@ -24,12 +27,52 @@ class Samples:
     Attributes:
         state: Position ``q``, velocity ``v``, acceleration ``a``, and jerk if a limit uses it.
         time: Shape (samples,), [s]; NaN for states that have no timing.
+        memory: What friction remembers of the way, by the first of ``memories``: see
+            :mod:`~dynamics_node.motion.friction_memory`. None stands for steady sliding.
     """
 
-    def __init__(self, robot: Robot, state: Iterable[Array], time: Array | None = None) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        state: Iterable[Array],
+        time: Array | None = None,
+        memories: Array | None = None,
+    ) -> None:
         self.robot, self.state = robot, list(state)
         self.q, self.v, self.a = self.state[:3]
         self.time = np.full(len(self.q), np.nan) if time is None else time
+        self.memories, self.memory = memories, None if memories is None else memories[0]
+
+    @property
+    def pasts(self) -> list["Samples"]:
+        """The same states after each past that may be the worst for some drive or joint."""
+        return [self] if self.memories is None or len(self.memories) == 1 else self._pasts
+
+    @property
+    def hardest(self) -> "Samples":
+        """The same states after the past that asks most of each drive, sample by sample."""
+        return self if len(self.pasts) == 1 else self._hardest
+
+    @cached_property
+    def _pasts(self) -> list["Samples"]:
+        assert self.memories is not None
+        _, least, most = self.memories
+        # A joint bears most when each of its drives does so in the sense in which they turn.
+        senses = np.unique(self.robot.drives.matrix.T >= 0, axis=0)
+        return [self._with(np.where(up, most, least)) for up in np.vstack([senses, ~senses])]
+
+    @cached_property
+    def _hardest(self) -> "Samples":
+        sizes = np.abs([past.drive_effort for past in self._pasts])
+        chosen = sizes.round(9).argmax(axis=0)[None]  # rounding must not break a tie
+        memories = np.array([past.memory for past in self._pasts])
+        return self._with(np.take_along_axis(memories, chosen, axis=0)[0])
+
+    def _with(self, memory: Array) -> "Samples":
+        other = Samples(self.robot, self.state, self.time, memory[None])
+        other.rigid, other.load, other.sliding_losses = self.rigid, self.load, self.sliding_losses
+        vars(other).update({x: vars(self)[x] for x in ("gravity", "rigid_rate") if x in vars(self)})
+        return other
 
     @property
     def jerk(self) -> Array:
@@ -52,6 +95,8 @@ class Samples:
     @cached_property
     def effort(self) -> Array:
         """The total that the drives give the joints."""
+        if self.memory is not None:
+            return self.rigid + self.losses
         return self.robot.drives.effort(self.rigid, self.v, self.a)
 
     @cached_property
@@ -72,6 +117,11 @@ class Samples:
     @cached_property
     def losses(self) -> Array:
         """The part of ``effort`` that the drives lose."""
+        return self._remembering(self.sliding_losses, self.load)
+
+    @cached_property
+    def sliding_losses(self) -> Array:
+        """What they would lose in steady sliding."""
         return self.robot.drives.losses(self.v, self.load)
 
     @cached_property
@@ -82,13 +132,24 @@ class Samples:
     @cached_property
     def terms(self) -> Array:
         """The effort split into :data:`TERMS`; shape (4, samples, n)."""
+        return np.array([getattr(self.named_terms, name) for name in TERMS])
+
+    @cached_property
+    def named_terms(self) -> Terms:
+        """The same by name."""
         terms = self.robot.terms(self.q, self.v, self.a)
-        return np.array([getattr(terms, name) for name in TERMS])
+        return terms if self.memory is None else replace(terms, friction=self.losses)
 
     @cached_property
     def creeping_effort(self) -> Array:
         """The effort for passing the same poses very slowly."""
-        return self.gravity + self.robot.drives.creeping_losses(self.v, self.gravity, _CREEP)
+        losses = self.robot.drives.creeping_losses(self.v, self.gravity, _CREEP)
+        return self.gravity + self._remembering(losses, self.gravity)
+
+    def _remembering(self, losses: Array, load: Array) -> Array:
+        if self.memory is None:
+            return losses
+        return losses + presliding_effort(self.robot.drives, self.memory, self.v, load)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +174,7 @@ class CheckedMotion:
     """A whole motion, after the check has passed over it once.
 
     Attributes:
+        memory: What friction remembers along the curve.
         pause: The rest between repeats [s].
         start_temperature: Shape (n,), [deg C], for a motion that runs once; None if it repeats.
         effort_squared: Shape (n,): the integral of each drive's effort squared over one pass.
@@ -121,6 +183,7 @@ class CheckedMotion:
 
     robot: Robot
     curve: Curve
+    memory: CurveMemory
     pause: float
     start_temperature: Array | None
     effort_squared: Array
@@ -129,7 +192,7 @@ class CheckedMotion:
     @cached_property
     def rms_effort(self) -> Array:
         """Shape (n,): of each drive, over the motion and the pause."""
-        resting = self.pause * pause_effort(self.robot, self.curve) ** 2 if self.pause else 0.0
+        resting = self.pause * self.pause_effort**2 if self.pause else 0.0
         return np.sqrt((self.effort_squared + resting) / (self.curve.duration + self.pause))
 
     @cached_property
@@ -137,13 +200,25 @@ class CheckedMotion:
         """Samples that are spread evenly over the motion, in no order."""
         # Multiples of the golden ratio do not fall in step with a motion that repeats itself.
         shares = np.arange(1024) * (np.sqrt(5) - 1) / 2 % 1
-        times = self.curve.start + shares * self.curve.duration
-        return Samples(self.robot, self.curve.sample(times), times)
+        return self._hardest_at(self.curve.start + shares * self.curve.duration)
 
     def between(self, start: float, end: float) -> Samples:
         """Return a few samples from one time to another [s]."""
-        times = np.linspace(start, end, 33)
-        return Samples(self.robot, self.curve.sample(times), times)
+        return self._hardest_at(np.linspace(start, end, 33))
+
+    def near(self, time: float, state: Array) -> Samples:
+        """Return samples of states, shape (3, samples, n), at the curve's place at ``time``."""
+        times = np.full(len(state[0]), time)
+        return Samples(self.robot, state, times, self.memory.at(times, state[0]))
+
+    @cached_property
+    def pause_effort(self) -> Array:
+        """Shape (n,): of each drive, between repeats."""
+        return pause_effort(self.robot, self.curve, self.memory)
+
+    def _hardest_at(self, times: Array) -> Samples:
+        state = self.curve.sample(times)
+        return Samples(self.robot, state, times, self.memory.at(times, state.position)).hardest
 
 
 class StopStart(NamedTuple):
@@ -167,13 +242,15 @@ class StopStart(NamedTuple):
         return StopStart(v, a, momentum, inertial, gravity, bias, drift, self.hurried)
 
 
-def pause_effort(robot: Robot, curve: Curve) -> Array:
+def pause_effort(robot: Robot, curve: Curve, memory: CurveMemory) -> Array:
     """Return each drive's effort between repeats of a motion; shape (n,)."""
-    rest = np.zeros(curve.width)
     if robot.parameters.check.pause_on_brakes:
-        return rest
-    holding = robot.inverse_dynamics(curve.sample(curve.end).position, rest, rest)
-    return robot.drives.drive_effort(holding)
+        return np.zeros(curve.width)
+    end = np.array([curve.end])
+    q = curve.sample(end).position
+    holding = Samples(robot, Point.at_rest(q), end, memory.at(end, q))
+    effort: Array = holding.hardest.drive_effort[0]
+    return effort
 
 
 def main_term(parts: Array) -> str:

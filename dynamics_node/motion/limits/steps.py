@@ -1,5 +1,7 @@
 """Limits on the rate of a quantity that steps when the acceleration does."""
 
+from functools import reduce
+
 import numpy as np
 
 from dynamics_node.arrays import Array
@@ -28,8 +30,9 @@ class StepLimit(CumulativeLimit):
     def add(self, chunk: Chunk) -> Series:
         """Yield the rates of the chunk's steps, each of which is two samples at the same time."""
         samples, window = chunk.samples, self.robot.parameters.check.step_window
-        before, level = np.flatnonzero(np.diff(samples.time) == 0), self.level(samples)
-        sizes = level[before + 1] - level[before]
+        before = np.flatnonzero(np.diff(samples.time) == 0)
+        each = (level[before + 1] - level[before] for level in map(self.level, samples.pasts))
+        sizes = reduce(lambda x, y: np.where(np.abs(y) > np.abs(x), y, x), each)
         real = (np.abs(sizes) > 1e-9 * self.scale * window).any(axis=1)
         if not real.any():
             return

@@ -10,7 +10,7 @@ import numpy as np
 from dynamics_node.arrays import Array, rms
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import Cause, CumulativeLimit, Envelope, Peak, Series
-from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, main_term, pause_effort
+from dynamics_node.motion.limits.samples import CheckedMotion, Chunk, main_term
 
 _MOST_KEPT = 2_000_000  # values of the cold pass; a longer one is computed again instead
 _TIME_STEP = 0.02  # of the thermal time constant
@@ -99,7 +99,8 @@ class Temperature(CumulativeLimit):
         """
         time, middles, constant = chunk.samples.time, chunk.middles, self._constant[:, None]
         steady = (
-            np.where(self._modelled, self._gain, 0.0)[:, None] * chunk.samples.drive_effort.T**2
+            np.where(self._modelled, self._gain, 0.0)[:, None]
+            * chunk.samples.hardest.drive_effort.T**2
         )
         sag = (steady[:, middles - 1] - 2 * steady[:, middles] + steady[:, middles + 1]) / 12
         begin = steady[:, :-1].copy()
@@ -122,7 +123,7 @@ class Temperature(CumulativeLimit):
         return result
 
     def _settled_start(self, motion: CheckedMotion) -> Array:
-        steady = self._gain * pause_effort(self.robot, motion.curve) ** 2
+        steady = self._gain * motion.pause_effort**2
         after = self._rise + (self._rise - steady) * np.expm1(-motion.pause / self._constant)
         rise: Array = after / -np.expm1(-(motion.curve.duration + motion.pause) / self._constant)
         return self._ambient + rise

@@ -130,6 +130,12 @@ class Pieces:
         polynomials[0] -= levels[pair, level]
         return _roots(polynomials, piece[pair])
 
+    def passing(self, joint: Indices, piece: Indices, positions: Array) -> Array:
+        """Return the places at which joints pass positions in pieces; all of shape (count,)."""
+        polynomials = self._table[:, joint, piece]
+        polynomials[0] -= positions
+        return _roots(polynomials, piece)
+
 
 def where(mask: Mask) -> tuple[Indices, Indices]:
     """Return rows and columns as ``np.nonzero`` does, which is far slower on a sparse mask."""
