@@ -137,6 +137,16 @@ LOGS = {
         "motor_torque",
     ),
     "q1": ({"t": TIMES, "q{}": Q, "qd{}": V, "tau{}": TAU}, {"first": 1}, ""),
+    "Position1": (
+        {"Time": TIMES, "Position{}": Q, "Torque{}": TAU, "Cur{}": OTHER, "PositionCmptd{}": OTHER},
+        {"first": 1},
+        "",
+    ),
+    "pos_meas1": (
+        {"time": TIMES, "pos_meas{}": Q, "pos_des{}": OTHER, "tau_con{}": OTHER, "tau_meas{}": TAU},
+        {"first": 1},
+        "",
+    ),
     "units": (
         {"time [ms]": MILLISECONDS, "Q_{} (deg)": np.degrees(Q), "torque {} [Nm]": TAU},
         {"first": 1, "bar": ";"},
@@ -227,6 +237,11 @@ PLAIN = {"t": TIMES, "q{}": Q}
 def test_what_could_be_other_joints_is_refused(tmp_path, description, columns, form, message):
     with pytest.raises(InputError, match=message):
         read_recording(log(tmp_path, columns, **form), robot=Robot.from_urdf(description))
+
+
+def test_a_doosans_estimate_is_no_measurement(tmp_path):
+    columns = {x: y for x, y in LOGS["Doosan"][0].items() if "motor" not in x}
+    assert read_recording(log(tmp_path, columns)).efforts is None
 
 
 def test_desired_positions_under_qd_are_not_taken_for_velocities(tmp_path):

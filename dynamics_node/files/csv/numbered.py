@@ -95,7 +95,12 @@ def _recognise(cells: Sequence[str]) -> tuple[Log, list[_Match]] | None:
         if log.marker and not any(_pattern(log.marker).fullmatch(name) for name, _ in titles):
             continue
         own = [signal for signal in log.signals if signal.field == "positions"]
-        if positions := _matches(own, titles):
+        positions = _matches(own, titles)
+        if positions and not (log.from_one and any(item.number == 0 for item in positions)):
+            if log.estimates:
+                titles = [
+                    ("", "") if _pattern(log.estimates).fullmatch(x[0]) else x for x in titles
+                ]
             others = (*ROSTOPIC, *log.signals, *PLAIN.signals)
             others = tuple(dict.fromkeys(x for x in others if x.field != "positions"))
             return log, positions + _matches(others, titles)
@@ -116,7 +121,7 @@ def _matches(signals: Sequence[Signal], titles: Sequence[tuple[str, str]]) -> li
 @cache
 def _pattern(title: str) -> re.Pattern[str]:
     title = re.sub(r"(?<! )_(?!\?)", "[ _]", title).replace("#", _NUMBER)
-    return re.compile(rf"(?is)(?:(?P<prefix>.*)[./])?(?:{title})")
+    return re.compile(rf"(?is)(?:(?P<prefix>[^\s,;|]*)[./])?(?:{title})")
 
 
 def _choose_prefix(matches: Sequence[_Match], topic: str, source: str) -> str:

@@ -25,33 +25,42 @@ class Log(NamedTuple):
     Attributes:
         name: For messages; empty for columns that anyone might have written.
         signals: Of two for the same thing, the first counts. Those of ``PLAIN`` follow them.
+        estimates: Titles that ``PLAIN`` would take for measurements, and that are none.
         marker: A title that only this kind has.
         joints: How the vendor's description ends its joints' names, unless it numbers them.
         wrapped: Angles run from 0 to 360 degrees, where the description has -180 to 180.
         either_unit: Angles are in degrees or radians, and the log does not say which. Every joint
             of such an arm stays within half a turn of zero.
+        from_one: It is this kind only if no position has the number 0.
     """
 
     name: str
     signals: tuple[Signal, ...]
+    estimates: str = ""
     marker: str = ""
     joints: tuple[str, ...] = ()
     wrapped: bool = False
     either_unit: bool = False
+    from_one: bool = False
 
 
-# Not "position#": that is an array of a JointState, whose order is the driver's, not the chain's.
+def _measured(words: str) -> str:
+    """Return a title of any of these words, alone or as in pos_meas1 and actual_pos1."""
+    mark = "(?:meas|measured|act|actual)"
+    return f"(?:{mark}_)?(?:joint[ _]?)?(?:{words})(?:_{mark})?#"
+
+
 PLAIN = Log(
     "",
     (
-        Signal("q#", "positions"),
-        Signal("(?:theta|pos|angle|joint[ _]?(?:pos|position|angle))#", "positions"),
-        Signal("(?:dq|q_?dot|vel|velocity|joint[ _]?(?:vel|velocity))#", "velocities"),
+        Signal(_measured("q"), "positions"),
+        Signal(_measured("theta|pos|angle|joint[ _]?position"), "positions"),
+        Signal(_measured("dq|q_?dot|vel|velocity"), "velocities"),
         Signal("qd#", "velocities"),
-        Signal("(?:ddq|qdd|q_?ddot|acc|acceleration)#", "accelerations"),
+        Signal(_measured("ddq|qdd|q_?ddot|acc|acceleration"), "accelerations"),
         Signal("tau[ _]?J#", "efforts", effort_source="joint_sensor"),  # franka::RobotState
-        Signal("(?:tau|torque|effort|joint[ _]?(?:torque|effort))#", "efforts"),
-        Signal("(?:current|motor[ _]?current|joint[ _]?current)#", "efforts", "A", "current"),
+        Signal(_measured("tau|torque|effort"), "efforts"),
+        Signal(_measured("cur|current|motor[ _]?current"), "efforts", "A", "current"),
     ),
 )
 
@@ -107,7 +116,7 @@ LOGS = (
         ),
         wrapped=True,
     ),
-    # RT_OUTPUT_DATA_LIST, in which actual_joint_torque is an estimate.
+    # RT_OUTPUT_DATA_LIST.
     Log(
         "Doosan real-time data",
         (
@@ -117,8 +126,11 @@ LOGS = (
             Signal("raw_joint_torque#", "efforts", effort_source="joint_sensor"),
             Signal("time_stamp", "stamp"),
         ),
+        estimates="actual_joint_torque#",
     ),
     PLAIN,
+    # From 0, these are the array of a JointState, whose order is the driver's, not the chain's.
+    Log("", (Signal(_measured("position"), "positions"),), from_one=True),
 )
 
 # The clocks of `rostopic echo -p`, whatever the message.
