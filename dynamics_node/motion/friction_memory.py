@@ -60,7 +60,10 @@ def memories_along(
 
 def _after(drives: Drives, travel: Array, start: Array) -> Array:
     """Return the memories at ``start`` and after each row of ``travel``."""
-    return np.array([memory_of_travel(drives, travel, own) for own in start])
+    way = np.vstack([0 * start[0], np.abs(travel).cumsum(axis=0)])
+    weight = np.exp(-way / remembered_distance(drives))
+    memories: Array = memory_of_travel(drives, travel, 0 * start[0]) + weight * start[:, None]
+    return memories
 
 
 class Bends(NamedTuple):

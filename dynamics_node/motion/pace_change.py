@@ -53,17 +53,25 @@ class _Usage:
         ]
         return np.hstack([np.zeros((len(samples.q), 1)), *usages]).reshape(*state.shape[1:-1], -1)
 
+    def recall(self, start: float, end: float) -> bool:
+        """Find what friction remembers between the curve's times; tell whether that took work.
+
+        No pace changes the memory, and a long curve costs no more than a short one.
+        """
+        curve = self._curve
+        if not self._robot.drives.remembers or self._known[0] <= start <= end <= self._known[1]:
+            return False
+        first, last = curve.breaks[1:-1].searchsorted([start, end], side="right")
+        first, last = max(first - _RECALLED, 0), last + 1 + _RECALLED
+        part = Curve(curve.breaks[first : last + 1], curve.coefficients[first:last])
+        self._memory = CurveMemory(self._robot, part)
+        self._known = (min(part.start, start), part.end if part.end < curve.end else math.inf)
+        return True
+
     def _memories(self, readings: Array, q: Array) -> Array | None:
-        """Return what friction remembers, which no pace changes. A long curve costs no more."""
         if not self._robot.drives.remembers:
             return None
-        curve, ends = self._curve, (readings.min(), readings.max())
-        if ends[0] < self._known[0] or ends[1] > self._known[1]:
-            first, last = curve.breaks[1:-1].searchsorted(ends, side="right")
-            first, last = max(first - _RECALLED, 0), last + 1 + _RECALLED
-            part = Curve(curve.breaks[first : last + 1], curve.coefficients[first:last])
-            self._memory = CurveMemory(self._robot, part)
-            self._known = (part.start, part.end if part.end < curve.end else math.inf)
+        self.recall(readings.min(), readings.max())
         return self._memory.at(readings, q)
 
     def allows(self, ramp: Ramp) -> bool:
@@ -161,6 +169,8 @@ class PaceChange:
                 self._take(now, last=True)  # the curve's own ending is the quickest stop
                 return
             yield
+            if usage.recall(now.time, now.time + _DOWN[-1] * unit):
+                yield
             units = _UP if rising else _DOWN[: _FIRST_DURATIONS + int(waited)]
             # At a standstill waiting changes nothing, so the ramps get longer.
             span = unit * (1 + waited) if rising and not now.rate else unit
