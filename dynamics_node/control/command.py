@@ -19,6 +19,7 @@ class Command:
         state: What was measured.
         saturated: Which joints were cut at the effort limit.
         rate_limited: Which were cut at the effort rate limit.
+        presliding: The part of ``model`` that friction's memory of the way adds; None if none.
     """
 
     effort: Array
@@ -28,6 +29,7 @@ class Command:
     state: State
     saturated: Mask
     rate_limited: Mask
+    presliding: Array | None = None
 
     @property
     def total(self) -> Array:

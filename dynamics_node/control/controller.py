@@ -19,6 +19,7 @@ from dynamics_node.control.execution.follower import FAULT_FADE, TrajectoryFollo
 from dynamics_node.control.execution.rendezvous import Conditions, Rendezvous
 from dynamics_node.control.execution.streaming import Streams
 from dynamics_node.control.laws.base import LawError
+from dynamics_node.control.laws.friction import FrictionFeedforward
 from dynamics_node.control.laws.payload_change import PayloadChange
 from dynamics_node.control.laws.selection import LawSelector
 from dynamics_node.control.references.reference import Reference
@@ -73,6 +74,7 @@ class Controller(TrajectoryFollower):
         self._learning = learning = Learning(robot, self.supervisor)
         self.adaptation = learning.adaptation
         self.laws = LawSelector(robot, self.interaction, self.shaper, learning.pace)
+        self._friction = FrictionFeedforward(robot) if robot.drives.remembers else None
         self._payload = PayloadChange(robot, self.shaper, learning)
         self._closing = Closing(robot, self.supervisor, self.shaper, learning.history)
         self._dispatcher: Dispatcher | None = None
@@ -348,10 +350,16 @@ class Controller(TrajectoryFollower):
         if source is not None and source is not self.reference.source:
             self.reference.follow(source)
             reference = self.reference.advance(state)
-        effort = laws.effort(state, reference)
+        effort, presliding = laws.effort(state, reference), None
+        if self._friction and not shaper.carrying:  # a last command must not push
+            presliding = self._friction.effort(laws.running, state, reference)
+        if presliding is not None:
+            effort = effort._replace(model=effort.model + presliding)
         if self.interaction.sensing and not shaper.carrying:
-            effort = self.interaction.corrected(effort, state, pace.share)
-        self._issue(command := shaper.shape(state, reference, effort, period, pace.share))
+            effort = self.interaction.corrected(effort, state, pace.share, presliding)
+        command = shaper.shape(state, reference, effort, period, pace.share)
+        command.presliding = presliding
+        self._issue(command)
         self._review(command)
 
     def _review(self, command: Command) -> None:

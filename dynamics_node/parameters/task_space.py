@@ -70,6 +70,15 @@ class TaskParameters:
     damping_ratio: float = parameter(
         1.0, "Of cartesian_impedance; 1 is critical.", above=0, maximum=10, live=True
     )
+    friction_compensation: float = parameter(
+        0.7,
+        "The share of presliding friction that cartesian_impedance makes up when the tool is "
+        "pushed. The true friction must never fall below this share of the model's. Drives "
+        "without a `presliding_distance` get none.",
+        minimum=0,
+        maximum=1,
+        live=True,
+    )
     max_force: float = parameter(
         100.0, "The most that the spring and the wrench to exert give.", "N", above=0, live=True
     )

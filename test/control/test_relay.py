@@ -27,13 +27,13 @@ ROBOT = own_robot(
 class Loop:
     """A relay whose messages arrive late. Unless ``active``, the brakes hold the arm at first."""
 
-    def __init__(self, *, active=False):
-        self.plant = Plant(ROBOT)
+    def __init__(self, *, active=False, robot=ROBOT):
+        self.plant = Plant(robot)
         self.plant.reset(START)
         self.theirs = TrajectoryController(ROBOT, START)
-        self.relay = Relay(ROBOT, self._send, lambda: self.plant.time)
+        self.relay = Relay(robot, self._send, lambda: self.plant.time)
         self.relay.downstream_active = active
-        self.dispatcher = Dispatcher(ROBOT, self.relay)
+        self.dispatcher = Dispatcher(robot, self.relay)
         self.sent, self._in_transit, self.efforts, self.errors = [], [], [], []
         self.reporting, self.transit = True, 0.02
         self.run(0.02)
@@ -83,6 +83,20 @@ def moving():
     loop.run(0.6)
     assert np.abs(loop.plant.velocity).min() > 1
     return loop
+
+
+def test_friction_s_memory_goes_on_from_one_trajectory_to_the_next():
+    friction = {f"actuators.{joint}.coulomb_friction": 3.0 for joint in ROBOT.joints}
+    loop = Loop(robot=ROBOT.with_parameters(friction | {"actuators.all.presliding_distance": 0.01}))
+    loop.relay.downstream_active = True
+    loop.run(0.02)
+    for target in (START + 0.1, START):
+        loop.move_to(target, 0.5)
+        loop.run(0.7)
+    held, resumed = loop.sent[-2].efforts[-1], loop.sent[-1].efforts[0]
+    assert_allclose(held, ROBOT.gravity_effort(START + 0.1) + 3.0, atol=0.01)
+    assert_allclose(resumed, held, atol=0.01)
+    assert np.abs(loop.errors[-300:]).max() < 1e-3
 
 
 def test_the_efforts_carry_the_arm_along_and_hold_it(moving):

@@ -45,6 +45,7 @@ def test_impedance_with_a_target_a_wrench_a_push_and_a_sensor():
         "mode": "cartesian_impedance",
         "task.stiffness": [4000.0, 4000.0, 4000.0, 100.0, 100.0, 100.0],
         "observer.enabled": True,
+        "actuators.base_yaw.coulomb_friction": 0.01,
         "force_sensor.topic": "sensor",
         "start_enabled": True,
     }
@@ -54,6 +55,8 @@ def test_impedance_with_a_target_a_wrench_a_push_and_a_sensor():
         ros.start("torque_controller", *params_file("demo_arm"), **IDEAL, **PATIENT, **settings)
         wrenches = ros.listen("torque_controller/external_wrench", WrenchStamped)
         efforts = ros.listen("torque_controller/external_effort", JointState)
+        bounds = ros.listen("torque_controller/external_wrench_bound", WrenchStamped)
+        joint_bounds = ros.listen("torque_controller/external_effort_bound", JointState)
         targets = ros.publisher("torque_controller/target_pose", PoseStamped)
         exert = ros.publisher("torque_controller/wrench_to_exert", WrenchStamped)
         sensor = ros.publisher("sensor", WrenchStamped)
@@ -77,7 +80,7 @@ def test_impedance_with_a_target_a_wrench_a_push_and_a_sensor():
         exert.publish(press)
         plant.force = np.array([0, 0, -10.0])
         loop.run(700)
-        loop.run_until(lambda: wrenches and efforts)
+        loop.run_until(lambda: wrenches and efforts and bounds and joint_bounds)
 
         pose = ARM.frame_pose(plant.position)
         assert_allclose(pose[:3, 3] - goal[:3, 3], np.array([20, 0, -10]) / 4000, atol=2e-4)
@@ -86,3 +89,12 @@ def test_impedance_with_a_target_a_wrench_a_push_and_a_sensor():
         pushed = plant.force @ ARM.frame_jacobian(plant.position)[:3]
         assert_allclose(efforts[-1].effort, pushed, atol=0.05)
         assert_allclose(loop.states[-1].external_effort, pushed, atol=0.05)
+
+        # One joint may stick, so the bound is the wrench that loads this joint alone that much.
+        sticking = np.eye(6)[0] * 0.01
+        assert_allclose(joint_bounds[-1].effort, sticking, atol=1e-3)
+        force = np.linalg.solve(ARM.frame_jacobian(plant.position).T, sticking)[:3]
+        assert bounds[-1].header.frame_id == "tool0"
+        assert_allclose(xyz(bounds[-1].wrench.force), np.abs(force @ pose[:3, :3]), atol=0.004)
+        values = {item.key: item.value for item in loop.diagnostics[-1].status[0].values}
+        assert (values["sticking_force"], values["sticking_deflection"]) == ("0.0 N", "0.0 mm")

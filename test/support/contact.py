@@ -38,10 +38,15 @@ class Rig:
         wall: A function from the tool's position to a further force on it.
     """
 
-    def __init__(self, robot, start, *, noise=0.0, mass_scale=1.0, friction_scale=1.0, seed=0):
-        """``noise`` is the velocity's standard deviation; that of position is 1/200 of it."""
+    def __init__(
+        self, robot, start, *, noise=0.0, mass_scale=1.0, friction_scale=1.0, seed=0, model=None
+    ):
+        """``noise`` is the velocity's standard deviation; that of position is 1/200 of it.
+
+        ``model`` is what the controller believes; by default, ``robot``.
+        """
         self.robot = robot = robot.with_parameters({"start_enabled": True})
-        self.controller = Controller(robot)
+        self.controller = Controller((model or robot).with_parameters({"start_enabled": True}))
         self.interaction = self.controller.interaction
         self.plant = plant = MujocoRobot(
             _with_tool(robot), robot.joints, armature=robot.drives.armature, mass_scale=mass_scale

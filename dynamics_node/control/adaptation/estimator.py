@@ -19,6 +19,7 @@ from scipy.linalg.lapack import dposv  # a quarter of the overhead of numpy.lina
 from dynamics_node.arrays import Array
 from dynamics_node.control.adaptation.sampling import Sample
 from dynamics_node.control.adaptation.scales import PART_SIZE, Scales
+from dynamics_node.model.drives.presliding import steady_memory
 from dynamics_node.model.learned import DRIVES, MASS, PAYLOAD, Learned, real_body
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.joint_units import scaled
@@ -135,7 +136,8 @@ class Estimator:
         if (self._covariance.diagonal()[self._coulomb] > 0.5).any():
             surplus = sample.effort - self._robot.body.effort(*sample.motion)
             pushing = self._robot.drives.drive_effort(surplus) * sample.heading
-            pushing = np.minimum(pushing * (weight == 0), self._scales.deviation[self._coulomb])
+            stuck = (weight == 0) & (self._robot.drives.remembered_share == 0)  # else it is known
+            pushing = np.minimum(pushing * stuck, self._scales.deviation[self._coulomb])
             self._resisted = np.maximum(self._resisted, pushing)
 
     def _filter(self, sample: Sample, weight: Array) -> Array:
@@ -145,6 +147,14 @@ class Estimator:
         payload = model.body.payload_regressor(q, v, a, self._stated.frame)
         unexplained = sample.effort - model.effort(q, v, a)
         rows = np.column_stack([payload, model.drives.regressor(v, a), unexplained])
+        if sample.memory is not None:  # presliding is off the effort, but only as far as known
+            drives = model.drives
+            lag = drives.remembered_share * (sample.memory - steady_memory(drives, v))
+            columns = drives.matrix.T * lag
+            rows[:, :-1][:, self._coulomb] += columns
+            rows[:, -1] += columns.dot(
+                self._robot.drives.coulomb_friction - drives.coulomb_friction
+            )
         rows[:, :-1] *= self._scales.deviation
         # Friction acts at the drives, so it is their equations that are kept or left out.
         rows = model.drives.drive_effort(rows.T).T * (weight / self._scales.effort)[:, None]

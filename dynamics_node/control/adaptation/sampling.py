@@ -6,8 +6,10 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.control.command import Command
+from dynamics_node.control.state.friction_memory import presliding_of
 from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
+from dynamics_node.motion.curve import Point
 
 _BLOCK = 0.0099  # [s], or the next whole number of periods
 _LONGEST_GAP = 0.025  # [s] beyond the period; after it, a guarded message's tail may have acted
@@ -21,13 +23,15 @@ class Sample(NamedTuple):
         position: Measured.
         velocity: Measured.
         acceleration: From the measured velocity.
-        effort: What the drives were to give, ``command_delay`` after it was sent.
-        holding: The model's holding effort, plus what feedback added to the model's part.
+        effort: What the drives were to give, ``command_delay`` after it was sent, less
+            presliding: so it answers to the friction of steady sliding.
+        holding: The model's holding effort, plus what feedback and presliding added to it.
         limited: Which joints were at their effort limit, where a drive may give less; or None.
         heading: The sign of each drive's planned velocity. Zero where it is slow enough to stick,
             and under a law that does not move the robot freely.
         planned_acceleration: Each drive's, by the reference.
         commanded: Whether any drive has a heading.
+        memory: Each drive's memory of the way; None without presliding.
     """
 
     dt: float
@@ -40,6 +44,7 @@ class Sample(NamedTuple):
     heading: Array
     planned_acceleration: Array
     commanded: bool
+    memory: Array | None = None
 
     @classmethod
     def mean(cls, samples: list["Sample"]) -> "Sample":
@@ -115,7 +120,7 @@ class Sampler:
 
     def _close(self, block: list[Command], *, free: bool) -> Sample | None:
         times = np.array([command.state.time for command in block])
-        rows = np.array([(x.state.position, x.state.velocity, x.total) for x in block])
+        rows = np.array([_signals(command) for command in block])
         spans = times[1:] - times[:-1]
         # The block's first command is the last of the one before, and counts only for its impulse.
         impulse = (spans[:, None] * rows[:-1, 2]).cumsum(axis=0)
@@ -134,5 +139,17 @@ class Sampler:
         holding = self._robot.holding_effort(middle[0]) + first.total - first.model
         wanted, planned = map(self._robot.drives.drive_velocity, first.reference[1:])
         heading = np.copysign(np.abs(wanted) * free > self._still, wanted)
-        motion = middle[0], middle[1], rate[1]
-        return Sample(dt, *motion, rate[2], holding, limited, heading, planned, bool(heading.any()))
+        motion, effort = (middle[0], middle[1], rate[1]), rate[2]
+        if first.presliding is not None:
+            holding += first.presliding
+        if (memory := middle[3] if first.state.way else None) is not None:
+            effort = effort - presliding_of(self._robot, memory, Point(*motion))
+        commanded = bool(heading.any())
+        return Sample(dt, *motion, effort, holding, limited, heading, planned, commanded, memory)
+
+
+def _signals(command: Command) -> tuple[Array, ...]:
+    """Return position, velocity, total effort, and friction's memory if there is one."""
+    state = command.state
+    signals = state.position, state.velocity, command.total
+    return (*signals, state.way.memory) if state.way else signals

@@ -6,6 +6,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.control.adaptation.scales import Scales
+from dynamics_node.model.drives import Drives
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.joint_units import scaled
 
@@ -48,11 +49,11 @@ class EffortBounds(NamedTuple):
         drives, effort = robot.drives.folded(), Scales.of(robot).effort
         bounds = np.outer(_UNKNOWN_DRIVE, effort / drives.at_joints(np.ones(len(effort))))
         bounds[:2] /= scaled(1.0, robot.prismatic)  # these two are per radian
-        stated = np.array([drives.armature, drives.viscous_friction, drives.breakaway_friction])
+        stated = _terms(drives)
         described = stated[0].any() and stated[2].any()
         after_gears = robot.parameters.effort_source == "joint_sensor"
         if after_gears:
-            stated[:] = 0.0
+            stated = _terms(sensed) if (sensed := robot.drives.sensed) else 0 * stated
         if described or after_gears:
             bounds *= _OF_UNKNOWN
         inertia, viscous, dry = np.maximum(bounds, _OF_STATED * stated)
@@ -66,3 +67,7 @@ class EffortBounds(NamedTuple):
     def at_rest(self, modelled: Array) -> Array:
         """Return the bound for a robot that stands, and is modelled to hold with this effort."""
         return self.resting + self.share * np.abs(modelled)
+
+
+def _terms(drives: Drives) -> Array:
+    return np.array([drives.armature, drives.viscous_friction, drives.breakaway_friction])

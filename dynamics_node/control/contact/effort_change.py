@@ -5,6 +5,7 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.control.contact.effort_bounds import EffortBounds
 from dynamics_node.control.contact.observer import MomentumObserver
+from dynamics_node.control.contact.sticking import may_stick
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
@@ -46,10 +47,13 @@ class EffortChange:
         if last is None or (dt := state.time - last.time) <= 0:
             return
         robot, bounds, observer = self._robot, self._bounds, self._observer
-        assert observer.estimate is not None
+        external = observer.unbiased()
+        assert external is not None
         velocity, before = map(robot.drives.drive_velocity, (state.velocity, last.velocity))
-        stuck = np.exp(-((velocity / robot.drives.sticking_velocity) ** 2))
-        acceleration, direction = (velocity - before) / dt, np.sign(velocity) * (1 - stuck)
+        stuck, direction = may_stick(robot.drives, state.velocity), np.sign(velocity)
+        if state.way:
+            direction += robot.drives.remembered_share * (state.way.memory - direction)
+        acceleration, direction = (velocity - before) / dt, direction * (1 - stuck)
         signals = np.array([acceleration, velocity, direction, stuck, observer.modelled])
         if self.estimate is None:
             self._halfway = self._filtered = signals
@@ -59,7 +63,7 @@ class EffortChange:
         share = 1 - 1 / (1 + 2 * bandwidth * dt)
         self._halfway = self._halfway + share * (signals - self._halfway)
         self._filtered = self._filtered + share * (self._halfway - self._filtered)
-        present = np.vstack([self._filtered, observer.estimate])
+        present = np.vstack([self._filtered, external])
         self._age += dt
         if self.estimate is None or self._age < 5 / bandwidth:  # the filters are still rising
             self._mean = present
@@ -80,4 +84,4 @@ class EffortChange:
     def tare(self) -> None:
         """Take whatever acts on the robot now as usual."""
         if self.estimate is not None:
-            self._mean[5] = self._observer.estimate
+            self._mean[5] = self._observer.unbiased()

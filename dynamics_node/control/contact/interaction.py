@@ -16,7 +16,8 @@ from dynamics_node.control.contact.frames import FrameLookups, Lookup
 from dynamics_node.control.contact.giving_way import GivingWay
 from dynamics_node.control.contact.observer import MomentumObserver
 from dynamics_node.control.contact.senders import Sender
-from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool
+from dynamics_node.control.contact.sticking import StickingBound, static_friction
+from dynamics_node.control.contact.wrench import WrenchCommand, wrench_at_tool, wrench_map
 from dynamics_node.control.execution.streaming import Streams
 from dynamics_node.control.laws.base import Effort, Law
 from dynamics_node.control.references.jog import Jog, TwistCommand
@@ -63,6 +64,7 @@ class Interaction:
         self.observer = MomentumObserver(robot)
         self.sensor = ForceSensor(robot) if robot.parameters.force_sensor.topic else None
         self.giving_way: GivingWay | None = None
+        self._presliding: Array | None = None
         self._disturbances = DisturbanceCompensation(robot)
 
     def aim(self, pose: ArrayLike, frame: str = "", stamp: float = 0.0) -> None:
@@ -140,6 +142,30 @@ class Interaction:
             return None
         return wrench_at_tool(self._robot, state.position, estimate)
 
+    def sticking_bound(self, axes: str = "") -> StickingBound | None:
+        """Return how far sticking can put the estimate and the tool off; None without an estimate.
+
+        Its six-vectors are in the axes of the link ``axes``; by default, the root's.
+        """
+        robot, state, estimate = self._robot, self._states.state, self.observer.estimate
+        if estimate is None or state is None:
+            return None
+        q, effort = state.position, self.observer.bound()
+        turn = np.eye(6)
+        if axes:
+            turn[:3, :3] = turn[3:, 3:] = robot.body.frame_pose(q, axes)[:3, :3].T
+        wrench, deflection = np.abs(turn @ wrench_map(robot, q)) @ effort, None
+        if (
+            self._supervisor.in_charge
+            and (compliance := self._law.tool_compliance(state)) is not None
+        ):
+            held = static_friction(robot.drives, 0 * q, robot.body.gravity(q) - estimate)
+            held = held + (0.0 if self._presliding is None else np.abs(self._presliding))
+            free = np.isinf(compliance[:, :1])
+            deflection = np.abs(turn @ np.where(free, 0.0, compliance)) @ held
+            deflection[np.abs(turn) @ free[:, 0] > 0.01] = np.inf
+        return StickingBound(effort, wrench, deflection)
+
     def warnings(self) -> list[str]:
         """Return what is amiss, a sentence each."""
         parts = [part.warning for part in (self.pose_target, self.sensor) if part]
@@ -205,18 +231,26 @@ class Interaction:
         way = self.giving_way if self._supervisor.control is Control.YIELDING else None
         return way is not None and way.falls(state.position)
 
-    def corrected(self, effort: Effort, state: State, pace: Array | None = None) -> Effort:
+    def corrected(
+        self,
+        effort: Effort,
+        state: State,
+        pace: Array | None = None,
+        presliding: Array | None = None,
+    ) -> Effort:
         """Return a law's effort, less what the environment supplies, if it rejects disturbances.
 
-        ``pace`` is the share of ``observer.cancel_bandwidth`` that each joint may use.
+        ``pace`` is the share of ``observer.cancel_bandwidth`` that each joint may use, and
+        ``presliding`` the part of the effort that friction's memory has added.
         """
+        self._presliding = presliding
         if not (self._supervisor.in_charge and self._law.rejects_disturbances):
             self._disturbances.reset()
             return effort
         sensed = None if self.sensor is None else self.sensor.effort
         bound = self._law.gains.integral_limit
         dt = state.dt if pace is None else state.dt * pace
-        external = self._disturbances.update(sensed, self.observer.estimate, bound, dt)
+        external = self._disturbances.update(sensed, self.observer.unbiased(presliding), bound, dt)
         return Effort(effort.model, effort.feedback - external, effort.integrand)
 
     def _now(self) -> float:

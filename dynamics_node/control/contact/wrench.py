@@ -51,10 +51,16 @@ class WrenchCommand:
 
 def wrench_at_tool(robot: Robot, q: Array, effort: Array, damping: float = SINGULAR_BELOW) -> Array:
     """Return the wrench on ``task.axes`` that best explains joint efforts, in root axes: (6,)."""
-    rows, wrench = axis_rows(robot.parameters.task.axes), np.zeros(6)
-    jacobian = robot.body.frame_jacobian(q, robot.tool_frame)
-    wrench[rows] = effort.dot(damped_inverse(jacobian[rows], damping)[0])
+    wrench: Array = wrench_map(robot, q, damping).dot(effort)
     return wrench
+
+
+def wrench_map(robot: Robot, q: Array, damping: float = SINGULAR_BELOW) -> Array:
+    """Return the matrix of :func:`wrench_at_tool`, shape (6, n)."""
+    rows, matrix = axis_rows(robot.parameters.task.axes), np.zeros((6, len(q)))
+    jacobian = robot.body.frame_jacobian(q, robot.tool_frame)
+    matrix[rows] = damped_inverse(jacobian[rows], damping)[0].T
+    return matrix
 
 
 def in_root_axes(robot: Robot, q: Array, wrench: Wrench) -> Array:

@@ -8,6 +8,7 @@ from dynamics_node.control.laws.base import Effort, Law, holding_effort
 from dynamics_node.control.laws.gains import effort_threshold
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.presliding import presliding_effort
 from dynamics_node.motion.curve import Point
 from dynamics_node.parameters.joint_units import scaled
 
@@ -31,25 +32,27 @@ class Assist(Law):
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
-        robot, shares, v = self.robot, self.robot.parameters.assist, state.velocity
+        robot, shares = self.robot, self.robot.parameters.assist
         gravity, offset = robot.body.gravity(state.position), robot.drives.offset_effort()
-        friction = shares.friction * self._friction(robot.drives, v, gravity)
+        friction = shares.friction * self._friction(robot.drives, state, gravity)
         # The share that is not carried counts as feedback, so that `~/state` shows true terms.
         feedback = (shares.gravity - 1) * gravity + self._barrier.effort(state)
         return Effort(gravity + offset + friction, feedback + self._amplified())
 
-    def _friction(self, drives: Drives, v: Array, load: Array) -> Array:
+    def _friction(self, drives: Drives, state: State, load: Array) -> Array:
         """Return the friction of what surely moves."""
-        speed = drives.drive_velocity(v)
+        speed, way = drives.drive_velocity(state.velocity), state.way
         own = drives.drive_losses(speed, drives.drive_effort(load)) - drives.effort_offset
+        if drives.remembers and way:
+            own += drives.drive_effort(presliding_effort(drives, way.memory, state.velocity, load))
         friction = drives.joint_effort(own * np.minimum(np.abs(speed) / self._moving, 1.0))
         side = drives.joint_side
-        return friction + self._friction(side, v, load) if side else friction
+        return friction + self._friction(side, state, load) if side else friction
 
     def _amplified(self) -> Array | float:
         """Return what ``assist.gain`` adds to the wearer's effort."""
         sensor = self.interaction.sensor
-        felt = self.interaction.observer.estimate if sensor is None else sensor.effort
+        felt = self.interaction.observer.unbiased() if sensor is None else sensor.effort
         if felt is None:
             return 0.0
         meant = np.maximum(np.abs(felt) - self._deadband, 0.0)

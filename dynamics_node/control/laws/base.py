@@ -68,12 +68,18 @@ class Law:
             ``observer.cancel_disturbances`` and a force sensor add to its effort.
         moves_freely: Whether its effort alone moves the robot, which is not meant to touch
             anything. ``adaptation.enabled`` learns only under such a law.
+        counts_friction: Whether its model part holds the drives' losses at the reference's
+            velocity, as ``inverse_dynamics`` does. The controller then adds presliding to it.
+        compliant: Whether it is a spring that is meant to be pushed. With ``counts_friction``, it
+            then gets ``task.friction_compensation``.
     """
 
     defaults: ClassVar[Mapping[str, Any] | None] = None
     follows_trajectories: ClassVar[bool] = True
     rejects_disturbances: ClassVar[bool] = False
     moves_freely: ClassVar[bool] = True
+    counts_friction: ClassVar[bool] = False
+    compliant: ClassVar[bool] = False
     takes_pose_targets: ClassVar[bool] = False
     takes_wrenches: ClassVar[bool] = False
     uses_pd_gains: ClassVar[bool] = False  # `stiffness` and `damping`, rather than `kp` and `kd`
@@ -104,6 +110,14 @@ class Law:
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the motion whose inverse dynamics is the model part, to show it term by term."""
         return Point.at_rest(state.position)
+
+    def planned_motion(self, reference: Point) -> Point | None:
+        """Return the motion that the last effort aimed for; None if it left the robot free."""
+        return None if isinstance(self.reference_source, MeasuredState) else reference
+
+    def tool_compliance(self, state: State) -> Array | None:
+        """Return how far each joint's effort shifts the tool at rest, (6, n); None if unknown."""
+        return None
 
 
 def holding_effort(robot: Robot, position: Array, velocity: Array | None = None) -> Array:

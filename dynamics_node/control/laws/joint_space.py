@@ -26,7 +26,7 @@ class ComputedTorque(Law):
     That leaves a light joint limp against friction, so default gains add a joint spring there.
     """
 
-    rejects_disturbances = True
+    rejects_disturbances = counts_friction = True
 
     def setup(self) -> None:
         """Note which terms the gains call for."""
@@ -69,7 +69,7 @@ class GravityCompensation(Law):
 class Feedforward(Law):
     """The model alone, for a robot with a position loop of its own."""
 
-    moves_freely = False
+    moves_freely, counts_friction = False, True
 
     def effort(self, state: State, reference: Point) -> Effort:
         """Return the total effort."""
@@ -105,7 +105,7 @@ class JointImpedance(Law):
 class FeedforwardPd(JointImpedance):
     """The same spring and damper around the inverse dynamics of the reference."""
 
-    rejects_disturbances = True
+    rejects_disturbances = counts_friction = True
 
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the reference."""

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module, util
 from pathlib import Path
@@ -88,6 +89,7 @@ def checked_effort(mode: str, law: Law, state: State, reference: Point) -> Effor
         position=state.position.copy(),
         velocity=state.velocity.copy(),
         effort=None if state.effort is None else state.effort.copy(),
+        way=state.way and deepcopy(state.way),
     )
     with blaming(f"The law '{mode}'"):
         effort: object = law.effort(seen, Point(*(values.copy() for values in reference)))

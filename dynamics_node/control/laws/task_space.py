@@ -35,6 +35,7 @@ from dynamics_node.motion.curve import Point
 
 _RATE_TIMES_DELAY = 0.35  # a critically damped mode turns unstable at 0.65
 _SLOWEST_MODE = 2.0  # [rad/s]: an axis without stiffness is damped as if it had this frequency
+_NO_SPRING = 1e-9  # of the stiffest
 
 
 class _View(NamedTuple):
@@ -53,7 +54,7 @@ class _PoseLaw(Law):
     """What the two laws share: the reference, the model part, and the posture's feedback."""
 
     follows_trajectories = False
-    takes_pose_targets = True
+    takes_pose_targets = counts_friction = True
 
     def setup(self) -> None:
         """Refuse a tool that no joint moves."""
@@ -69,6 +70,24 @@ class _PoseLaw(Law):
     def modelled_motion(self, state: State, reference: Point) -> Point:
         """Return the measured state with the pose reference's acceleration."""
         return Point(state.position, state.velocity, self._lead.acceleration)
+
+    def planned_motion(self, reference: Point) -> Point:
+        """Return the motion of the pose reference."""
+        return self._lead
+
+    def tool_compliance(self, state: State) -> Array:
+        """Return K^-1 Jbar^T, as the posture's feedback leaves the tool alone; K may be zero."""
+        view, compliance = self._view(state), np.full((6, len(state.position)), np.inf)
+        springs, axes = np.linalg.eigh(view.inverse.T @ self._joint_stiffness(view) @ view.inverse)
+        sprung = springs > _NO_SPRING * max(springs[-1], 1.0)
+        held = (axes[:, sprung] / springs[sprung]) @ axes[:, sprung].T @ view.inverse.T
+        free = np.linalg.norm(axes[:, ~sprung], axis=1) > 0.01
+        compliance[self._target.rows] = np.where(free[:, None], np.inf, held)
+        return compliance
+
+    def _joint_stiffness(self, view: _View) -> Array:
+        """Return the feedback for each unit of joint error that moves the tool, shape (n, n)."""
+        raise NotImplementedError
 
     def _view(self, state: State) -> _View:
         body, target, q, v = self.robot.body, self._target, state.position, state.velocity
@@ -141,6 +160,9 @@ class OperationalSpace(_PoseLaw):
         slow = gains.extra_integral_rate * gains.extra_stiffness
         return Effort(self._model(state), feedback, mass.dot(gains.ki * error) + slow * error)
 
+    def _joint_stiffness(self, view: _View) -> Array:
+        return self.robot.parameters.bandwidth**2 * view.mass + np.diag(self.gains.extra_stiffness)
+
 
 class CartesianImpedance(_PoseLaw):
     """A spring and a damper between the tool and its target; the tool keeps its own inertia.
@@ -149,7 +171,7 @@ class CartesianImpedance(_PoseLaw):
     not fault on it, and a guarded controller's PD must not work against it.
     """
 
-    takes_wrenches = True
+    takes_wrenches = compliant = True
     moves_freely = False
 
     def setup(self) -> None:
@@ -162,11 +184,7 @@ class CartesianImpedance(_PoseLaw):
         """Return the total effort."""
         task, target, rows = self.robot.parameters.task, self._target, self._target.rows
         self._lead = target.advance(state)  # the spring's other end
-        view, stiffness = self._view(state), self._stiffness
-        if task.stiffness_in == "tool":
-            axes = np.zeros((6, 6))
-            axes[:3, :3] = axes[3:, 3:] = target.pose[:3, :3]
-            stiffness = axes[rows].dot(self._diagonal).dot(axes[rows].T)
+        view, stiffness = self._view(state), self._stiffness_in_root()
         jacobian = view.jacobian
 
         target.spring = spring = np.zeros(6)
@@ -188,6 +206,21 @@ class CartesianImpedance(_PoseLaw):
         if view.null is not None:
             feedback += self._posture(state, view.mass, view.null).dot(view.null)
         return Effort(self._model(state), feedback)
+
+    def _stiffness_in_root(self) -> Array:
+        if self.robot.parameters.task.stiffness_in != "tool":
+            return self._stiffness
+        axes, rows = np.zeros((6, 6)), self._target.rows
+        axes[:3, :3] = axes[3:, 3:] = self._target.pose[:3, :3]
+        stiffness: Array = axes[rows].dot(self._diagonal).dot(axes[rows].T)
+        return stiffness
+
+    def _joint_stiffness(self, view: _View) -> Array:
+        asked = view.jacobian.T @ self._stiffness_in_root() @ view.jacobian
+        squares, shapes = vibration_modes(asked, view.mass)
+        basis, fastest = view.mass @ shapes, _RATE_TIMES_DELAY / self.interaction.delay
+        softened: Array = (basis * np.minimum(squares, fastest**2)) @ basis.T
+        return softened
 
     def _modal_efforts(self, squares: Array, pulls: Array, speeds: Array) -> Array:
         """Return spring plus damper for each mode, from its w^2, its pull and its error's rate."""

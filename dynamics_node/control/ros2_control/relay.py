@@ -26,6 +26,7 @@ from dynamics_node.control.safety.supervisor import Control, Event
 from dynamics_node.control.safety.temperature import WindingTemperatureModel
 from dynamics_node.control.state.assembly import JointStateAssembler, JointStateData
 from dynamics_node.control.state.filter import State
+from dynamics_node.control.state.friction_memory import PlannedMemory, presliding_of
 from dynamics_node.errors import NotReadyError
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
@@ -76,6 +77,7 @@ class Relay(TrajectoryFollower):
         self.command: Command | None = None
         self.abort: Fault | None = None
         self._trial = PayloadTrial(self.robot, Scales.of(self.robot))
+        self._friction = PlannedMemory(self.robot)
         self._unknown = np.full(len(robot.joints), math.nan)
         self._uncut = np.zeros(len(robot.joints), dtype=np.bool_)
         self._send, self._steady_clock, self._fetch_states = send, steady_clock, fetch_states
@@ -170,7 +172,7 @@ class Relay(TrajectoryFollower):
         times = np.union1d(times, [] if np.abs(times - fade).min() < 1e-3 else [fade])
         motion = curve.sample(times)
         motion.velocity[-1] = motion.acceleration[-1] = 0.0
-        old, new = _to_command(before, motion), _to_command(self.robot, motion)
+        old, new = (self._to_command(robot, times, motion) for robot in (before, self.robot))
         efforts = old + (new - old) * np.minimum(times / fade, 1.0)[:, None]
         self._pass_on(Trajectory(self.robot.joints, times, *motion, efforts), now)
 
@@ -187,6 +189,10 @@ class Relay(TrajectoryFollower):
         if robot.parameters.measured_joints:
             robot.set_measured_positions(self.states.measured_position)
         model = robot.effort(*reference) if self._commanding else self._unknown
+        if state.way:
+            ours = self._commanding and self.supervisor.connected and not state.restarted
+            self._friction.advance(state.way, reference if ours else None, state.dt)
+            model = model + presliding_of(robot, self._friction.memory, reference)
         if robot.parameters.hardware_compensation.active:
             added = robot.compensated_effort(reference.position, reference.velocity)
         effort = model if added is None else model - added
@@ -222,13 +228,32 @@ class Relay(TrajectoryFollower):
         robot, now = self.robot, self._now()
         if plan.resting:  # the same as below, but much quicker
             pose = Point.at_rest(plan.at(now).position[None])
-            trajectory = Trajectory(robot.joints, np.zeros(1), *pose, _to_command(robot, pose))
+            times = np.zeros(1)
+            trajectory = Trajectory(
+                robot.joints, times, *pose, self._to_command(robot, times, pose)
+            )
         else:
             trajectory = with_efforts(robot, plan.future(now))
+            if robot.drives.remembers:  # friction goes on from where the last message left it
+                trajectory = self._remembering(trajectory)
         if self._now() + transit_time(len(trajectory.times)) > deadline:
             return False
         self._pass_on(trajectory, now)
         return True
+
+    def _remembering(self, trajectory: Trajectory) -> Trajectory:
+        q, v, a = trajectory.positions, trajectory.velocities, trajectory.accelerations
+        assert v is not None
+        assert a is not None
+        efforts = self._to_command(self.robot, trajectory.times, Point(q, v, a))
+        return replace(trajectory, efforts=efforts)
+
+    def _to_command(self, robot: Robot, times: Array, motion: Point) -> Array:
+        """Return the efforts for a motion from now on, less what the hardware adds."""
+        effort = robot.effort(*motion) - robot.compensated_effort(motion.position, motion.velocity)
+        if robot.drives.remembers:
+            effort += presliding_of(robot, self._friction.along(times, motion), motion)
+        return effort
 
     def _pass_on(self, trajectory: Trajectory, now: float) -> None:
         """Send it with its last point held for long, or a late stop would be rejected as over."""
@@ -262,8 +287,3 @@ class Relay(TrajectoryFollower):
 def transit_time(points: int) -> float:
     """Return how long a message of so many points may take to reach the controller [s]."""
     return _TRANSIT + _TRANSIT_PER_POINT * points
-
-
-def _to_command(robot: Robot, motion: Point) -> Array:
-    """Return the efforts for a motion, less what the hardware adds; shape (samples, n)."""
-    return robot.effort(*motion) - robot.compensated_effort(motion.position, motion.velocity)

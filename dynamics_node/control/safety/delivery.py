@@ -7,6 +7,8 @@ import numpy as np
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.control.safety.conventions import Evidence
 from dynamics_node.control.state.filter import State
+from dynamics_node.model.drives import Drives
+from dynamics_node.model.drives.presliding import presliding_effort
 from dynamics_node.model.robot import Robot
 
 # What a vendor's URDF may lack. Shares of the effort limit, unless noted.
@@ -79,13 +81,15 @@ class DeliveredEffort:
         q, v, dt = state.position, state.velocity, state.time - last.time
         a = (v - last.velocity) / dt
         rigid, measured = robot.body.effort(q, v, a), self.measured
-        effort = robot.drives.effort(rigid, v, a)
+        presliding = self._presliding(robot.drives, state, rigid, a)
+        effort = robot.drives.effort(rigid, v, a) + presliding
         if state.effort is None or not measured.any():
             measured = np.zeros_like(measured)
         else:
             reading = robot.effort_from_measurement(state.effort)
             if self._after_gears:
-                reading += effort - robot.drives.load(rigid, a)
+                sensed = self._presliding(robot.drives.sensed, state, rigid, a)
+                reading += effort - robot.drives.sensor_effort(rigid, v, a) - sensed
             measured = measured & np.isfinite(reading)
             effort = np.where(measured, reading, effort)
         # The last row tells how far the filter has filled since it started from zero.
@@ -93,16 +97,28 @@ class DeliveredEffort:
         share = dt / (dt + _LAG)
         self._halfway = self._halfway + share * (signals - self._halfway)
         self._filtered = self._filtered + share * (self._halfway - self._filtered)
-        return self._evidence(state, measured, standing) if self._filtered[-1, 0] > 0.5 else None
+        if self._filtered[-1, 0] <= 0.5:
+            return None
+        return self._evidence(state, measured, standing, presliding)
 
-    def _evidence(self, state: State, measured: Mask, standing: bool) -> Evidence:
+    def _presliding(self, of: Drives | None, state: State, rigid: Array, a: Array) -> Array | float:
+        if of is None or state.way is None:
+            return 0.0
+        load = self._robot.drives.load(rigid, a)
+        return presliding_effort(of, state.way.memory, state.velocity, load)
+
+    def _evidence(
+        self, state: State, measured: Mask, standing: bool, presliding: Array | float
+    ) -> Evidence:
         robot, v = self._robot, state.velocity
         sent, declared, effort, a = self._filtered[:-1] / self._filtered[-1]
         # Rotors and friction take effort in the direction of motion; a sticking joint in either.
         # The model's own friction may be too high as well as too low.
         friction = _FRICTION * self._size + robot.drives.breakaway_effort()
-        drives = _span(_ROTOR * self._size * a) + _span(-robot.drives.losses(v))
+        drives = _span(_ROTOR * self._size * a) + _span(-robot.drives.losses(v) - presliding)
         against = np.array([v < _STICKING, v > -_STICKING])
+        if state.way:  # friction may have yet to turn round
+            against |= (state.way.memory * v < 0) & (robot.drives.remembered_share > 0)
         if robot.drives.couples:  # a motor that other joints turn too may take it either way
             coupled, shares = robot.drives.coupled, np.abs(robot.drives.matrix)
             turning = np.abs(robot.drives.drive_velocity(a)) @ shares / (shares**2).sum(axis=0)

@@ -147,11 +147,11 @@ def _caveat(robot: Robot) -> str:
 
 
 def _tolerance(robot: Robot, modelled: Array) -> Array:
-    drives, peak = robot.drives, robot.limits.peak_effort
+    peak = robot.limits.peak_effort
     tolerance: Array = _RELATIVE * np.abs(modelled) + np.where(
         np.isfinite(peak), _OF_PEAK * peak, _WITHOUT_PEAK
     )
-    if robot.parameters.effort_source != "joint_sensor":  # at rest, dry friction takes any value
+    if drives := robot.measurable_drives:  # at rest, dry friction takes any value
         by_load = drives.driving_loss * np.abs(drives.drive_effort(modelled))
         tolerance += drives.breakaway_effort() + drives.at_joints(by_load)
     return tolerance

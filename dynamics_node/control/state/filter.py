@@ -8,6 +8,7 @@ import numpy as np
 from dynamics_node.arrays import Array, wrapped
 from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.clock import Stamp, StateClock, Tick
+from dynamics_node.control.state.friction_memory import MeasuredMemory, Way
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.joint_units import scaled
 
@@ -34,6 +35,7 @@ class State:
         effort: As the driver reported it, NaN included; None if it gave none.
         restarted: The state does not follow from the one before.
         still: The speed below which a joint counts as at rest.
+        way: What the drives' friction remembers; None unless one has a ``presliding_distance``.
     """
 
     time: float
@@ -43,6 +45,7 @@ class State:
     effort: Array | None
     restarted: bool = False
     still: Array | float = _STILL
+    way: Way | None = None
 
     @property
     def at_rest(self) -> bool:
@@ -72,6 +75,7 @@ class StateFilter:
         self._leap, self._still = scaled(_JUMP, slides), scaled(_STILL, slides)
         self._least_leap = float(self._leap.min())
         self._least_speed = float(self._speed.min())
+        self._memory = MeasuredMemory(robot) if robot.drives.remembers else None
         self.state: State | None = None
         self.clock = StateClock()
         self.estimating = False
@@ -177,7 +181,8 @@ class StateFilter:
         if self._suspicion:
             self._suspicion = max(min(self._suspicion, 7.0) - 5 * dt, 0.0)
         self._accepted += 1
-        self.state = State(self.clock.time, dt, position, usable, effort, False, self._still)
+        way = self._memory.advance(position, usable) if self._memory else None
+        self.state = State(self.clock.time, dt, position, usable, effort, False, self._still, way)
         return self.state
 
     def _took_that_long(self, tick: Tick, step: Array) -> bool | None:
@@ -204,7 +209,8 @@ class StateFilter:
         self._held_for, self._held_back, self._accepted = 0.0, 0, self._accepted + 1
         self.estimating = not np.isfinite(velocity).all()
         velocity = np.where(np.abs(velocity) < 10 * self._speed, velocity, 0.0)
+        way = self._memory.restart(position, velocity) if self._memory else None
         self.state = State(
-            self.clock.time, self.period, position, velocity, effort, True, self._still
+            self.clock.time, self.period, position, velocity, effort, True, self._still, way
         )
         return self.state

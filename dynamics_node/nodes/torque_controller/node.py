@@ -23,6 +23,7 @@ from dynamics_node.nodes.torque_controller.live_parameters import LiveParameters
 from dynamics_node.nodes.torque_controller.outputs import CommandOutputs
 from dynamics_node.nodes.torque_controller.realtime import apply_scheduling
 from dynamics_node.nodes.torque_controller.status import ControllerStatus
+from dynamics_node.nodes.torque_controller.sticking import StickingTopics
 from dynamics_node.nodes.torque_controller.stream_topics import StreamTopics
 from dynamics_node.nodes.torque_controller.task_topics import TaskTopics
 from dynamics_node.nodes.torque_controller.worker_process import WorkerProcess
@@ -109,6 +110,7 @@ class TorqueController(FollowerNode):
         background.add(_TASK_PERIOD, self._publish_state)
         background.add(_TASK_PERIOD, self._publish_changes)
         background.add(_DIAGNOSTICS_PERIOD, self._update_diagnostics)
+        background.add(_DIAGNOSTICS_PERIOD, StickingTopics(self, controller).publish)
         gc.freeze()  # a full collection of all that was imported would take tens of milliseconds
         gc.set_threshold(700, 1, 100)  # and ten young ones at once would take more than a cycle
 

@@ -15,6 +15,7 @@ from dynamics_node.control.state.input import JointStateInput
 from dynamics_node.nodes.common.diagnostics import Diagnostics
 from dynamics_node.nodes.common.messages import floats, time_message
 from dynamics_node.nodes.torque_controller.learned_model import learned_message
+from dynamics_node.nodes.torque_controller.sticking import sticking_values
 from dynamics_node.steps import Steps
 
 _WARNING_TIME = 2.0  # [s] for which a passing problem stays in the diagnostics
@@ -91,6 +92,8 @@ class ControllerStatus:
     def publish_diagnostics(self, warnings: Iterable[str]) -> Steps[None]:
         """Update the diagnostics, with the caller's ``warnings`` after the controller's own."""
         controller, states = self._controller, self._input.states
+        if sticking := sticking_values(controller):
+            yield
         malformed, implausible = states.dropped, controller.filter.rejected
         if malformed > self._dropped[0]:
             self._warn("malformed", f"Dropped a joint state: {states.problem}.")
@@ -127,6 +130,7 @@ class ControllerStatus:
                 "adaptation": controller.adaptation.status.value,
                 "dropped_states": malformed + implausible,
                 "period": controller.filter.period,
+                **sticking,
             },
         )
 
