@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dynamics_node.simulation.plant import Plant
     from dynamics_node.simulation.rehearsal import rehearse
     from dynamics_node.simulation.rollouts import rollout
+    from dynamics_node.simulation.thresholds import propose_thresholds
 
     __version__: str
 
@@ -50,6 +51,7 @@ __all__ = [
     "export",
     "identify",
     "max_payload",
+    "propose_thresholds",
     "read_recording",
     "read_trajectory",
     "read_uncertainty",
@@ -85,6 +87,7 @@ _HOMES = {
     "simulation.plant": ("Plant",),
     "simulation.rehearsal": ("rehearse",),
     "simulation.rollouts": ("rollout",),
+    "simulation.thresholds": ("propose_thresholds",),
 }
 
 

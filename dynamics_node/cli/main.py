@@ -24,6 +24,7 @@ VERBS = {
     "excite": "design a motion to identify the robot with",
     "identify": "fit a better model to recordings",
     "validate": "score a model against a recording",
+    "thresholds": "propose collision thresholds from a run without contact",
     "export": "write the model with its parameters as MJCF, SDF or URDF",
 }
 

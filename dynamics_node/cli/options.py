@@ -33,15 +33,16 @@ def add_trajectory(parser: ArgumentParser, *, optional: bool = False) -> None:
     add_topic(parser)
 
 
-def add_recordings(parser: ArgumentParser) -> None:
-    """Add ``recordings``, ``--topic`` and the filter's ``--cutoff``."""
+def add_recordings(parser: ArgumentParser, *, filtered: bool = True) -> None:
+    """Add ``recordings``, ``--topic`` and, if they get ``filtered``, ``--cutoff``."""
     parser.add_argument(
         "recordings", metavar="RECORDING", nargs="+", help="a bag, a CSV file or a vendor's log"
     )
     add_topic(parser)
-    parser.add_argument(
-        "--cutoff", metavar="HZ", type=float, help="of the filter (default: from the motion)"
-    )
+    if filtered:
+        parser.add_argument(
+            "--cutoff", metavar="HZ", type=float, help="of the filter (default: from the motion)"
+        )
 
 
 def add_topic(parser: ArgumentParser) -> None:

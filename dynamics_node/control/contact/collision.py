@@ -12,7 +12,7 @@ from dynamics_node.control.safety.faults import Cause, Fault
 from dynamics_node.control.state.filter import State
 from dynamics_node.model.robot import Robot
 
-_SHORTEST_LEVER = 0.15  # [m]; over a shorter one, a small model error would read as a large force
+SHORTEST_LEVER = 0.15  # [m]; over a shorter one, a small model error would read as a large force
 _CURE = "If nothing was touched, check the payload, friction and command_delay."
 
 
@@ -21,6 +21,12 @@ class ExternalEffort(Protocol):
 
     estimate: Array | None
     uncertainty: Array
+
+
+def beyond_sticking(estimate: Array, uncertainty: Array) -> Array:
+    """Return the part of an estimate that cannot be the friction of joints that stick."""
+    part: Array = np.copysign(np.maximum(np.abs(estimate) - uncertainty, 0.0), estimate)
+    return part
 
 
 class CollisionDetector:
@@ -36,17 +42,17 @@ class CollisionDetector:
         if observer.estimate is None:
             return None
         robot, most = self._robot, self._force
-        size = np.maximum(np.abs(observer.estimate) - observer.uncertainty, 0.0)
-        usage, estimate = size / self.thresholds, np.copysign(size, observer.estimate)
+        estimate = beyond_sticking(observer.estimate, observer.uncertainty)
+        usage = np.abs(estimate) / self.thresholds
         worst = int(usage.argmax())
         if usage[worst] > 1:
             return self._collision(
                 f"{robot.joints[worst]} feels an external effort of {estimate[worst]:.3g}; "
                 f"observer.collision_effort allows {self.thresholds[worst]:.3g}"
             )
-        if size.dot(size) < (most * _SHORTEST_LEVER) ** 2:
+        if estimate.dot(estimate) < (most * SHORTEST_LEVER) ** 2:
             return None  # too little for that force in any pose, which saves looking at this one
-        force = math.hypot(*wrench_at_tool(robot, state.position, estimate, _SHORTEST_LEVER)[:3])
+        force = math.hypot(*wrench_at_tool(robot, state.position, estimate, SHORTEST_LEVER)[:3])
         if force > most:
             return self._collision(
                 f"The tool feels {force:.3g} N, most of all at {robot.joints[worst]}; "
