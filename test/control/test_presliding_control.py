@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Controller
+from dynamics_node import Controller, Effort, Law
 from dynamics_node.control.state.filter import StateFilter
 from dynamics_node.errors import NotReadyError
 from support import vendor_arms
+from support.coupled import T, coupled
 from support.position_arm import PositionRig
 from support.rig import Rig
 from support.robots import own_robot
@@ -88,6 +89,32 @@ def test_a_law_that_counts_friction_keeps_it_at_rest(mode, share):
     command = moved({"mode": mode, "actuators.all.presliding_share": 0.5}).commands[-1]
     pose = command.reference.position if mode.startswith("feedf") else command.state.position
     assert_allclose(command.model - STEADY.gravity_effort(pose), share * DRY / 2, atol=1e-6)
+
+
+def test_coupled_motors_remember_their_own_way():
+    motors = {"coulomb_friction": 1.0, "load_friction": 0.05, "presliding_distance": 2e-3}
+    robot = coupled({"observer.enabled": True, "simulation.rate": 500}, all=motors)
+    rig = Rig(robot, START)
+    rig.move_to(START + np.array([0.1, 0.2]), 0.4)  # the second motor turns backwards
+    rig.run(0.5)
+    gravity = robot.gravity_effort(rig.plant.position)
+    held = (1.0 + 0.05 * np.abs(np.linalg.solve(T.T, gravity))) * [1, -1]
+    assert_allclose(rig.commands[-1].model - gravity, held @ T, atol=0.01)
+    assert_allclose(rig.controller.interaction.observer.estimate, 0, atol=0.05)
+
+
+class OwnFeedforward(Law):
+    counts_friction = True
+
+    def effort(self, state, reference):
+        state.way.memory[:] = np.nan  # its own copy
+        return Effort(self.robot.inverse_dynamics(*reference), np.zeros(2))
+
+
+def test_a_user_s_law_gets_it_by_one_line():
+    own = moved({"laws": [f"own={__file__}:OwnFeedforward"], "mode": "own"})
+    assert_allclose(own.efforts, moved({"mode": "feedforward"}).efforts)
+    assert own.commands[-1].state.way.memory.min() > 0.9
 
 
 def test_the_command_that_is_left_when_states_stop_does_not_push():
