@@ -1,5 +1,6 @@
 """The report of ``dynamics validate``, and the plots that ``identify`` shares with it."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 
@@ -68,6 +69,9 @@ def validation_page(found: Validation, warnings: Sequence[str]) -> Page:
     page.bullets(cause.message for cause in found.causes)
     if not found.causes:
         page.paragraph("None of the usual ones accounts for the error.")
+    if cures := [item for cause in found.causes for item in cause.parameters.items()]:
+        page.paragraph("Set these, and validate again: one fault can hide another.")
+        page.table(Table(("parameter", "value"), [(key, json.dumps(x)) for key, x in cures]))
     page.heading("Each joint")
     page.paragraph("Errors are predicted minus measured effort, in N m or N.")
     page.table(score_table(found.score))
