@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from contact import timed
 
-from dynamics_node import Controller, Robot, identify
+from dynamics_node import Controller, Robot, Trajectory, identify
 from dynamics_node.identification.excitation import excite
 from dynamics_node.identification.samples import Run
 from dynamics_node.motion.recording import Recording
@@ -34,17 +34,23 @@ NOISE = 0.002  # [rad/s], and 1e-5 rad
 STIFF = {"mode": "operational_space", "observer.enabled": True}
 
 
-def identified_fr3() -> Robot:
-    """Return the model that is fitted to MuJoCo's FR3, from one that has no friction."""
-    rig = fr3_rig(noise=NOISE)
-    start = rig.robot.with_parameters(FRICTIONLESS)
+def identified_fr3(stops: int) -> Robot:
+    """Fit a model without friction to MuJoCo's FR3: an excitation, and then moves with stops."""
+    start = fr3_rig(FRICTIONLESS).robot
+    rig, rng = fr3_rig(model=start, noise=NOISE), np.random.default_rng(0)
     motion = excite(start, start=FR3_HOME).trajectory
     rig.controller.follow(motion)
-    log, rng = rig.run(motion.times[-1]), np.random.default_rng(0)
+    logs = [rig.run(motion.times[-1])]
+    for target in FR3_HOME + rng.uniform(-0.4, 0.4, (stops, len(FR3_HOME))):
+        rig.controller.follow(Trajectory(start.joints, [1.5], [target]))
+        logs.append(rig.run(2.5))
+    times, q, effort = (
+        np.concatenate([getattr(log, name) for log in logs]) for name in ("time", "q", "effort")
+    )
     # A command acts two periods later, and the state after that reports it.
-    positions = log.q[3:] + rng.normal(0, NOISE / 200, log.q[3:].shape)
-    efforts = log.effort[:-3] + rng.normal(0, 0.02, positions.shape)
-    recording = Recording("MuJoCo", start.joints, log.time[3:], positions, efforts=efforts)
+    positions = q[3:] + rng.normal(0, NOISE / 200, q[3:].shape)
+    efforts = effort[:-3] + rng.normal(0, 0.02, positions.shape)
+    recording = Recording("MuJoCo", start.joints, times[3:], positions, efforts=efforts)
     return identify(start, [Run(recording)]).robot
 
 
@@ -52,15 +58,22 @@ def fr3(*, quick: bool) -> None:
     """Reach a pose and yield to 10 N, with and without the memory."""
     true = fr3_rig().robot
     models = {"true friction": true, "that and presliding": true.with_parameters(presliding(1e-4))}
-    if not quick:
-        models["identified"] = found = identified_fr3()
+    for stops in () if quick else (0, 10):
+        models[f"identified with {stops} stops"] = found = identified_fr3(stops)
+        models[f"identified with {stops} stops, and stated to stick"] = found.with_parameters(
+            {
+                f"actuators.{joint}.presliding_{name}": value
+                for joint in found.joints
+                for name, value in (("distance", 1e-4), ("share", 1.0))
+            }
+        )
         for name in (
             "coulomb_friction",
             "friction_velocity",
             "presliding_distance",
             "remembered_share",
         ):
-            print(f"identified {name}:", *(f"{x:.2g}" for x in getattr(found.drives, name)))
+            print(f"{stops} stops, {name}:", *(f"{x:.2g}" for x in getattr(found.drives, name)))
     for name, model in models.items():
         for noise in (0.0, NOISE):
             miss = pose_miss(fr3_rig(model=model.with_parameters(STIFF), noise=noise))
