@@ -95,23 +95,25 @@ class Tally:
     def add(self, row: str, case: str, robot: Robot, recording: Recording, plant: Plant) -> None:
         """Count what is named for one recording, and print it if any of that was not planted."""
         start = time.process_time()
-        named = planted.faults(robot, planted.causes_of(robot, recording))
+        causes = planted.causes_of(robot, recording)
+        named = planted.faults(robot, causes)
         self.seconds.append(time.process_time() - start)
         flips, true = (
             {j for kind, js in x if kind == "sign" for j in js} for x in (named, plant[0])
         )
         wrong = {x for x in named - plant.expected if x[0] != "sign"}
         self.rows[row].update([kind for kind, _ in named])
-        self.rows[row].update(
-            tries=1, exact=named == plant.expected, wrong=bool(wrong), flips=bool(flips - true)
-        )
+        self.rows[row].update(tries=1, exact=named == plant.expected, wrong=bool(wrong))
+        if flips - true:  # it may have said that the position could be the flipped one
+            either = any(x.kind == "sign" and "direction" in x.alternatives for x in causes)
+            self.rows[row]["either" if either else "flips"] += 1
         if wrong or flips - true:
             print(f"{case}: planted {sorted(plant.expected)}, named {sorted(named)}", flush=True)
 
     def report(self) -> bool:
         """Print the matrix, and return whether no sign was wrongly to be flipped."""
-        columns = ("tries", "exact", "wrong", "flips", *KINDS)
-        header = ("planted", "tries", "just that", "another", "wrong sign", *KINDS)
+        columns = ("tries", "exact", "wrong", "flips", "either", *KINDS)
+        header = ("planted", "tries", "just that", "another", "wrong sign", "or direction", *KINDS)
         print(Table(header, [(x, *(int(row[y]) for y in columns)) for x, row in self.rows.items()]))
         print(
             f"CPU: {np.median(self.seconds):.2f} s in the median, {max(self.seconds):.2f} at most."

@@ -103,6 +103,13 @@ def test_no_sign_is_blamed_for_another_cause(plant):
     named("ur10", plant)
 
 
+def test_a_sign_that_could_be_a_direction_says_so():
+    robot = arm("ur10")
+    (cause,) = causes_of(robot, planted.direction(5, effort=1).recording(robot, duration=8))
+    assert {cause.kind, *cause.alternatives} == {"sign", "direction"}
+    assert cause.message.endswith("Check it on the robot before you change anything.")
+
+
 def test_the_motors_of_a_differential_are_no_flipped_sign():
     robot = arm("ur10")
     recording = planted.coupling((3, 4), [1, 1, 1, -1], at_motors=True).recording(robot, 0)

@@ -16,6 +16,7 @@ class Cause:
         message: The finding and the cure.
         parameters: The cure by dotted name, where parameters alone are one.
         doubtful: Whether something harmless could look the same, as a stiff cable does a tilt.
+        alternatives: The kinds of other causes that fit the recording nearly as well.
     """
 
     kind: str
@@ -23,6 +24,7 @@ class Cause:
     message: str
     parameters: dict[str, object] = field(default_factory=dict, hash=False)
     doubtful: bool = False
+    alternatives: tuple[str, ...] = ()
 
     @property
     def misreading(self) -> bool:

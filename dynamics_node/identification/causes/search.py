@@ -5,7 +5,7 @@ that a later one makes needless is dropped again, and so is one that explains to
 """
 
 from dataclasses import replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 from dynamics_node.identification.causes.cause import MISREADINGS, Cause
 from dynamics_node.identification.causes.channels import Direction, Sign, Swap
@@ -21,7 +21,7 @@ from dynamics_node.model.robot import Robot
 
 KINDS: tuple[type[Fault], ...] = (Current, NoGravity, Mount, Swap, Direction, Sign, Offset)
 
-_COST = attrgetter("cost")
+_COST, _IDENTITY = attrgetter("cost"), attrgetter("kind", "joints")
 _ROUNDS = 5
 # In log odds:
 _TIE = 8.0
@@ -56,42 +56,52 @@ class _Search:
 
     def run(self) -> list[Cause]:
         """Return the faults as causes, and leave ``fit`` with just those."""
-        for _ in range(_ROUNDS):
+        plain = self.fit
+        tried = alone = self._trials()
+        for remaining in reversed(range(_ROUNDS)):
             before = self.fit.cost
-            if not self._add_best():
+            if not tried or tried[0].cost > before - 1:
                 break
-            if before - self.fit.cost < (_TIE if self.fit.plausible else _PROMISING):
+            self._choose(tried[0], tried)
+            promising = before - self.fit.cost > (_TIE if self.fit.plausible else _PROMISING)
+            tried = self._trials() if promising and remaining else []
+        if causes := self._causes():
+            return causes
+        # A poor sensor's flaws may have led the search astray, past a fault that stands up alone.
+        for fit in alone[1:]:
+            if fit.cost < plain.cost - _PROMISING and fit.faults[0].credible(self._seen, fit):
+                self._choose(fit, alone)
                 break
-        causes: list[Cause] = []
-        while len(causes) < len(self.fit.faults):
-            fault = self.fit.faults[-1 - len(causes)]  # the last to be found is the most doubtful
-            if cause := self._cause(fault):
-                causes.append(cause)
-            else:
-                causes.clear()
-                self._assume(self._lacking[fault])
-        order = {kind.kind: index for index, kind in enumerate(KINDS)}
-        return sorted(causes, key=lambda cause: order.get(cause.kind, len(order)))
+        return self._causes()
 
-    def _add_best(self) -> bool:
-        seen, fit, tried = self._seen, self.fit, []
-        least = fit.cost
+    def _trials(self) -> list[Fit]:
+        """Return the fits with one more fault, the best first."""
+        fit, least, tried = self.fit, self.fit.cost, []
         for kind in KINDS:
-            for fault in kind.guesses(seen, fit):
+            for fault in kind.guesses(self._seen, fit):
                 if fit.faults and fault.values.size and fault.replaces(fit.faults[-1]):
                     continue  # it has just been fitted
                 bound = (fit.cost + least) / 2 + _TIE
                 tried.append(self._evidence.fit(fit.faults_with(fault), bound))
                 least = min(least, tried[-1].cost)
-        tried.sort(key=_COST)
-        if least > fit.cost - 1:
-            return False
-        best, *rivals = (item.faults[-1] for item in tried if item.cost < least + _TIE)
-        self._rivals[best.kind, best.joints] = [
-            x for x in rivals if (x.kind, x.joints) != (best.kind, best.joints)
-        ]
-        self._assume(tried[0])
-        return True
+        return sorted(tried, key=_COST)
+
+    def _choose(self, fit: Fit, tried: list[Fit]) -> None:
+        """Assume one of the trials, and note those that are about as good."""
+        key = _IDENTITY(fit.faults[-1])
+        near = (other.faults[-1] for other in tried if abs(other.cost - fit.cost) < _TIE)
+        self._rivals[key] = [fault for fault in near if _IDENTITY(fault) != key]
+        self._assume(fit)
+
+    def _causes(self) -> list[Cause]:
+        """Drop the assumed faults that cannot be named, and describe the rest."""
+        causes = []
+        for fault in reversed(self.fit.faults):  # the last to be found is the most doubtful
+            if not (cause := self._cause(fault)):
+                self._assume(self._lacking[fault])
+                return self._causes()
+            causes.append((KINDS.index(type(fault)), cause))
+        return [cause for _, cause in sorted(causes, key=itemgetter(0))]
 
     def _without(self, fault: Fault) -> Fit:
         """Fit the other faults from two starts, lest this one gets credit for a better optimum."""
@@ -115,13 +125,14 @@ class _Search:
             return None
         if not (cause := fault.cause(seen, fit)):
             return None
-        message = cause.message
-        rivals = {
-            " of ".join(filter(None, (rival.kind, ", ".join(rival.names(seen)))))
-            for rival in self._rivals[fault.kind, fault.joints]
-        }
-        if rivals:
-            message += f" This motion cannot tell it from: {'; '.join(sorted(rivals))}."
-        if weak := support < _CLEAR:
-            message += " The evidence is weak: check it on the robot before you change anything."
-        return replace(cause, message=message, doubtful=cause.doubtful or weak)
+        message, rivals = cause.message, self._rivals[_IDENTITY(fault)]
+        others = {" of ".join(filter(None, (x.kind, ", ".join(x.names(seen))))) for x in rivals}
+        weak = support < _CLEAR
+        if others:
+            message += f" This motion cannot tell it from: {'; '.join(sorted(others))}."
+        if weak:
+            message += " The evidence is weak."
+        if others or weak:
+            message += " Check it on the robot before you change anything."
+        kinds = tuple(sorted({rival.kind for rival in rivals}))
+        return replace(cause, message=message, doubtful=cause.doubtful or weak, alternatives=kinds)
