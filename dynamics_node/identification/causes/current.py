@@ -61,16 +61,19 @@ class Current(Fault):
         deviation = fit.covariance_of(self).diagonal() ** 0.5
         known, (least, most) = deviation < max(_KNOWN, 1.2 * deviation.min()), np.log(LIKE_TORQUE)
         known &= fit.explained
-        beyond = known & (np.maximum(least - self.values, self.values - most) > deviation)
+        beyond = known & (np.maximum(least - self.values, self.values - most) > 1.5 * deviation)
         if not beyond.any():
             return None
-        if beyond.sum() == 1 < known.sum():
-            name, factor = seen.names[beyond].item(), np.exp(self.values[beyond].item())
+        lighter = (self.values[beyond] < 0).all() and 2 * beyond.sum() <= known.sum()
+        if lighter or beyond.sum() == 1 < known.sum():
+            names = tuple(seen.names[beyond].tolist())
+            shares = ", ".join(f"{factor:.2g}" for factor in np.exp(self.values[beyond]))
             message = (
-                f"{name} alone reports {factor:.2g} times the modelled effort. A spring or "
-                "counterweight would do that, or a wrong gear_ratio or torque_constant."
+                f"The effort of {', '.join(names)} is {shares} times the modelled one, unlike the "
+                "others'. A spring or counterweight would do that, or a wrong gear_ratio or "
+                "torque_constant."
             )
-            return Cause("masses", (name,), message)
+            return Cause("masses", names, message)
         pairs = zip(seen.names[known], np.exp(-self.values[known]), strict=True)
         factors = ", ".join(f"{name} {factor:.3g}" for name, factor in pairs)
         cure = "Set effort_source: current, with each torque_constant and gear_ratio"
