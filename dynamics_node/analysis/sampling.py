@@ -151,6 +151,8 @@ def _friction_speeds(drives: Drives) -> Array:
     fading = np.where(dry, drives.friction_velocity, np.nan)
     stribeck = np.where(drives.stribeck_friction > 0, drives.stribeck_velocity, np.nan)
     speeds = np.hstack([np.outer(fading, _TANH_LEVELS), np.outer(stribeck, _STRIBECK_LEVELS)])
+    knee = np.where(drives.saturating_friction > 0, drives.saturation_velocity, np.nan)
+    speeds = np.hstack([speeds, np.outer(knee, _TANH_LEVELS[1:-1])])
     return np.hstack([speeds, -speeds[:, 1:]])
 
 

@@ -57,9 +57,9 @@ class Derivatives(Dynamics):
         """Return the Y for which ``Y @ Y.parameters`` is :meth:`inverse_dynamics`.
 
         Each moving link has ten columns, in its own frame; they include all that is fixed to it,
-        tool and payload too. Each drive has seven. Two of those, ``driving_loss`` and
-        ``backdriven_loss``, are shares of the load that this robot's links give: efforts are
-        linear in links and in lossy gears, but not in both at once.
+        tool and payload too. Each drive has seven, or eight if any has saturating friction. Two,
+        ``driving_loss`` and ``backdriven_loss``, are shares of the load that this robot's links
+        give: efforts are linear in links and in lossy gears, but not in both at once.
         """
         q, v, a = self._checked(q=q, v=v, a=a)
         model, joints = self.body.model, self.description.joints

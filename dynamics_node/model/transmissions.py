@@ -77,7 +77,7 @@ def limits_of_motors(in_force: Iterable[Transmission], parameters: ModelParamete
     return [
         f"With the transmission '{item.name}', peak_effort and max_velocity of "
         f"{', '.join(item.joints)} limit its motors, so one joint may get more. Put a joint's own "
-        f"limit in the description. To confirm, {_as_parameter(item)}"
+        f"limit in the description. To confirm, {as_parameter(item)}"
         for item in in_force
         if named.isdisjoint(item.joints)
         and any(
@@ -96,12 +96,13 @@ def _fitted_apart(item: Transmission, parameters: ModelParameters) -> str:
     if any(x.friction_velocity is not None and x.effort_offset is not None for x in own):
         return (
             "couples joints whose parameters were fitted without it. To count them as its "
-            f"motors', or to identify again, {_as_parameter(item)}"
+            f"motors', or to identify again, {as_parameter(item)}"
         )
     return ""
 
 
-def _as_parameter(item: Transmission) -> str:
+def as_parameter(item: Transmission) -> str:
+    """Return the end of a sentence that tells how to state a transmission."""
     joints, matrix = ", ".join(item.joints), ", ".join(f"{entry:.12g}" for entry in item.matrix)
     return f"set transmissions.{item.name}: {{joints: [{joints}], matrix: [{matrix}]}}."
 

@@ -85,7 +85,7 @@ def _drifting(robot: Robot, state: Point) -> StopStart:
     if not is_stated(robot.limits, "effort_rate"):
         return start
     change = robot.body.effort(q + TICK * v, v + TICK * a, a) - start.bias - start.inertial
-    return start._replace(drift=change / TICK + robot.drives.viscous_losses(a))
+    return start._replace(drift=change / TICK + robot.drives.viscous_rate(v, a))
 
 
 def _shortest(robot: Robot, start: StopStart, least: float) -> Array:

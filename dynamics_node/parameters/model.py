@@ -10,11 +10,12 @@ ALL_JOINTS = "all"  # actuators.all.* stands for every commanded joint
 FRICTION_VELOCITY = 0.01  # [rad/s or m/s] unless it is set
 # Each of these ``actuators`` parameters has a twin that starts with "sensed_".
 SENSED_TERMS = (
-    "viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction", "effort_offset",
-    "armature",
+    "viscous_friction", "saturating_friction", "coulomb_friction", "stribeck_friction",
+    "load_friction", "effort_offset", "armature",
 )  # fmt: skip
 FRICTION_SHAPES = (
-    "friction_velocity", "stribeck_velocity", "presliding_distance", "presliding_share",
+    "friction_velocity", "saturation_velocity", "stribeck_velocity", "presliding_distance",
+    "presliding_share",
 )  # fmt: skip
 LIMIT_NAMES = ("min_", "max_", "approach_", "peak_effort", "continuous_effort")  # how they start
 
@@ -56,6 +57,12 @@ class ActuatorParameters:
     viscous_friction: float | None = parameter(
         None, "Default: the URDF's `damping`.", "N m s/rad", minimum=0
     )
+    saturating_friction: float | None = parameter(
+        None, "Further viscous friction that levels off at this, as grease does.", "N m", minimum=0
+    )
+    saturation_velocity: float | None = parameter(
+        None, "It does so as tanh(v / this). Default: 0.5.", "rad/s", above=0
+    )
     coulomb_friction: float | None = parameter(
         None, "Default: the URDF's `friction`.", "N m", minimum=0
     )
@@ -89,6 +96,9 @@ class ActuatorParameters:
     )
     sensed_viscous_friction: float | None = parameter(
         None, "The part of `viscous_friction` that a joint sensor sees.", "N m s/rad", minimum=0
+    )
+    sensed_saturating_friction: float | None = parameter(
+        None, "Likewise of `saturating_friction`.", "N m", minimum=0
     )
     sensed_coulomb_friction: float | None = parameter(
         None, "Likewise of `coulomb_friction`.", "N m", minimum=0

@@ -10,6 +10,8 @@ from support.robots import own_robot
 
 FRICTION = {
     "viscous_friction": 0.3,
+    "saturating_friction": 0.6,
+    "saturation_velocity": 0.7,
     "coulomb_friction": 0.5,
     "friction_velocity": 0.2,
     "stribeck_friction": 0.4,

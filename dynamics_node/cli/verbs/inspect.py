@@ -40,6 +40,10 @@ _TABLES = {
         "mean_inertia": "mean inertia",
         "largest_gravity_effort": "most gravity",
     },
+    "Viscous friction that levels off": {
+        "saturating_friction": "saturating",
+        "saturation_velocity": "saturation velocity",
+    },
     "Dry friction that remembers the way": {
         "presliding_distance": "presliding distance",
         "presliding_share": "share",
@@ -95,6 +99,9 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "mean_inertia": inertia.mean(axis=0),
         "largest_gravity_effort": np.abs(robot.gravity_effort(poses)).max(axis=0),
     }
+    if drives.saturates:
+        columns["saturating_friction"] = drives.saturating_friction
+        columns["saturation_velocity"] = drives.saturation_velocity
     if drives.remembers:
         columns["presliding_distance"] = drives.presliding_distance
         columns["presliding_share"] = drives.remembered_share

@@ -70,4 +70,5 @@ class EffortBounds(NamedTuple):
 
 
 def _terms(drives: Drives) -> Array:
-    return np.array([drives.armature, drives.viscous_friction, drives.breakaway_friction])
+    steepest = drives.viscous_slope(0 * drives.armature)
+    return np.array([drives.armature, steepest, drives.breakaway_friction])

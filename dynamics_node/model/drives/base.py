@@ -42,6 +42,7 @@ class Drives(Motors):
             drives that turn with those joints alone; or None. Methods on joint values count them.
         remembered_share: Shape (n,): ``presliding_share``, and zero for a drive without presliding.
         remembers: Whether any drive's friction remembers the way.
+        saturates: Whether any has ``saturating_friction``.
         sensed: What joint sensors see of these drives, as drives with those terms alone; or None.
     """
 
@@ -54,6 +55,8 @@ class Drives(Motors):
         actuators = list(by_joint.values())
         super().__init__(actuators, params)
         self.viscous_friction = column(actuators, "viscous_friction", 0.0)
+        self.saturating_friction = column(actuators, "saturating_friction", 0.0)
+        self.saturation_velocity = column(actuators, "saturation_velocity", 0.5)
         self.coulomb_friction = column(actuators, "coulomb_friction", 0.0)
         self.friction_velocity = column(actuators, "friction_velocity", FRICTION_VELOCITY)
         self.sticking_velocity = frozen(np.maximum(2 * self.friction_velocity, _STICKING))
@@ -84,6 +87,7 @@ class Drives(Motors):
         self.driving_loss = 1 / self.efficiency - 1 + self.load_friction
         self.backdriven_loss = 1 - self.backdrive_efficiency + self.load_friction
         self.depends_on_load = bool(self.driving_loss.any() or self.backdriven_loss.any())
+        self.saturates = bool(self.saturating_friction.any())
         self._has_stribeck = bool(self.stribeck_friction.any())
         self._has_dry_friction = self._has_stribeck or bool(self.coulomb_friction.any())
         self._has_offset = bool(self.effort_offset.any())
@@ -172,6 +176,8 @@ class Drives(Motors):
             "driving_loss": by_load * driving,
             "backdriven_loss": by_load * ~driving,
         }
+        if self.saturates:
+            further["saturating_friction"] = np.tanh(speed / self.saturation_velocity)
         columns = [self.regressor(v, a), self._columns(*further.values())]
         terms = {name: getattr(self, name) for name in (*DRIVE_TERMS, *further)}
         if side := self.joint_side:
@@ -199,9 +205,30 @@ class Drives(Motors):
         return losses + self.joint_side.drive_losses(v) if self.joint_side else losses
 
     def viscous_losses(self, v: Array) -> Array:
-        """Return the part of the losses that is linear in ``v``; for accelerations, its rate."""
-        losses = self.joint_effort(self.viscous_friction * self.drive_velocity(v))
+        """Return the part of the losses that is smooth in ``v``: viscous and saturating."""
+        losses = self.joint_effort(self._viscous(self.drive_velocity(v)))
         return losses + self.joint_side.viscous_friction * v if self.joint_side else losses
+
+    def viscous_rate(self, v: Array, a: Array) -> Array:
+        """Return how fast :meth:`viscous_losses` change."""
+        rate = self.joint_effort(
+            self.viscous_slope(self.drive_velocity(v)) * self.drive_velocity(a)
+        )
+        return rate + self.joint_side.viscous_friction * a if self.joint_side else rate
+
+    def viscous_slope(self, v: Array) -> Array:
+        """Return the slope of those losses by each drive's own velocity; it is steepest at rest."""
+        if not self.saturates:
+            return self.viscous_friction
+        left = 1 - np.tanh(v / self.saturation_velocity) ** 2
+        slope: Array = self.saturating_friction / self.saturation_velocity * left
+        return self.viscous_friction + slope
+
+    def _viscous(self, v: Array) -> Array:
+        losses = self.viscous_friction * v
+        if self.saturates:
+            losses += self.saturating_friction * np.tanh(v / self.saturation_velocity)
+        return losses
 
     def offset_effort(self) -> Array:
         """Return the joint efforts that the drives' ``effort_offset`` takes; shape (n,)."""
@@ -219,19 +246,20 @@ class Drives(Motors):
         """Return all but the viscous losses, with no drive over ``widths`` friction velocities."""
         most = widths * self.friction_velocity
         speed = np.clip(self.drive_velocity(v), -most, most)
-        dry = self.drive_losses(speed, self.drive_effort(load)) - self.viscous_friction * speed
+        dry = self.drive_losses(speed, self.drive_effort(load)) - self._viscous(speed)
         dry = self.joint_effort(dry)
         return dry + self.joint_side.creeping_losses(v, load, widths) if self.joint_side else dry
 
     def drive_losses(self, v: Array, load: Array | None = None) -> Array:
         """Return each drive's losses, for its own velocity and the load that its gear passes on.
 
-        losses = viscous v + offset + (coulomb + stribeck exp(-(v/v_s)^2) + k |load|) tanh(v/v_f)
+        losses = viscous v + saturating tanh(v/v_g) + offset
+                 + (coulomb + stribeck exp(-(v/v_s)^2) + k |load|) tanh(v/v_f)
 
         with k = load_friction + (1 / efficiency - 1) while the motor drives the load, and
         k = load_friction + (1 - backdrive_efficiency) while the load drives the motor.
         """
-        losses = self.viscous_friction * v
+        losses = self._viscous(v)
         if self._has_offset:
             losses += self.effort_offset
         if self._has_dry_friction:
@@ -256,9 +284,9 @@ class Drives(Motors):
         A gear that is less efficient one way has a kink at rest. There, both slopes are averaged.
         """
         if not (self._has_dry_friction or self.depends_on_load):
-            return self.viscous_friction + 0 * v
+            return self.viscous_slope(v) + 0 * v
         side = np.tanh(v / self.friction_velocity)
-        dry, slope = self.coulomb_friction, self.viscous_friction
+        dry, slope = self.coulomb_friction, self.viscous_slope(v)
         if self._has_stribeck:
             peak = self.stribeck_friction * np.exp(-((v / self.stribeck_velocity) ** 2))
             dry, slope = dry + peak, slope - 2 * v / self.stribeck_velocity**2 * peak * side

@@ -38,10 +38,13 @@ class ImplicitDrives:
             ahead, drives.armature, drives.viscous_friction, drives.effort_offset,
             drives.coulomb_friction, drives.friction_velocity,
         ]  # fmt: skip
-        rare = [drives.stribeck_friction, drives.driving_loss, drives.backdriven_loss]
-        rows = np.transpose([*usual, *rare, drives.stribeck_velocity**-2]).tolist()
+        rare = [
+            drives.stribeck_friction, drives.saturating_friction, drives.driving_loss,
+            drives.backdriven_loss, drives.stribeck_velocity**-2, drives.saturation_velocity,
+        ]  # fmt: skip
+        rows = np.transpose([*usual, *rare]).tolist()
         self._drives: list[tuple[Any, ...]] = [
-            (*row[:6], (*row[6:], own if part else None) if part or any(row[6:9]) else None)
+            (*row[:6], (*row[6:], own if part else None) if part or any(row[6:10]) else None)
             for row, own, part in zip(rows, presliding, share, strict=True)
         ]
 
@@ -75,7 +78,11 @@ class ImplicitDrives:
                 pushes.append(push + slope * rate)
                 inertias.append(rotor + slope)
                 continue
-            stribeck, driving, backdriven, fade, presliding = rare
+            stribeck, saturating, driving, backdriven, fade, knee, presliding = rare
+            if saturating:
+                level = tanh(speed / knee)
+                push -= saturating * level
+                slope += saturating * (1.0 - level * level) / knee
             peak = stribeck * exp(-fade * speed * speed)
             ratio = driving if load[j] * (speed + _JUST_MOVING) > 0 else -backdriven
             slope += (dry + peak + abs(ratio * load[j])) * (1.0 - side * side) / band

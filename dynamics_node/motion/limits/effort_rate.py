@@ -83,7 +83,7 @@ class EffortRate(MagnitudeLimit):
             state = motion.curve.derivatives(peak.time, 4, before=before)
             pair = motion.near(peak.time, np.stack([state[:3], state[:3] + TICK * state[1:]], 1))
             most = drives.reversal_step(pair.rigid[0]) / self.robot.parameters.check.step_window
-            most += np.abs(self.in_rows(drives.viscous_losses(state[2])))
+            most += np.abs(self.in_rows(drives.viscous_rate(state[1], state[2])))
             for past in pair.pasts:
                 rates = np.diff(self.in_rows(past.terms)[..., joint])[:, 0] / TICK
                 rates[-1] = np.clip(rates[-1], -most[joint], most[joint])
@@ -111,7 +111,7 @@ def _friction_rate(
     if (z := samples.memory) is not None:
         z = z + tick * memory_rate(drives, z, v)
     later = _drive_losses(drives, z, v + tick * a, drives.drive_effort(samples.load))
-    viscous, as_step = drives.viscous_friction * a, drives.reversal_step(samples.load) / window
+    viscous, as_step = drives.viscous_slope(v) * a, drives.reversal_step(samples.load) / window
     dry = (later - _own_losses(drives, samples)) / tick - viscous
     rate: Array = viscous + dry.clip(-as_step, as_step)
     return rate
