@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask
+from dynamics_node.arrays import Array, Mask, rms
 from dynamics_node.errors import InputError
 from dynamics_node.model.description import parse_description, with_values
 from dynamics_node.model.description.base import Link
@@ -131,11 +131,16 @@ def moving_mass(robot: Robot) -> float:
     return float(sum(inertia.mass for inertia in list(robot.body.model.inertias)[1:]))
 
 
-def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
+def typical_mass(robot: Robot, efforts: Array) -> float:
+    """Return the mass that would cause efforts of this size [kg], as a scale."""
+    return float(rms(efforts).max()) / (10 * reach(robot))
+
+
+def link_bodies(robot: Robot, some_mass: float) -> list[Body]:
     """Return the moving links as unknowns.
 
     Links that fixed or locked joints join are unknowns each, so that each stays a real body. A
-    group with no mass at all gets a body on its first link, which may vary by ``typical_mass``.
+    group with no mass at all gets a body on its first link, which may vary by ``some_mass``.
     """
     groups: dict[int, dict[str, Array]] = defaultdict(dict)
     for name, link in robot.description.links.items():
@@ -155,7 +160,7 @@ def link_bodies(robot: Robot, typical_mass: float) -> list[Body]:
             ]
         else:
             child = robot.description.joints[robot.body.model.names[joint]].child
-            bodies.append(Body.near(child, links[child], usual or typical_mass, 0.2 * size))
+            bodies.append(Body.near(child, links[child], usual or some_mass, 0.2 * size))
     return bodies
 
 

@@ -1,44 +1,49 @@
 """Fitting bodies and drives to samples.
 
-The model of one drive's measured effort is that of :mod:`dynamics_node.model.drives`:
-
-    gain (load + k |load| dry) + armature a + viscous v + coulomb dry + stribeck fading + offset
-
-where load is the links' effort, dry = tanh(v / v_f) and fading = dry exp(-(v / v_s)^2). The gain
-is 1 unless torque constants are fitted. All but k, gain, v_f and v_s enter linearly, so a few
-Gauss-Newton passes settle it, and the same passes find each joint's noise.
+Efforts are nearly linear in the unknowns, so a few Gauss-Newton passes settle them. The same passes
+find each drive's noise, the form of its friction, and the widths of the priors.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dynamics_node.arrays import Array, Indices, Mask, rms
 from dynamics_node.identification.bodies import Body, Regressor
-from dynamics_node.identification.inference import Group, correlation_length, prior_widths, solve
+from dynamics_node.identification.drive_model import COULOMB, LOAD, SHARE, TERMS, WIDTH, DriveModel
+from dynamics_node.identification.friction_form import FORMS, choose_form
+from dynamics_node.identification.inference import (
+    EXPECTED_CHANGE,
+    USUAL_TRUST,
+    Group,
+    best_trust,
+    correlation_length,
+    covariance_root,
+    prior_widths,
+    solve,
+)
 from dynamics_node.identification.posterior import Posterior
 from dynamics_node.identification.samples import Samples
-from dynamics_node.identification.scores import link_effort
+from dynamics_node.identification.scores import drives_effort, link_effort
 from dynamics_node.model.robot import Robot
 
-FRICTION = ("viscous_friction", "coulomb_friction", "stribeck_friction", "load_friction")
-TERMS = (*FRICTION, "effort_offset", "armature", "gain")
-_VISCOUS, _COULOMB, _STRIBECK, _LOAD, _OFFSET, _ARMATURE, _GAIN = range(len(TERMS))
-
-EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
 DETERMINED = 0.25  # what is left of the variance of an unknown that counts as determined
-_PASSES = 6
+FOLDS = 5
+
+# The factor by which each pass may change a shape of friction: efforts are far from linear in it.
+_STEPS = (1.3, 1.3, 1.3, 1.3, 1.3, 1.2, 1.1, 1.02)
+_CHOOSING = (2, 4)  # the passes that choose the form of friction
+_MOST_TAKEN = 0.75
 _OUTLIER = 4.0  # standard deviations, past which a sample counts for less
-_FRICTION_VELOCITIES = 0.01 * 2 ** np.arange(-2, 5.5, 0.5)  # candidates [rad/s]
-_STRIBECK_VELOCITIES = 0.025 * 2.0 ** np.arange(6)
-_SIGNIFICANT = 9.0  # the drop in chi-squared that earns a joint a Stribeck term
 
 
 class DriveUnknowns(NamedTuple):
-    """Tables of shape (terms, n). A term that is ``free`` is ``prior + scale x``, row by row."""
+    """Tables of shape (n, terms). A term that is ``free`` is ``prior + scale x``, row by row."""
 
     free: Mask
     prior: Array
@@ -55,7 +60,7 @@ class Estimate:
         body_covariance: Shape (bodies, 10, 10).
         relative_covariance: Shape (10 bodies, 10 bodies): as a share of that before any data.
             Unlike ``body_covariance`` it does not count on priors that the data narrowed.
-        terms: By name, shape (n,): :data:`TERMS`, and the two velocities that shape friction.
+        terms: By name, shape (n,): each of :data:`TERMS`.
         deviations: The standard deviation of each of :data:`TERMS`; NaN where it was not fitted.
         determined: For each of them, whether the data at least halve its uncertainty.
         residual: Shape (samples, n): measured minus fitted effort.
@@ -85,218 +90,173 @@ class Estimator:
         samples: Samples,
         bodies: Sequence[Body],
         terms: Sequence[str],
-        *,
-        shape_friction: bool = False,
+        optional: Collection[str] = FORMS,
     ) -> None:
-        """Fit ``bodies``, ``terms``, and with ``shape_friction`` the two friction velocities."""
+        """Fit ``bodies``, ``terms``, and the ``optional`` forms of friction that they show."""
         self.robot = robot
         self.samples = samples
         self.bodies = bodies
         self.terms = terms
-        self.shape_friction = shape_friction
+        self.optional = optional
         at_drives = robot.drives.drive_effort
-        self.measured = at_drives(robot.effort_from_measurement(samples.reported))
-        if (side := robot.drives.joint_side) and robot.parameters.effort_source != "joint_sensor":
-            self.measured -= at_drives(side.losses(samples.v) + side.armature * samples.a)
+        self.measured = at_drives(drives_effort(robot, samples))
         self.load = at_drives(samples.evaluate(robot, link_effort))
         regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
-        self.regressor = at_drives(regressor.T).T
+        self.regressor = np.ascontiguousarray(at_drives(regressor.T).T)
 
     def fit(self, rows: Mask | slice = slice(None)) -> Estimate:
-        """Fit the samples in ``rows``. No other sample has a say in weights or priors."""
+        """Fit the samples in ``rows``. No other sample has a say in forms, weights or priors."""
         return _Fit(self, rows).run()
 
 
 class _Fit:
-    """The state of one fit. Drive tables have shape (terms, n)."""
+    """The state of one fit. The unknowns are the bodies', and then each drive's free terms."""
 
     def __init__(self, problem: Estimator, rows: Mask | slice) -> None:
         self.problem = problem
         self.samples = samples = problem.samples[rows]
         self.measured, self.base = problem.measured[rows], problem.load[rows]
         self.regressor = problem.regressor[:, rows]
-        drives, self.count = problem.robot.drives, len(problem.robot.joints)
-        self.v, self.a = drives.drive_velocity(samples.v), drives.drive_velocity(samples.a)
-        # A joint sensor misses the drive. What friction and bias it does show starts from zero.
-        self.sees_drive = problem.robot.parameters.effort_source != "joint_sensor"
-        self.prior = np.ones((len(TERMS), self.count))
-        self.prior[:_GAIN] = [getattr(drives, name) * self.sees_drive for name in TERMS[:_GAIN]]
-        self.values = self.prior.copy()
-        self.width = drives.friction_velocity.copy()
-        self.fading = drives.stribeck_velocity.copy()
-        self.free = np.outer([name in problem.terms for name in TERMS], samples.moved)
-        self.free[[_LOAD, _ARMATURE]] &= self.sees_drive
-        self.free[_STRIBECK] &= self.prior[_STRIBECK] > 0
         size = rms(self.measured)
         self.size = np.maximum(size, 1e-3 * size.max() + 1e-9)
-        self.scales = np.tile(self.size, (len(TERMS), 1))
-        self.scales[_VISCOUS] /= np.maximum(rms(self.v), 0.5)
-        self.scales[_ARMATURE] /= np.maximum(rms(self.a), 1.0)
-        self.scales[_LOAD], self.scales[_GAIN] = 0.3, 3.0
+        self.drives = [
+            DriveModel(problem.robot, samples, index, problem.terms, size)
+            for index, size in enumerate(self.size.tolist())
+        ]
         self.x = np.zeros(self.regressor.shape[2])
         self.load = self.base
+        self.spent = np.zeros(len(self.drives))  # how many unknowns each drive's efforts have fixed
+        parts = samples.parts(FOLDS)
+        self.order = np.argsort(parts, kind="stable")
+        self.cuts = np.bincount(parts, minlength=FOLDS).cumsum()[:-1]
 
     def run(self) -> Estimate:
-        """Alternate between weights, friction shapes, priors and the unknowns."""
-        size = len(self.x)
-        for index in range(_PASSES * (1 + ("gain" in self.problem.terms))):
-            residual = self._residual()
-            # Noise is what no model explains, so the first passes take the data at their word.
-            weights = np.column_stack(
-                [self._weights(j, x, correlated=index >= 2) for j, x in enumerate(residual.T)]
+        """Alternate between weights, forms of friction, priors and the unknowns."""
+        relative, trust = [body.relative() for body in self.problem.bodies], USUAL_TRUST
+        for index, step in enumerate(_STEPS + _STEPS[-1:] * 5 * ("gain" in self.problem.terms)):
+            grams = [self._equations(drive, index) for drive in self.drives]
+            parts, groups = self._gathered(grams), self._groups()
+            if index == _CHOOSING[-1]:
+                trust = best_trust(parts, groups)
+            whole = parts.sum(axis=0)
+            information, score = whole[:-1, :-1], whole[:-1, -1]
+            widths = prior_widths(trust * information, trust * score, groups)
+            posterior = solve(
+                trust * information, trust * score, widths, self._bounds(step), relative
             )
-            if self.problem.shape_friction and self.sees_drive and 2 <= index < _PASSES - 1:
-                for joint in np.flatnonzero(self.free[_COULOMB]).tolist():
-                    self._shape(joint, residual[:, joint], weights[:, joint])
-            information, score = self._normal_equations(weights)
-            widths = prior_widths(information, score, self._groups())
-            relative = [body.relative() for body in self.problem.bodies]
-            posterior = solve(information, score, widths, self._bounds(), relative)
-            found = posterior.best
-            self.x = found[:size]
-            self.load = self.base + (self.regressor @ self.x).T
-            self.values = self.prior.copy()
-            self.values[self.free] += found[size:] * self.scales[self.free]
+            lower, upper = self._bounds(math.inf)
+            root = covariance_root(information, widths * self._doubt())
+            posterior = replace(posterior, root=root, lower=lower, upper=upper)
+            self._take(posterior, grams)
         return self._estimate(information, posterior, widths)
 
-    def _columns(self, joint: int) -> tuple[Array, Array, Array]:
-        """Return d effort / d terms (samples, terms), d effort / d load, and the effort itself."""
-        samples, values, load = self.samples, self.values[:, joint], self.load[:, joint]
-        drives, v = self.problem.robot.drives, self.v[:, joint]
-        dry = samples.dry_shape(joint, self.width[joint])
-        fading = np.zeros_like(dry)
-        if self.free[_STRIBECK, joint] or values[_STRIBECK]:
-            fading = samples.dry_shape(joint, self.width[joint], self.fading[joint])
-        stated = np.where(load * v > 0, drives.driving_loss[joint], drives.backdriven_loss[joint])
-        ratio = values[_LOAD] - self.prior[_LOAD, joint] + stated * self.sees_drive
-        through = 1 + ratio * np.sign(load) * dry
-        gain = values[_GAIN]
-        columns = np.column_stack([
-            v, dry, fading, gain * np.abs(load) * dry, np.ones_like(v), self.a[:, joint],
-            through * load,
-        ])  # fmt: skip
-        return columns, gain * through, columns @ values - columns[:, _LOAD] * values[_LOAD]
+    def _equations(self, drive: DriveModel, index: int) -> Array:
+        """Return the Gram matrices of one drive's weighted equations, with the right side last."""
+        load, measured = self.load[:, drive.index], self.measured[:, drive.index]
+        now = drive.linearised(load)
+        # Noise is what no model explains, so the first passes take the data at their word.
+        weights = self._weights(drive, measured - now.effort, correlated=index >= _CHOOSING[0])
+        if index in _CHOOSING and drive.shows_form:
+            choose_form(drive, load, measured, weights, self.problem.optional)
+            now = drive.linearised(load)
+        by_bodies = self.regressor[drive.index] * now.by_load[:, None]
+        system = np.hstack([by_bodies, (now.by_terms * drive.scale)[:, drive.free]])
+        target = measured - now.effort + system @ np.append(self.x, drive.unknowns)
+        weighted = np.column_stack([system, target]) * weights[:, None]
+        return np.array([part.T @ part for part in np.split(weighted[self.order], self.cuts)])
 
-    def _residual(self) -> Array:
-        return self.measured - np.column_stack([self._columns(j)[2] for j in range(self.count)])
-
-    def _noise(self, joint: int, residual: Array) -> float:
-        moving = ~self.samples.standing[:, joint]
+    def _noise(self, drive: int, residual: Array) -> float:
+        moving = ~self.samples.standing[:, drive]
         counted = residual[moving] if moving.sum() > 10 else residual
         usual = 5 * np.quantile(np.abs(counted), 0.9)  # so that a knock cannot pass for noise
-        return math.hypot(float(rms(counted.clip(-usual, usual))), 1e-4 * self.size[joint])
+        return math.hypot(float(rms(counted.clip(-usual, usual))), 1e-4 * self.size[drive])
 
-    def _weights(self, joint: int, residual: Array, *, correlated: bool) -> Array:
+    def _weights(self, drive: DriveModel, residual: Array, *, correlated: bool) -> Array:
         """Return one over the deviation that each sample would have if all were independent."""
-        standing = self.samples.standing[:, joint]
-        noise = self._noise(joint, residual)
+        if not self.samples.measured_drives[drive.index]:
+            return np.zeros(len(residual))
+        standing = self.samples.standing[:, drive.index]
+        noise = self._noise(drive.index, residual)
         variance = np.maximum(1, (residual / (_OUTLIER * noise)) ** 4) * noise**2
         if correlated:
-            variance *= correlation_length(np.clip(residual[~standing], -3 * noise, 3 * noise))
-        # A whole standstill is one observation, blurred by whatever dry friction holds.
-        load = np.abs(self.load[standing, joint])
-        holding = self.values[_COULOMB, joint] + self.values[_LOAD, joint] * load
-        variance[standing] = (noise**2 + holding**2 + residual[standing] ** 2) * standing.sum()
+            length = correlation_length(np.clip(residual[~standing], -3 * noise, 3 * noise))
+            # The fit has taken up some of the noise, the more the fewer independent samples it has.
+            taken = self.spent[drive.index] * length / max((~standing).sum(), 1)
+            variance *= length / (1 - min(taken, _MOST_TAKEN))
+        # Each standstill is one observation, blurred by whatever dry friction holds.
+        load = np.abs(self.load[standing, drive.index])
+        holding = drive.values[COULOMB] + drive.values[LOAD] * load
+        rests = np.cumsum(np.diff(standing, prepend=False) & standing)[standing]
+        lengths = np.bincount(rests)[rests]
+        variance[standing] = (noise**2 + holding**2 + residual[standing] ** 2) * lengths
         return variance**-0.5
 
-    def _shape(self, joint: int, residual: Array, weights: Array) -> None:
-        """Choose the two friction velocities of a joint, with its links held as they are."""
-        from scipy.optimize import nnls
+    def _places(self) -> list[Indices]:
+        """Return the unknowns that each drive's effort depends on: the bodies' and its own."""
+        ends = len(self.x) + np.cumsum([0, *(drive.free.sum() for drive in self.drives)])
+        return [np.r_[: len(self.x), first:last] for first, last in pairwise(ends)]
 
-        drives, samples = self.problem.robot.drives, self.samples
-        columns = self._columns(joint)[0]
-        target = (residual + columns[:, :_OFFSET] @ self.values[:_OFFSET, joint]) * weights
-        steady = np.column_stack([columns[:, [_OFFSET, _ARMATURE]], self.load[:, joint]])
-        steady = np.column_stack([steady, -steady, columns[:, _VISCOUS]])
+    def _gathered(self, grams: Sequence[Array]) -> Array:
+        """Return the Gram matrices of all drives' equations, one for each part of the samples."""
+        total = len(self.x) + self._table("free").sum()
+        parts = np.zeros((FOLDS, total + 1, total + 1))
+        for places, gram in zip(self._places(), grams, strict=True):
+            own = np.append(places, total)
+            parts[:, own[:, None], own] += gram
+        return parts
 
-        def cost(width: float, fading: float) -> float:
-            dry = samples.dry_shape(joint, width)
-            shapes = [dry, dry * np.abs(self.load[:, joint])]
-            if fading:
-                shapes.append(samples.dry_shape(joint, width, fading))
-            system = np.column_stack([steady, *shapes]) * weights[:, None]
-            misfit = nnls(system, target, maxiter=1000)[1] ** 2
-            added = _SIGNIFICANT * (bool(fading) and not self.prior[_STRIBECK, joint])
-            return float(misfit + added + math.log(width / drives.friction_velocity[joint]) ** 2)
-
-        fading = self.fading[joint] if self.free[_STRIBECK, joint] else 0.0
-        width = min(
-            (drives.friction_velocity[joint], *_FRICTION_VELOCITIES), key=lambda s: cost(s, fading)
-        )
-        plain = drives.stribeck_velocity[joint] if self.prior[_STRIBECK, joint] else 0.0
-        candidates = (plain, *_STRIBECK_VELOCITIES[2 * width < _STRIBECK_VELOCITIES])
-        fading = min(candidates, key=lambda item: cost(width, item))
-        self.width[joint] = width
-        self.fading[joint] = fading or drives.stribeck_velocity[joint]
-        self.free[_STRIBECK, joint] = bool(fading)
-        self.values[_STRIBECK, joint] *= bool(fading)
-
-    def _places(self) -> Indices:
-        """Return the index among all unknowns of each free drive term."""
-        return len(self.x) + np.cumsum(self.free).reshape(self.free.shape) - 1
-
-    def _normal_equations(self, weights: Array) -> tuple[Array, Array]:
-        total, places = len(self.x) + int(self.free.sum()), self._places()
-        information, score = np.zeros((total, total)), np.zeros(total)
-        for joint in range(self.count):
-            columns, slope, effort = self._columns(joint)
-            free, scales = self.free[:, joint], self.scales[:, joint]
-            system = np.hstack(
-                [self.regressor[joint] * slope[:, None], (columns * scales)[:, free]]
-            )
-            change = ((self.values - self.prior)[:, joint] / scales)[free]
-            target = self.measured[:, joint] - effort + system @ np.append(self.x, change)
-            system *= weights[:, joint, None]
-            own = np.append(np.arange(len(self.x)), places[free, joint])
-            information[np.ix_(own, own)] += system.T @ system
-            score[own] += system.T @ (target * weights[:, joint])
-        return information, score
+    def _take(self, posterior: Posterior, grams: Sequence[Array]) -> None:
+        self.x = posterior.best[: len(self.x)]
+        self.load = self.base + (self.regressor @ self.x).T
+        for drive, own, gram in zip(self.drives, self._places(), grams, strict=True):
+            drive.unknowns, root = posterior.best[own[len(self.x) :]], posterior.root[own]
+            self.spent[drive.index] = np.vdot(root @ root.T, gram.sum(axis=0)[:-1, :-1])
 
     def _groups(self) -> list[Group]:
         bodies = np.arange(len(self.x)).reshape(-1, 10)
-        places = self._places()
+        terms = np.nonzero(self._table("free"))[1]
         return [Group(columns, "bodies", EXPECTED_CHANGE) for columns in bodies] + [
-            Group(places[term, joint : joint + 1], TERMS[term], EXPECTED_CHANGE)
-            for term, joint in np.argwhere(self.free)
+            Group(np.array([place]), TERMS[term] if term < WIDTH else "", EXPECTED_CHANGE)
+            for place, term in enumerate(terms, len(self.x))
         ]
 
-    def _bounds(self) -> tuple[Array, Array]:
-        lower, upper = np.zeros_like(self.prior), np.full_like(self.prior, np.inf)
-        lower[_OFFSET], lower[_GAIN] = -np.inf, 0.02
-        # Well short of a gear that locks itself.
-        half = self.problem.robot.drives.backdrive_efficiency / 2
-        upper[_LOAD] = np.maximum(half, self.prior[_LOAD])
-        unbounded = np.full(len(self.x), np.inf)
-        lower, upper = (((bound - self.prior) / self.scales)[self.free] for bound in (lower, upper))
-        return np.append(-unbounded, lower), np.append(unbounded, upper)
+    def _doubt(self) -> Array:
+        """Return by how much each prior is too narrow: a shape's lies around a chosen value."""
+        is_shape = np.isin(np.nonzero(self._table("free"))[1], range(WIDTH, SHARE))
+        return np.append(np.ones(len(self.x)), np.where(is_shape, 3.0, 1.0))
+
+    def _bounds(self, step: float) -> tuple[Array, Array]:
+        unbounded = np.outer([-np.inf, np.inf], np.ones(len(self.x)))
+        lower, upper = np.hstack([unbounded, *(drive.bounds(step) for drive in self.drives)])
+        return lower, upper
+
+    def _table(self, name: str) -> NDArray[Any]:
+        """Return one array of every drive, shape (n, terms)."""
+        return np.array([getattr(drive, name) for drive in self.drives])
 
     def _estimate(self, information: Array, posterior: Posterior, widths: Array) -> Estimate:
         size, covariance = len(self.x), posterior.root @ posterior.root.T
-        deviations = np.full_like(self.prior, np.nan)
-        deviations[self.free] = np.sqrt(covariance.diagonal()[size:]) * self.scales[self.free]
+        free, prior, scale = map(self._table, ("free", "prior", "scale"))
+        deviations = np.full(free.shape, np.nan)
+        deviations[free] = np.sqrt(covariance.diagonal()[size:]) * scale[free]
         remaining = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
-        determined = np.zeros_like(self.free)
-        determined[self.free] = remaining.diagonal()[size:] < DETERMINED
+        determined = np.zeros_like(free)
+        determined[free] = remaining.diagonal()[size:] < DETERMINED
         blocks = [covariance[i : i + 10, i : i + 10] for i in range(0, size, 10)]
-        self.values[:_OFFSET] = self.values[:_OFFSET].clip(0)  # rounding may pass the bound
-        self.values[_ARMATURE] = self.values[_ARMATURE].clip(0)
-        residual = self._residual()
-        shapes = {"friction_velocity": self.width, "stribeck_velocity": self.fading}
+        fitted = [drive.linearised(self.load[:, drive.index]).effort for drive in self.drives]
+        residual = (self.measured - np.column_stack(fitted)) * self.samples.measured_drives
+        typical = np.zeros(free.shape)
+        typical[free] = widths[size:]
+        typical = np.sqrt(np.square(typical).sum(axis=0) / np.maximum(free.sum(axis=0), 1))
         return Estimate(
             bodies=self.x.reshape(-1, 10),
             body_covariance=np.reshape(blocks, (-1, 10, 10)),
             relative_covariance=remaining[:size, :size].astype(np.float64),
-            terms=dict(zip(TERMS, self.values, strict=True)) | shapes,
-            deviations=dict(zip(TERMS, deviations, strict=True)),
-            determined=dict(zip(TERMS, determined, strict=True)),
+            terms=dict(zip(TERMS, self._table("values").T, strict=True)),
+            deviations=dict(zip(TERMS, deviations.T, strict=True)),
+            determined=dict(zip(TERMS, determined.T, strict=True)),
             residual=residual,
-            noise=np.array([self._noise(j, residual[:, j]) for j in range(self.count)]),
+            noise=np.array([self._noise(j, x) for j, x in enumerate(residual.T)]),
             posterior=posterior,
-            drive_unknowns=self._drive_unknowns(widths[size:]),
+            drive_unknowns=DriveUnknowns(free, prior, scale, typical),
         )
-
-    def _drive_unknowns(self, widths: Array) -> DriveUnknowns:
-        typical = np.zeros(self.prior.shape)
-        typical[self.free] = widths
-        typical = np.sqrt(np.square(typical).sum(axis=1) / np.maximum(self.free.sum(axis=1), 1))
-        return DriveUnknowns(self.free, self.prior, self.scales, typical)

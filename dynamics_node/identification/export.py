@@ -4,16 +4,19 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from dynamics_node.identification.estimator import TERMS
+import numpy as np
+
+from dynamics_node.identification.drive_model import TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import find
 from dynamics_node.parameters.file import dump_sections
+from dynamics_node.parameters.model import SENSED_TERMS
 from dynamics_node.parameters.root import FORMAT_VERSION, Parameters, is_ours
 from dynamics_node.parameters.sections import Sections
 
 SIMULATOR = "dynamics_simulator"
 
-_FITTED = (*TERMS, "friction_velocity", "stribeck_velocity", "torque_constant")
+_FITTED = (*TERMS, *(f"sensed_{name}" for name in SENSED_TERMS), "torque_constant")
 _SOURCES = ("urdf", "robot_description", "xacro_arguments")
 
 
@@ -64,11 +67,23 @@ def _as_before(plant: Robot, changes: Mapping[str, Any], own: Mapping[str, Any])
             joint = plant.joints.index(keys[0])
             if keys[1] == "rotor_inertia":
                 kept[name] = float(drives.armature[joint] / drives.gear_ratio[joint] ** 2)
+            elif keys[1] == "presliding_share":
+                kept[name] = float(drives.remembered_share[joint])
             elif keys[1] in _FITTED and math.isfinite(value := getattr(drives, keys[1])[joint]):
                 kept[name] = float(value)
+        elif (
+            group == "transmissions" and keys[1] == "matrix" and not _couples(plant, name, changes)
+        ):
+            kept[name] = np.eye(math.isqrt(len(changes[name]))).ravel().tolist()
         elif name in present and group != "simulation":
             kept[name] = present[name]
     return dict(sorted(kept.items()))
+
+
+def _couples(plant: Robot, matrix: str, changes: Mapping[str, Any]) -> bool:
+    """Tell whether the plant couples any joint of the transmission with this ``matrix``."""
+    joints = changes.get(matrix.removesuffix("matrix") + "joints", plant.joints)
+    return any(name in joints for item in plant.drives.transmissions for name in item.joints)
 
 
 def _nested(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,9 +6,11 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.identification.bodies import as_payload, visible_combinations
-from dynamics_node.identification.estimator import DETERMINED, TERMS, Estimate, Estimator
+from dynamics_node.identification.drive_model import SIZES, TERMS
+from dynamics_node.identification.estimator import DETERMINED, Estimate, Estimator
 from dynamics_node.identification.samples import Samples
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.model import SENSED_TERMS
 
 _IN_PROPORTION = 0.98  # correlation of two joints' velocities
 
@@ -59,7 +61,7 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
     """Gather the findings of the ``fit`` that made ``fitted``."""
     robot = estimator.robot
     sensor = robot.parameters.effort_source == "joint_sensor"
-    drives = () if fit == "payload" or sensor else _drives(robot, fitted, estimate)
+    drives = () if fit == "payload" else _drives(robot, fitted, estimate)
     bodies = []
     known = 1 - estimate.relative_covariance.diagonal().reshape(-1, 10)
     for index, body in enumerate(estimator.bodies):
@@ -87,13 +89,11 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
     for name in dict.fromkeys(value.name for value in drives):
         if joints := [item.joint for item in drives if item.name == name and not item.determined]:
             left_open.append(f"The data do not determine the {name} of {', '.join(joints)}.")
-    if sensor:
-        offsets = zip(robot.joints, estimate.terms["effort_offset"], strict=True)
+    if sensor and fit != "payload":
         left_open.append(
-            "Joint sensors see neither drive friction nor rotor inertia, so those stay as they "
-            "were. The sensors' biases were fitted and left out of the model: "
-            + ", ".join(f"{name} {bias:.2g}" for name, bias in offsets)
-            + "."
+            "Joint sensors miss what is behind the gear, so only the sensed_ terms are measured. "
+            "Drive terms that your parameters do not state are set to them, the sensors' biases "
+            "too, which suits an arm that controls its torque by these sensors."
         )
     noise = dict(zip(robot.joints, estimate.noise.tolist(), strict=True))
     return Findings(tuple(bodies), drives, noise, tuple(left_open))
@@ -104,8 +104,11 @@ def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue
     gain = estimate.terms["gain"]
     for term in TERMS:
         name = "torque_constant" if term == "gain" else term
+        if robot.parameters.effort_source == "joint_sensor" and term in SENSED_TERMS:
+            name = f"sensed_{term}"
         before, after = getattr(robot.drives, name), getattr(fitted.drives, name)
-        deviation: Array = estimate.deviations[term] / (1 if term == "load_friction" else gain)
+        is_effort = term in SIZES and term != "load_friction"
+        deviation: Array = estimate.deviations[term] / (gain if is_effort else 1)
         determined = estimate.determined[term]
         if term == "gain":
             deviation, determined = deviation * after, deviation < 0.1
@@ -113,7 +116,7 @@ def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue
         values += [
             DriveValue(joint, name, *row)
             for joint, row in zip(robot.joints, rows, strict=True)
-            if np.isfinite(row[2])
+            if np.isfinite(row[1:3]).all()
         ]
     return tuple(sorted(values, key=lambda value: robot.joints.index(value.joint)))
 

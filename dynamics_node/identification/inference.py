@@ -10,13 +10,21 @@ from dynamics_node.errors import NoSolutionError
 from dynamics_node.identification.bodies import BASIS
 from dynamics_node.identification.posterior import Posterior
 
+EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
+USUAL_TRUST = 4.0
+
+_TRUSTS = (USUAL_TRUST, 1.0, 16.0)
+_CLEARLY = 1.15  # the factor on the left-out error that another trust must make up for
 _MARGIN = 1e-3  # the least eigenvalue of a pseudo-inertia, relative to the body's size
 _PRIOR_WEIGHT = 2.0  # how many observations the expected width of a group is worth
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Unknowns whose prior has one width. Groups of one ``family`` expect theirs to be alike."""
+    """Unknowns whose prior has one width. Groups of one ``family`` expect theirs to be alike.
+
+    Without a family, the width stays as it is given.
+    """
 
     columns: Indices
     family: str
@@ -36,24 +44,56 @@ def prior_widths(information: Array, score: Array, groups: Sequence[Group]) -> A
     """
     from scipy.linalg import cho_factor, cho_solve
 
-    widths = np.empty(len(score))
-    for group in groups:
-        widths[group.columns] = group.width
+    member = np.empty(len(score), dtype=np.intp)
+    for index, group in enumerate(groups):
+        member[group.columns] = index
+    names, family = np.unique([group.family for group in groups], return_inverse=True)
+    expected = variances = np.square([group.width for group in groups])
     identity = np.eye(len(score))
-    for _ in range(15):
+    for _ in range(10):
+        widths: Array = np.sqrt(variances)[member]
         inverse = cho_solve(cho_factor(information * np.outer(widths, widths) + identity), identity)
-        change = (widths * (inverse @ (widths * score))) ** 2
-        determined = 1 - inverse.diagonal()
-        for family in {group.family for group in groups}:
-            members = [group for group in groups if group.family == family]
-            squares = np.array([change[group.columns].sum() for group in members])
-            counts = np.array([determined[group.columns].sum() for group in members])
-            expected = _PRIOR_WEIGHT * members[0].width ** 2
-            shared = (squares.sum() + expected) / (counts.sum() + _PRIOR_WEIGHT)
-            variances = (squares + _PRIOR_WEIGHT * shared) / (counts + _PRIOR_WEIGHT)
-            for group, variance in zip(members, variances, strict=True):
-                widths[group.columns] = np.sqrt(variance)
+        squares = np.bincount(member, (widths * (inverse @ (widths * score))) ** 2)
+        counts = np.bincount(member, 1 - inverse.diagonal())
+        shared = np.bincount(family, squares)[family] + _PRIOR_WEIGHT * expected
+        shared /= np.bincount(family, counts)[family] + _PRIOR_WEIGHT
+        learned = (squares + _PRIOR_WEIGHT * shared) / (counts + _PRIOR_WEIGHT)
+        variances = np.where(names[family] == "", expected, learned)
     return widths
+
+
+def best_trust(parts: Array, groups: Sequence[Group]) -> float:
+    """Return by what factor to weight the data against the priors, by cross-validation.
+
+    Errors of the model's form are smooth and come back, so by their correlation the data count as
+    very few observations. Real arms are predicted better by a closer fit than that, though not all.
+
+    Args:
+        parts: Shape (parts, k + 1, k + 1): the Gram matrix of [A b] for each part of the data.
+        groups: As for :func:`prior_widths`.
+    """
+    whole = parts.sum(axis=0)
+
+    def error(trust: float) -> float:
+        total, widths = 0.0, prior_widths(trust * whole[:-1, :-1], trust * whole[:-1, -1], groups)
+        for part in parts:
+            rest = trust * (whole - part)
+            root = covariance_root(rest[:-1, :-1], widths)
+            x = np.append(root @ (root.T @ rest[:-1, -1]), -1.0)
+            total += float(x @ part @ x)
+        return total * (1.0 if trust == USUAL_TRUST else _CLEARLY)
+
+    return min(_TRUSTS, key=error)
+
+
+def covariance_root(information: Array, widths: Array) -> Array:
+    """Return a root of the unknowns' covariance, given the data and priors of these ``widths``."""
+    from scipy.linalg import cholesky, solve_triangular
+
+    identity = np.eye(len(widths))
+    factor = cholesky(information * np.outer(widths, widths) + identity)
+    root: Array = widths[:, None] * solve_triangular(factor, identity)
+    return root
 
 
 def solve(
@@ -75,11 +115,8 @@ def solve(
         bounds: The least and the most of each unknown.
         bodies: R of each body, whose unknowns come first, ten each.
     """
-    from scipy.linalg import cholesky, solve_triangular
-
     identity = np.eye(len(score))
-    factor = cholesky(information * np.outer(widths, widths) + identity)
-    root = widths[:, None] * solve_triangular(factor, identity)  # x = free + root z costs |z|^2
+    root = covariance_root(information, widths)  # x = free + root z costs |z|^2
     free = root @ (root.T @ score)
     lower, upper = bounds
     rows = [*identity[np.isfinite(lower)], *-identity[np.isfinite(upper)]]
@@ -119,6 +156,19 @@ def _shortest(G: Array, h: Array) -> Array:
     return z
 
 
+def nonnegative_fit(gram: Array, columns: list[int]) -> Array:
+    """Return the non-negative weights of these columns that best give a Gram matrix's last one."""
+    from scipy.linalg.lapack import dpotrf, dtrtrs
+    from scipy.optimize import nnls
+
+    own = gram[columns][:, columns]
+    norms = np.sqrt(own.diagonal()) + 1e-30
+    factor = dpotrf(own / norms / norms[:, None] + 1e-9 * np.eye(len(own)))[0]
+    target = dtrtrs(factor, gram[columns, -1] / norms, trans=1)[0]
+    weights: Array = nnls(factor, target, maxiter=1000)[0] / norms
+    return weights
+
+
 def correlation_length(residual: Array) -> float:
     """Return how many successive samples of an error are worth one independent sample.
 
@@ -131,4 +181,4 @@ def correlation_length(residual: Array) -> float:
     covariance = np.fft.irfft(spectrum)[: len(residual)]
     correlation = covariance / covariance[0]
     lobe = correlation[: np.append(correlation <= 0, True).argmax()]
-    return float(2 * max(lobe.sum(), correlation @ correlation) - 1)
+    return float(max(2 * lobe.sum() - 1, correlation @ correlation - 0.5))

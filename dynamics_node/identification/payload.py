@@ -7,7 +7,8 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.identification.bodies import Body, as_payload, carried_body, visible_center
 from dynamics_node.identification.causes import likely_causes
-from dynamics_node.identification.estimator import TERMS, Estimate, Estimator
+from dynamics_node.identification.drive_model import SIZES
+from dynamics_node.identification.estimator import Estimate, Estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score
 from dynamics_node.identification.validation import require_match, require_motion
@@ -48,7 +49,7 @@ def estimate_payload(robot: Robot, recording: Recording, frame: str = "") -> Pay
     """
     runs = [Run(recording, robot.payload)]
     samples = prepare(robot, runs)
-    require_motion(robot, samples, _SHORTEST_MOTION)
+    require_motion(samples, _SHORTEST_MOTION)
     estimator = payload_estimator(robot, samples, frame)
     body, estimate = estimator.bodies[0], estimator.fit()
     payload = found_payload(body, estimate)
@@ -67,8 +68,8 @@ def estimate_payload(robot: Robot, recording: Recording, frame: str = "") -> Pay
 def payload_estimator(robot: Robot, samples: Samples, frame: str = "") -> Estimator:
     """Return the fit of a payload. Drive terms vary too, lest their errors pass for payload."""
     body = carried_body(robot, frame or robot.payload.frame or robot.tool_frame)
-    terms = [name for name in TERMS if name != "gain"]
-    return Estimator(robot, samples.carrying(Payload()), [body], terms, shape_friction=True)
+    terms = [name for name in SIZES if name != "gain"]
+    return Estimator(robot, samples.carrying(Payload()), [body], terms)
 
 
 def found_payload(body: Body, estimate: Estimate) -> Payload:

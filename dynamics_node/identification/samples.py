@@ -5,26 +5,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
+from dynamics_node.identification.channels import faulty_channels
+from dynamics_node.identification.cutoff import cutoff_for_efforts, cutoff_for_motion
+from dynamics_node.identification.reversals import Reversals, Speeds
 from dynamics_node.identification.signals import (
     Load,
     Stretch,
-    choose_cutoff,
     low_pass,
     settling_time,
     stretches,
 )
-from dynamics_node.model.drives.base import Drives, dry_shape
+from dynamics_node.model.drives.base import Drives
 from dynamics_node.model.loads import Payload
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
+from dynamics_node.parameters.model import FRICTION_VELOCITY
 
 _MOST_VALUES = 120_000  # samples times joints; more would add time and memory, but no knowledge
 _SHORTEST = 0.5  # [s]
-_STANDING_SPEED = 0.002  # [rad/s or m/s]
+_LEAST_SHARE = 0.03  # of a drive's motion, for a direction to count
+_EXCERPT = 60.0  # [s] from which the efforts set the cut-off
 _LEAST_TRAVEL = 0.01  # [rad or m]
 
 
@@ -51,33 +54,6 @@ class Run:
             if not loads or payload != loads[-1][1]:
                 loads.append((time, payload))
         return loads
-
-
-@dataclass(frozen=True, eq=False)
-class _Speeds:
-    """One stretch's drive velocities, dense enough to follow friction through a reversal."""
-
-    values: NDArray[np.float32]  # (n, points)
-    rate: float
-    picks: slice  # the points that are samples
-
-
-class _Reversals:
-    """The shapes of dry friction, filtered as the efforts were, and each computed once."""
-
-    def __init__(self, speeds: Sequence[_Speeds], cutoff: float) -> None:
-        self._speeds = speeds
-        self._cutoff = cutoff
-        self._known: dict[tuple[int, float, float], Array] = {}
-
-    def shape(self, joint: int, width: float, fade: float) -> Array:
-        if (joint, width, fade) not in self._known:
-            parts = []
-            for part in self._speeds:
-                dry = dry_shape(part.values[joint].astype(np.float64), width, fade)
-                parts.append(low_pass(dry, self._cutoff, part.rate)[part.picks])
-            self._known[joint, width, fade] = np.concatenate(parts)
-        return self._known[joint, width, fade]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +87,8 @@ class Samples:
     period: float
     notes: tuple[str, ...]
     usable: Mask
-    _reversals: _Reversals
+    _reversals: Reversals
     _rows: Indices
-    _transmission: Array  # T, from joints to drives
 
     def __len__(self) -> int:
         return len(self.times)
@@ -125,13 +100,48 @@ class Samples:
     @property
     def moved(self) -> Mask:
         """Shape (n,): the drives that went anywhere."""
-        travel = np.ptp(self.q @ self._transmission.T, axis=0)
+        travel = np.ptp(self.q @ self._reversals.matrix.T, axis=0)
         moved: Mask = (travel > _LEAST_TRAVEL) & ~self.standing.all(axis=0)
         return moved
+
+    @property
+    def reversed(self) -> Mask:
+        """Shape (n,): the drives that moved both ways."""
+        forward = (self.v @ self._reversals.matrix.T > 0) & ~self.standing
+        share = forward.sum(axis=0) / np.maximum((~self.standing).sum(axis=0), 1)
+        both: Mask = self.moved & (np.abs(share - 0.5) < 0.5 - _LEAST_SHARE)
+        return both
+
+    @property
+    def measured_drives(self) -> Mask:
+        """Shape (n,): the drives whose efforts follow from those of the ``usable`` joints."""
+        needs = np.abs(np.linalg.inv(self._reversals.matrix)).T > 1e-12
+        known: Mask = ~(needs @ ~self.usable)
+        return known
+
+    def parts(self, count: int) -> Indices:
+        """Return each sample's part: a payload's are successive, with equal shares of motion."""
+        parts = np.zeros(len(self), dtype=np.intp)
+        for index in set(self.carried):
+            rows = self.carried == index
+            motion = np.cumsum((~self.standing[rows]).any(axis=1) + 1e-6)
+            parts[rows] = np.minimum(count * motion / motion[-1], count - 1)
+        return parts
+
+    def for_drives(self, drives: Drives) -> "Samples":
+        """Return the same samples for a robot whose drives are coupled otherwise."""
+        if np.array_equal(drives.matrix, self._reversals.matrix):
+            return self
+        reversals = self._reversals.for_matrix(drives.matrix)
+        return replace(self, standing=reversals.standing()[self._rows], _reversals=reversals)
 
     def dry_shape(self, joint: int, width: float, fade: float = math.inf) -> Array:
         """Return a drive's :func:`dry_shape` as the filter lets it through."""
         return self._reversals.shape(joint, width, fade)[self._rows]
+
+    def memory(self, joint: int, distance: float) -> Array:
+        """Return a drive's memory of the way for this ``presliding_distance``, filtered too."""
+        return self._reversals.memory(joint, distance)[self._rows]
 
     def evaluate(
         self, robot: Robot, effort: Callable[[Robot, Array, Array, Array], Array]
@@ -150,55 +160,79 @@ class Samples:
 
 
 def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> Samples:
-    """Resample, filter and differentiate recordings; by default the motion sets the cut-off [Hz].
+    """Resample, filter and differentiate recordings; by default the data set the cut-off [Hz].
 
     Raises:
         InputError: If a recording lacks efforts, or is too short or too coarse.
     """
-    endless = ~robot.prismatic  # drivers wrap revolute joints too
-    found, notes = [], []
     for run in runs:
         if run.recording.joint_names != robot.joints:
             raise InputError(
                 f"{run.recording.source} has the joints {', '.join(run.recording.joint_names)}. "
                 f"Read it with the robot's: {', '.join(robot.joints)}."
             )
-        parts, left_out = stretches(run.recording, run.loads(robot), endless)
+    usable, notes = faulty_channels(robot, [run.recording for run in runs])
+    endless, found = ~robot.prismatic, []  # drivers wrap revolute joints too
+    for run in runs:
+        parts, left_out = stretches(run.recording, run.loads(robot), endless, usable)
         found.append(_long_enough(run.recording, parts, 0.0))
         notes += left_out
-    every = [part for parts in found for part in parts]
     nyquist = min(max(part.rate for part in parts) for parts in found) / 2
     if cutoff is None:
-        cutoff = min(choose_cutoff(every), nyquist / 2)
+        every = [part for parts in found for part in parts]
+        cutoff = _borne_out(robot, every, min(cutoff_for_motion(every), nyquist / 2))
     elif not 0 < cutoff < nyquist:
         raise InputError(
             f"The cut-off is {cutoff:g} Hz. Give one above 0 and below {nyquist:.4g} Hz, which is "
             "half the recording's rate."
         )
-    margin = settling_time(cutoff)
+    found = [_long_enough(parts[0].recording, parts, settling_time(cutoff)) for parts in found]
+    return replace(_samples(robot, found, cutoff), notes=tuple(notes))
+
+
+def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: float) -> Samples:
+    every = [part for parts in recordings for part in parts]
     total = sum(part.duration for part in every)
     period = max(1 / (8 * cutoff), total * len(robot.joints) / _MOST_VALUES)
     payloads = tuple(dict.fromkeys(part.payload for part in every))
     tables, speeds, start = [], [], 0.0
-    for run, parts in zip(runs, found, strict=True):
-        for part in _long_enough(run.recording, parts, margin):
-            times, signals, dense = _filtered(part, robot.drives, cutoff, period)
+    for parts in recordings:
+        for part in parts:
+            times, signals, dense = _filtered(part, cutoff, period)
             carried = np.full(len(times), payloads.index(part.payload), dtype=np.intp)
-            tables.append((start + times, *signals, _standing(dense, cutoff), carried))
+            tables.append((start + times, *signals, carried))
             speeds.append(dense)
-        start += float(run.recording.times[-1])
-    times, q, v, a, reported, standing, carried = map(np.concatenate, zip(*tables, strict=True))
+        start += float(parts[0].recording.times[-1])
+    times, q, v, a, reported, carried = map(np.concatenate, zip(*tables, strict=True))
     if len(times) > 1:
         period = float(np.median(np.diff(times)))
+    reversals = Reversals(speeds, cutoff, robot.drives.matrix)
     return Samples(
-        times, q, v, a, reported, standing, carried, payloads, cutoff, period, tuple(notes),
-        np.ones(len(robot.joints), dtype=np.bool_), _Reversals(speeds, cutoff),
-        np.arange(len(times)), robot.drives.matrix,
+        times, q, v, a, reported, reversals.standing(), carried, payloads, cutoff, period, (),
+        every[0].usable, reversals, np.arange(len(times)),
     )  # fmt: skip
 
 
+def _borne_out(robot: Robot, parts: Sequence[Stretch], cutoff: float) -> float:
+    """Return the cut-off that the efforts support, in the longest stretch or its liveliest part."""
+    part = max(parts, key=lambda item: item.duration).liveliest(_EXCERPT)
+    if part.duration < _needed(settling_time(cutoff)):
+        return cutoff
+    found = _samples(robot, [[part]], cutoff)
+    q, v, a, body = found.q, found.v, found.a, robot.with_payload(part.payload).body
+    bias = body.effort(q, v, 0 * a)
+    inertial = np.dstack([body.effort(q, v, a) - bias, a])
+    others = np.dstack([bias, v, np.tanh(v / FRICTION_VELOCITY)])
+    lower = cutoff_for_efforts(cutoff, found.period, inertial, others, found.reported)
+    return lower if part.duration >= 2 * _needed(settling_time(lower)) else cutoff
+
+
+def _needed(margin: float) -> float:
+    return max(_SHORTEST, 2.5 * margin)
+
+
 def _long_enough(recording: Recording, parts: list[Stretch], margin: float) -> list[Stretch]:
-    needed = max(_SHORTEST, 2.5 * margin)
+    needed = _needed(margin)
     if kept := [part for part in parts if part.duration >= needed]:
         return kept
     longest = max((part.duration for part in parts), default=0.0)
@@ -208,9 +242,7 @@ def _long_enough(recording: Recording, parts: list[Stretch], margin: float) -> l
     )
 
 
-def _filtered(
-    part: Stretch, drives: Drives, cutoff: float, period: float
-) -> tuple[Array, Array, _Speeds]:
+def _filtered(part: Stretch, cutoff: float, period: float) -> tuple[Array, Array, Speeds]:
     """Return the sample times, a table (4, samples, n) of q, v, a and effort, and dense speeds."""
     rate, width = part.rate, len(part.endless)
     thinning = max(1, int(rate / (40 * cutoff)))
@@ -227,17 +259,4 @@ def _filtered(
         effort = low_pass(part.effort(joint), cutoff, rate)
         signals[:, :, joint] = q[rows], v[rows], a, effort[rows]
         dense[joint] = v[::thinning]
-    dense[:] = drives.drive_velocity(dense.T.astype(np.float64)).T
-    return part.start + rows / rate, signals, _Speeds(dense, rate / thinning, picks)
-
-
-def _standing(speeds: _Speeds, cutoff: float) -> Mask:
-    """Find rest, as opposed to a reversal: next to no net travel in the filter's own time."""
-    from scipy.ndimage import maximum_filter1d, uniform_filter1d
-
-    window = max(3, round(speeds.rate / cutoff))
-    columns = []
-    for v in speeds.values:
-        speed = uniform_filter1d(np.abs(uniform_filter1d(v, window)), window)
-        columns.append(maximum_filter1d(speed < _STANDING_SPEED, 2 * window)[speeds.picks])
-    return np.column_stack(columns)
+    return part.start + rows / rate, signals, Speeds(dense, rate / thinning, picks)

@@ -1,13 +1,13 @@
 """How far a model's efforts are from measured ones."""
 
-import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from dynamics_node.arrays import Array, rms
+from dynamics_node.identification.drive_model import DriveModel
 from dynamics_node.identification.samples import Samples
-from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.robot import Robot
 
 
@@ -17,34 +17,24 @@ def effort_error(robot: Robot, samples: Samples) -> Array:
     The filter has smoothed each step of dry friction in the measured effort. The predicted steps
     get the same treatment, or a perfect model would show a spike at every reversal.
     """
-    predicted = samples.evaluate(robot, Robot.measurable_effort)
-    if robot.parameters.effort_source != "joint_sensor":
-        predicted += _filter_effect(robot, samples)
-    return predicted - robot.effort_from_measurement(samples.reported)
+    drives, samples = robot.drives, samples.for_drives(robot.drives)
+    loads = drives.drive_effort(samples.evaluate(robot, link_effort)).T
+    own = [DriveModel(robot, samples, i).linearised(load).effort for i, load in enumerate(loads)]
+    predicted = drives.joint_effort(np.column_stack(own))
+    return (predicted - drives_effort(robot, samples)) * samples.usable
+
+
+def drives_effort(robot: Robot, samples: Samples) -> Array:
+    """Return the measured joint efforts, less the friction and inertia of coupled joints' own."""
+    measured = robot.effort_from_measurement(samples.reported)
+    if (seen := robot.measurable_drives) and (side := seen.joint_side):
+        return measured - side.losses(samples.v) - side.armature * samples.a
+    return measured
 
 
 def link_effort(robot: Robot, q: Array, v: Array, a: Array) -> Array:
     """Return what the gears pass to the links."""
     return robot.drives.load(robot.body.effort(q, v, a), a)
-
-
-def _filter_effect(robot: Robot, samples: Samples) -> Array:
-    """Return the dry friction after the filter, minus the same before it."""
-    drives = robot.drives
-    v = drives.drive_velocity(samples.v)
-    load = drives.drive_effort(samples.evaluate(robot, link_effort))
-    sliding = np.copysign(100 * drives.friction_velocity, v)
-    dry = drives.coulomb_friction + np.abs(drives.drive_loss_ratio(sliding, load) * load)
-    change = np.zeros_like(v)
-    for joint, width in enumerate(drives.friction_velocity):
-        for height, fade in (
-            (dry[:, joint], math.inf),
-            (drives.stribeck_friction[joint], drives.stribeck_velocity[joint]),
-        ):
-            if height.any():
-                sharp = dry_shape(v[:, joint], width, fade)
-                change[:, joint] += height * (samples.dry_shape(joint, width, fade) - sharp)
-    return drives.joint_effort(change)
 
 
 @dataclass(frozen=True)
@@ -60,7 +50,7 @@ class JointScore:
 
 @dataclass(frozen=True)
 class Score:
-    """The RMS error over all joints and samples, and each joint's figures."""
+    """The RMS error over all samples and measured joints, and the figures of each of those."""
 
     rms_error: float
     joints: tuple[JointScore, ...]
@@ -73,5 +63,6 @@ class Score:
         figures = np.array(
             [rms(error), error.mean(axis=0), np.abs(error).max(axis=0), rms(measured)]
         )
-        rows = zip(robot.joints, figures.T.tolist(), strict=True)
-        return cls(float(rms(error.ravel())), tuple(JointScore(name, *row) for name, row in rows))
+        rows = compress(zip(robot.joints, figures.T.tolist(), strict=True), samples.usable)
+        overall = float(rms(error[:, samples.usable].ravel()))
+        return cls(overall, tuple(JointScore(name, *row) for name, row in rows))

@@ -10,9 +10,11 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.identification.bodies import Body
 from dynamics_node.identification.draws import Draws
-from dynamics_node.identification.estimator import TERMS, Estimate, Estimator
+from dynamics_node.identification.drive_model import SIZES, TERMS
+from dynamics_node.identification.estimator import Estimate, Estimator
 from dynamics_node.identification.posterior import Posterior
 from dynamics_node.model.robot import Robot
+from dynamics_node.parameters.model import SENSED_TERMS
 from dynamics_node.sizes import check_size
 
 _MOST_VALUES = 50_000_000  # of draws times unknowns; each takes about 60 bytes on the way
@@ -68,10 +70,18 @@ class Uncertainty:
             if name == "gain":
                 name, gain[:, own] = "torque_constant", values
                 values = robot.drives.torque_constant[own] * (prior + scale * best[index])
-            if name:
-                table = actuators.setdefault(name, np.tile(getattr(robot.drives, name), (count, 1)))
-                table[:, own] = values / (1 if name == "load_friction" else gain[:, own])
+            if name in ("torque_constant", *SIZES) and name != "load_friction":
+                values = values / gain[:, own]
+            for key in _alike(robot, name, own) if name else ():
+                fitted = getattr(robot.drives, key)
+                actuators.setdefault(key, np.tile(fitted, (count, 1)))[:, own] = values
         return Draws(robot, count, bodies, actuators, carried=self.carried)
+
+
+def _alike(robot: Robot, name: str, drive: int) -> set[str]:
+    """Return ``name``, and the drive's own term if a joint sensor sees all of it."""
+    names = {name, name.removeprefix("sensed_")}
+    return names if len({getattr(robot.drives, x)[drive] for x in names}) == 1 else {name}
 
 
 def uncertainty_of(
@@ -79,15 +89,16 @@ def uncertainty_of(
 ) -> Uncertainty:
     """Return the uncertainty of the ``fit`` that made ``fitted``."""
     free, prior, scale, width = estimate.drive_unknowns
-    kept = fit != "payload" and fitted.parameters.effort_source != "joint_sensor"
+    kept, sensor = fit != "payload", fitted.parameters.effort_source == "joint_sensor"
+    names = [f"sensed_{x}" if sensor and x in SENSED_TERMS else x for x in TERMS]
     # The fit leaves out a drive that stood still. It is as uncertain as the others were before.
-    fitted_terms = np.isin(TERMS, _UNSEEN_AT_REST) & free.any(axis=1) & kept
-    unseen = fitted_terms[:, None] & ~free
+    fitted_terms = np.isin(TERMS, _UNSEEN_AT_REST) & free.any(axis=0) & kept
+    unseen = fitted_terms & ~free
     terms = tuple(
-        Term(fitted.joints[j], TERMS[k] if kept else "", float(prior[k, j]), float(scale[k, j]))
-        for k, j in (*np.argwhere(free), *np.argwhere(unseen))
+        Term(fitted.joints[j], names[k] if kept else "", float(prior[j, k]), float(scale[j, k]))
+        for j, k in (*np.argwhere(free), *np.argwhere(unseen))
     )
-    posterior = _extended(estimate.posterior, width[unseen.nonzero()[0]], -(prior / scale)[unseen])
+    posterior = _extended(estimate.posterior, width[unseen.nonzero()[1]], -(prior / scale)[unseen])
     return Uncertainty(fitted, tuple(estimator.bodies), terms, posterior, fit == "payload")
 
 

@@ -9,16 +9,18 @@ import numpy as np
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
 from dynamics_node.identification.bodies import Body, pseudo_inertia
-from dynamics_node.identification.estimator import TERMS
+from dynamics_node.identification.drive_model import TERMS
 from dynamics_node.identification.posterior import Posterior
 from dynamics_node.identification.uncertainty import Term, Uncertainty
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import load_parameters
+from dynamics_node.parameters.model import SENSED_TERMS
 from dynamics_node.text import PathLike, read_text
 
 FILE_NAME = "uncertainty.json"
 
 _VERSION = 1
+_NAMES = ("", *TERMS, *(f"sensed_{name}" for name in SENSED_TERMS))
 _CURE = "Run `dynamics identify --output` again."
 
 
@@ -76,7 +78,7 @@ def _uncertainty(document: Any, robot: Robot) -> Uncertainty:
         for x in document["terms"]
     )
     carried, size = bool(document["payload"]), 10 * len(bodies) + len(terms)
-    if any(term.name not in ("", *TERMS) for term in terms) or (carried and len(bodies) != 1):
+    if any(term.name not in _NAMES for term in terms) or (carried and len(bodies) != 1):
         raise ValueError("no fit has these unknowns")
     lower, upper = (
         np.reshape([end if x is None else _numbers(x) for x in document[name]], size)

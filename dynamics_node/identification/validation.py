@@ -10,7 +10,7 @@ from dynamics_node.errors import InputError
 from dynamics_node.identification.causes import MISREADINGS, Cause, likely_causes
 from dynamics_node.identification.recorded import as_recorded
 from dynamics_node.identification.samples import Run, Samples, prepare
-from dynamics_node.identification.scores import Score, effort_error, link_effort
+from dynamics_node.identification.scores import Score, effort_error
 from dynamics_node.model.robot import Robot
 
 
@@ -60,8 +60,8 @@ def validate(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> 
     return Validation(robot, samples, error, score, causes, tuple(warnings))
 
 
-def require_motion(robot: Robot, samples: Samples, seconds: float) -> None:
-    """Refuse samples with less than ``seconds`` of motion, or with efforts that never change."""
+def require_motion(samples: Samples, seconds: float) -> None:
+    """Refuse samples with less than ``seconds`` of motion."""
     if not samples.moved.any():
         raise InputError(
             "The robot does not move in the recorded time, and at rest friction hides the rest. "
@@ -72,14 +72,6 @@ def require_motion(robot: Robot, samples: Samples, seconds: float) -> None:
         raise InputError(
             f"The recording is too short: it has {moving:.2g} s of usable motion, and the fit "
             f"needs {seconds:g} s or more. Record for longer."
-        )
-    dead = np.ptp(samples.reported, axis=0) <= 1e-9 * np.abs(samples.reported[0])
-    # An effort that the model expects to stay the same is no sign of a dead sensor.
-    dead &= samples.moved & (np.ptp(samples.evaluate(robot, link_effort), axis=0) > 1e-6)
-    if dead.any():
-        raise InputError(
-            f"The efforts of {', '.join(np.array(robot.joints)[dead])} never change, so the driver "
-            "does not measure them. Record measured efforts, or leave those out of 'joints'."
         )
 
 

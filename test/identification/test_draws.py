@@ -13,13 +13,11 @@ from dynamics_node import Payload, Run
 from dynamics_node.errors import InputError, TooLargeError
 from dynamics_node.identification import uncertainty_file
 from dynamics_node.identification.bodies import BASIS
-from dynamics_node.identification.identify import _estimator, _model
 from dynamics_node.identification.posterior import Posterior
-from dynamics_node.identification.samples import prepare
 from dynamics_node.identification.uncertainty import uncertainty_of
 from dynamics_node.model.twin import make_twin
 from support.coupled import coupled_with_joint_friction
-from support.identification import altered, model_error, odd_robot, recorded, waves
+from support.identification import altered, model_error, odd_robot, quick_fit, recorded, waves
 from support.mjcf import simulated_efforts
 from support.robots import own_robot
 
@@ -30,9 +28,8 @@ PART = Payload(1.5, (0.05, 0.0, 0.02))
 
 def fitted(given, runs, fit="all"):
     """Return the uncertainty that identify would, without its five further fits."""
-    estimator = _estimator(given, prepare(given, runs), fit)
-    estimate = estimator.fit()
-    return uncertainty_of(estimator, estimate, _model(estimator, estimate, fit), fit)
+    found = quick_fit(given, runs, fit)
+    return uncertainty_of(found.estimator, found.estimate, found.robot, fit)
 
 
 def twin(robot):
@@ -68,11 +65,13 @@ def test_draws_are_possible_and_about_as_good_as_the_fit(name):
     moments = np.sort(draws.body_inertia)
     assert (draws.body_mass > 0).all()
     assert (moments[..., 0] + moments[..., 1] > moments[..., 2]).all()
-    assert all((x >= 0).all() for key, x in draws.actuators.items() if key != "effort_offset")
+    assert not any(
+        (x < 0).any() for key, x in draws.actuators.items() if "effort_offset" not in key
+    )
     errors = [model_error(draws[index], truth) for index in range(4)]
     assert len(set(errors)) == 4
     assert np.mean(errors) < 3 * model_error(uncertainty.robot, truth)
-    assert bool(draws.actuators) == (name not in ("payload", "sensor"))
+    assert bool(draws.actuators) == (name != "payload")
 
 
 @pytest.mark.parametrize("name", KINDS)

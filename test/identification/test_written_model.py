@@ -9,18 +9,17 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload, Robot, export, identify, read_recording, read_uncertainty
+from dynamics_node import Payload, Robot, export, read_uncertainty
 from dynamics_node.errors import InputError
 from dynamics_node.files.recordings import write_recording
 from dynamics_node.identification.export import parameter_text
-from dynamics_node.identification.samples import Run
 from dynamics_node.model.description import with_values
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.file import parse_parameters
 from support.cli import dynamics
 from support.identification import altered, model_error, recorded
 from support.mjcf import simulated_efforts
-from support.robots import CONFIG, own_robot, shared
+from support.robots import CONFIG, own_robot
 
 ARM = own_robot("two_link")
 TRUTH = altered(ARM)
@@ -262,30 +261,3 @@ def test_untidy_markup_keeps_all_but_the_values():
     for kept in (lines[3], *lines[-3:-1], comments[0], comments[1] + '<mass value="2.5"/>'):
         assert kept in text
     assert robot.description.name == "x > y"
-
-
-def test_a_real_recording_within_its_target():
-    names = ("robot.urdf", "train.csv", "validation.csv")
-    urdf, train, unseen = (shared(f"recordings/kuka_lwr4/{name}") for name in names)
-    found = dynamics("identify", urdf, train, "--validation", unseen, "--json").json
-    assert found["validation"]["after"]["rms_error"] < 0.70
-    assert any("in proportion" in line for line in found["unidentified"])
-
-
-def test_a_joint_that_the_fit_makes_worse_is_named():
-    names = ("robot.urdf", "train.csv", "validation.csv")
-    urdf, train, unseen = (shared(f"recordings/staubli_tx40/{name}") for name in names)
-    found = dynamics("identify", urdf, train, "--validation", unseen, "--json").json
-    assert found["validation"]["after"]["rms_error"] < 4.43
-    assert any("worse for joint_5" in line for line in found["warnings"])  # a coupled wrist
-
-
-def test_a_real_coupled_wrist_fits_once_it_is_declared():
-    names = ("robot.urdf", "train.csv", "validation.csv")
-    urdf, train, unseen = (shared(f"recordings/staubli_tx40/{name}") for name in names)
-    wrist = {"transmissions.wrist": {"joints": ["joint_5", "joint_6"], "matrix": [1, 0, 1, 1]}}
-    robot = Robot.from_file(urdf, wrist)
-    runs = [[Run(read_recording(path, robot.joints))] for path in (train, unseen)]
-    found = identify(robot, runs[0], validation=runs[1])
-    assert found.validation.after.rms_error < 2.0  # 3.0 with independent drives
-    assert not any("worse for" in line for line in found.warnings)

@@ -4,8 +4,11 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+from scipy.signal import lfilter
 
 from dynamics_node import Robot
+from dynamics_node.identification.choices import OPTIONAL, plain_fit, supported_fit
+from dynamics_node.identification.samples import prepare
 from dynamics_node.motion.recording import Recording
 
 
@@ -65,17 +68,22 @@ def waves(robot, times, seed=0, pace=1.0):
     return q + (lower + upper) / 2, v, a
 
 
-def recorded(truth, duration=12.0, *, rate=250.0, seed=0, pace=1.0, noise=0.02, motion=None):
+def recorded(
+    truth, duration=12.0, *, rate=250.0, seed=0, pace=1.0, noise=0.02, colour=0.0, motion=None
+):
     """Return what the driver of ``truth`` would publish: uneven times, noise and no velocities.
 
-    ``noise`` is a share of each joint's typical effort; positions get 5 mrad times that.
+    ``noise`` is a share of each joint's typical effort; positions get 5 mrad times that. With a
+    ``colour`` [s], the efforts' noise is correlated over that time.
     """
     rng = np.random.default_rng(1000 + seed)
     times = np.arange(0, duration, 1 / rate)
     times[1:] += rng.uniform(-0.2, 0.2, len(times) - 1) / rate
     q, v, a = motion(times) if motion else waves(truth, times, seed, pace)
-    effort = truth.measurable_effort(q, v, a)
-    effort += noise * effort_size(truth) * rng.normal(size=q.shape)
+    effort = truth.measurable_effort_along(times, q, v, a)
+    kept, white = np.exp(-1 / (rate * colour)) if colour else 0.0, rng.normal(size=q.shape)
+    white[1:] *= np.sqrt(1 - kept**2)
+    effort += noise * effort_size(truth) * lfilter([1.0], [1.0, -kept], white, axis=0)
     reported = effort / truth.effort_from_measurement(np.ones(q.shape[1]))
     q = q + 0.005 * noise * rng.normal(size=q.shape)
     return Recording("made-up", truth.joints, times, q, efforts=reported)
@@ -87,10 +95,16 @@ def rows_of(recording, rows):
     return replace(recording, **tables)
 
 
+def quick_fit(given, runs, kind="all"):
+    """Return the fit that identify would, without its causes and its five further fits."""
+    return supported_fit(plain_fit(given, prepare(given, runs), kind, OPTIONAL, lambda _: None))
+
+
 def model_error(model, truth, pace=1.0):
     """Return the RMS of the exact effort error, on a motion that no fit has seen."""
-    motion = waves(truth, np.arange(0, 30 / pace, 0.02 / pace), seed=99, pace=pace)
-    error = model.measurable_effort(*motion) - truth.measurable_effort(*motion)
+    times = np.arange(0, 30 / pace, 0.02 / pace)
+    motion = times, *waves(truth, times, seed=99, pace=pace)
+    error = model.measurable_effort_along(*motion) - truth.measurable_effort_along(*motion)
     return float(np.sqrt(np.mean(error**2)))
 
 

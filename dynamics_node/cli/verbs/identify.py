@@ -8,6 +8,7 @@ from dynamics_node.cli import inputs, options
 from dynamics_node.cli.output import Output, progress
 from dynamics_node.cli.verbs.export import describe
 from dynamics_node.errors import DynamicsError, InputError, require
+from dynamics_node.identification.choices import OPTIONAL
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.identification.samples import Run
@@ -44,6 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--validation", "one to score the result on, unseen by the fit"),
     ):
         options.add_list(parser, flag, "RECORDING", f"{purpose}; may be repeated")
+    add(
+        "--without",
+        choices=OPTIONAL,
+        action="append",
+        default=[],
+        help="a term not to add even if the recordings show it; may be repeated",
+    )
     add("--force", action="store_true", help="fit recordings that seem not to match the robot")
 
 
@@ -77,6 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
         validation=unseen,
         cutoff=arguments.cutoff,
         force=arguments.force,
+        without=arguments.without,
         progress=progress,
     )
     output.warn(*found.warnings, *_moved_meshes(arguments, robot))

@@ -1,0 +1,89 @@
+"""Which effort channels measure nothing: missing, dead, frozen, copied, or garbage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dynamics_node.arrays import Array, Mask
+from dynamics_node.errors import InputError
+from dynamics_node.model.robot import Robot
+from dynamics_node.motion.recording import Recording
+
+_MOST_ROWS = 20_000
+_PIECES = 200  # of a recording, to tell where a joint moves
+_MOVING = 0.2  # of a joint's usual speed
+_LEAST_TRAVEL = 0.01  # [rad or m]
+_STUCK = 0.8  # the share of its motion in which a dead channel has one and the same value
+_FROZEN = 0.25  # the share in which a frozen one does so without a break
+_MOST_EFFORT = 1e7  # in any unit that a driver uses
+
+
+def faulty_channels(robot: Robot, recordings: Sequence[Recording]) -> tuple[Mask, list[str]]:
+    """Return the joints whose efforts are usable, shape (n,), and a sentence on the others.
+
+    Raises:
+        InputError: If none is.
+    """
+    usable, faults = np.ones(len(robot.joints), dtype=np.bool_), []
+    for recording in recordings:
+        found = np.array(_faults(robot, recording))
+        usable &= found == ""
+        for fault in dict.fromkeys(found[found != ""]):
+            joints = ", ".join(np.array(robot.joints)[found == fault])
+            faults.append(f"{recording.source} {fault.format(joints)}")
+    if not usable.any():
+        raise InputError(f"{'. '.join(faults)}. Record joint states that hold measured efforts.")
+    cure = "Those efforts are left out; the motion still counts for the other joints."
+    return usable, [f"{fault}. {cure}" for fault in faults]
+
+
+def _faults(robot: Robot, recording: Recording) -> list[str]:
+    """Return what is wrong with each joint's efforts, with {} for its name; or nothing."""
+    if recording.efforts is None:
+        return ["has no efforts for {}"] * len(robot.joints)
+    step = len(recording.times) // _MOST_ROWS + 1
+    q, efforts = recording.positions[::step], recording.efforts[::step]
+    # An effort that the model expects to stay the same is no sign of a dead sensor.
+    poses = q[:: len(q) // _PIECES + 1]
+    rates = np.random.default_rng(0).normal(size=poses.shape)
+    varies = np.ptp(robot.body.effort(poses, rates, rates[::-1].copy()), axis=0) > 1e-6
+    faults = []
+    for joint, effort in enumerate(efforts.T):
+        known = np.isfinite(effort)
+        moving = effort[known & _moving(q[:, joint])] if varies[joint] else effort[:0]
+        twins = (efforts == effort[:, None]).all(axis=0) & (q != q[:, [joint]]).any(axis=0)
+        if known.mean() < 0.1 * np.isfinite(efforts).mean(axis=0).max() or not known.any():
+            faults.append("has no efforts for {}")
+        elif stuck := _stuck(moving):
+            faults.append(stuck)
+        elif (np.abs(effort[known]) > _MOST_EFFORT).mean() > 0.01:
+            faults.append("has garbage for the efforts of {}: no drive gives that much")
+        elif twins.any() and np.ptp(effort) > 0:
+            faults.append("has the very same efforts for {}, so one channel is a copy")
+        else:
+            faults.append("")
+    return faults
+
+
+def _moving(q: Array) -> Mask:
+    """Return the rows in which a joint is clearly under way."""
+    q, reach = np.unwrap(q), len(q) // _PIECES + 1
+    rows = np.arange(len(q))
+    travel = np.abs(q[np.minimum(rows + reach, len(q) - 1)] - q[np.maximum(rows - reach, 0)])
+    moving: Mask = (travel > _MOVING * np.quantile(travel, 0.95)) & (np.ptp(q) > _LEAST_TRAVEL)
+    return moving
+
+
+def _stuck(effort: Array) -> str:
+    """Return the fault of efforts that stay at one value while their joint moves, if they do."""
+    if len(effort) < 20:
+        return ""
+    values, counts = np.unique(effort, return_counts=True)
+    if counts.max() > _STUCK * len(effort):
+        stray = " but for a few stray counts" * (len(values) > 1)
+        return f"has a dead channel: the efforts of {{}} never change{stray}"
+    # Coarse counts stay the same for a while too, but then they do so throughout.
+    lengths = np.diff(np.flatnonzero(np.diff(effort, prepend=np.nan, append=np.nan)))
+    if lengths.max() > _FROZEN * len(effort) and len(values) > 50:
+        return "has a frozen channel: the efforts of {} stop changing in mid-motion"
+    return ""
