@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 from dynamics_node import Payload
+from dynamics_node.motion.recording import Recording
 from support.identification import recorded
+from support.rig import Rig
 from support.robots import own_robot
 from support.ros import Ros, params_file
 
 # isort: split
 from dynamics_node_interfaces.msg import ErrorCode
-from dynamics_node_interfaces.srv import EstimatePayload, InverseDynamics
+from dynamics_node_interfaces.srv import EstimatePayload, InverseDynamics, SetPayload
 from sensor_msgs.msg import JointState
 
 pytestmark = pytest.mark.ros
@@ -48,6 +50,8 @@ def play(ros, publisher, recording, start):
     rows = zip(recording.times, recording.positions, recording.efforts, strict=True)
     for index, (time, position, effort) in enumerate(rows):
         state = JointState(name=ROBOT.joints, position=position.tolist(), effort=effort.tolist())
+        if recording.velocities is not None:
+            state.velocity = recording.velocities[index].tolist()
         state.header.stamp.sec, state.header.stamp.nanosec = divmod(
             int((start + time) * 1e9), 10**9
         )
@@ -94,3 +98,22 @@ def test_estimate_then_apply(ros):
     assert applied.revision > 0
     assert not applied.applied_by_controller
     assert holding_effort(ros) == pytest.approx(LOADED.gravity_effort(POSE), rel=0.01)
+
+
+def test_noisy_states_of_drives_that_the_model_lacks(ros):
+    drives = {"rotor_inertia": 2e-4, "coulomb_friction": 3.0, "presliding_distance": 1e-3}
+    sensors = {"position_resolution": 1e-4, "velocity_noise": 0.005, "effort_noise": 0.3}
+    true = {f"actuators.{joint}.{key}": x for joint in ROBOT.joints for key, x in drives.items()}
+    true |= {f"simulation.{key}": x for key, x in (sensors | {"rate": 200}).items()}
+    rig, states = Rig(LOADED.with_parameters(true), POSE), []
+    for target in ([1.0, -0.6], [-0.3, 0.9], [0.6, 0.0]):
+        rig.move_to(target, 1.0)
+        states += [(rig.step(), rig.measurement)[1] for _ in range(250)]
+    motion = Recording("plant", ROBOT.joints, np.arange(750) / 200, *np.swapaxes(states, 0, 1))
+    assert ros.call("dynamics_server/set_payload", SetPayload, SetPayload.Request()).success
+    play(ros, ros.publisher("joint_states", JointState, 100), motion, 100)
+
+    answer = estimate(ros)
+    assert answer.success, answer.message
+    assert abs(answer.payload.mass - 2.0) < 3 * answer.mass_deviation < 0.3
+    assert abs(answer.payload.center_of_mass.x - 0.05) < 3 * answer.center_of_mass_deviation.x
