@@ -27,7 +27,7 @@ from support.planted import Plant
 from support.robots import SHARED
 from support.stand_ins import example_urdf
 
-KINDS = (*MISREADINGS, "encoder_offset")
+KINDS = (*MISREADINGS, "encoder_offset", "coupling")
 OFFSETS = (0.05, 0.1, 0.3, 1.0, 3.0)  # [rad]
 SPREADS = (0.1, 0.2, 0.3)
 RECORDINGS = {
@@ -102,7 +102,7 @@ class Tally:
             {j for kind, js in x if kind == "sign" for j in js} for x in (named, plant[0])
         )
         wrong = {x for x in named - plant.expected if x[0] != "sign"}
-        self.rows[row].update([kind for kind, _ in named])
+        self.rows[row].update({cause.kind for cause in causes})
         self.rows[row].update(tries=1, exact=named == plant.expected, wrong=bool(wrong))
         if flips - true:  # it may have said that the position could be the flipped one
             either = any(x.kind == "sign" and "direction" in x.alternatives for x in causes)

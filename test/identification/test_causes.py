@@ -134,4 +134,6 @@ def test_real_recordings_score_as_published_and_are_not_misread(name, cutoff, er
     recording = read_recording(shared(f"recordings/{name}/validation.csv"), robot.joints)
     found = validate(robot, [Run(recording)], cutoff)
     assert found.score.rms_error == pytest.approx(error, rel=0.01)
-    assert {cause.kind for cause in found.causes} <= {"friction", "masses"}
+    assert {cause.kind for cause in found.causes} <= {"friction", "masses", "coupling"}
+    coupled = [cause.joints for cause in found.causes if cause.kind == "coupling"]
+    assert coupled == [("joint_5", "joint_6")] * (name == "staubli_tx40")

@@ -110,6 +110,14 @@ def test_a_sign_that_could_be_a_direction_says_so():
     assert cause.message.endswith("Check it on the robot before you change anything.")
 
 
+def test_a_coupling_is_stated_as_the_parameter_that_cures_it():
+    robot = arm("ur10")
+    causes = named("ur10", planted.coupling((4, 5), [1, 0, 1, 1]))
+    (cause,) = (cause for cause in causes if cause.kind == "coupling")
+    assert (cause.joints, cause.misreading) == (robot.joints[4:], False)
+    assert robot.with_parameters(cause.parameters).drives.matrix[5, 4] == 1
+
+
 def test_the_motors_of_a_differential_are_no_flipped_sign():
     robot = arm("ur10")
     recording = planted.coupling((3, 4), [1, 1, 1, -1], at_motors=True).recording(robot, 0)

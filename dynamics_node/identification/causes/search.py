@@ -9,6 +9,7 @@ from operator import attrgetter, itemgetter
 
 from dynamics_node.identification.causes.cause import MISREADINGS, Cause
 from dynamics_node.identification.causes.channels import Direction, Sign, Swap
+from dynamics_node.identification.causes.coupled_motors import coupling_causes
 from dynamics_node.identification.causes.current import Current
 from dynamics_node.identification.causes.evidence import Evidence
 from dynamics_node.identification.causes.fault import Fault, Fit
@@ -37,14 +38,16 @@ def likely_causes(robot: Robot, samples: Samples) -> list[Cause]:
     seen = Observations(robot, samples)
     if not seen.heard.any():
         return []
-    setup, causes, far_off = Setup.stated(robot), [], False
-    if seen.misfit(setup).max() > 2 * FLOOR**2:
-        search = _Search(seen)
-        causes = search.run()
-        setup, far_off = search.fit.setup, search.fit.far_off
+    stated = Setup.stated(robot)
+    if seen.misfit(stated).max() < 2 * FLOOR**2:
+        return remaining_causes(seen, stated, far_off=False)
+    search = _Search(seen)
+    causes = search.run()
     if any(cause.kind in MISREADINGS for cause in causes):
         return causes
-    return causes + remaining_causes(seen, setup, far_off=far_off)
+    cures = {name: value for cause in causes for name, value in cause.parameters.items()}
+    causes += coupling_causes(robot.with_parameters(cures), samples)
+    return causes + remaining_causes(seen, search.fit.setup, far_off=search.fit.far_off)
 
 
 class _Search:
