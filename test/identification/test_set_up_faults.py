@@ -145,6 +145,13 @@ def test_faults_planted_into_a_real_recording():
         assert faults(robot, causes_of(robot, plant.edited(real, robot))) == plant.expected
 
 
+def test_percent_of_rated_effort_beside_poor_wrist_sensors_is_no_flipped_sign():
+    robot = Robot.from_urdf(shared("recordings/kuka_lwr4/robot.urdf"))
+    real = read_recording(shared("recordings/kuka_lwr4/validation.csv"), robot.joints)
+    plant = planted.current(planted.rated(robot))
+    assert faults(robot, causes_of(robot, plant.edited(real, robot))) == plant.expected
+
+
 def test_the_marginal_likelihood_is_the_density_of_the_data():
     from scipy.stats import multivariate_normal
 
@@ -152,7 +159,8 @@ def test_the_marginal_likelihood_is_the_density_of_the_data():
     columns, term = rng.normal(size=(40, 11)), rng.normal(size=40)
     data = columns @ rng.normal(0, 0.2, 11) - term + rng.normal(0, 0.3, 40)
     table = np.column_stack([columns, term, data])
-    system = System((table.T @ table)[None], np.array([40]), np.zeros(1), np.ones(1), np.ones(1))
+    one, grams = np.ones(1), (table.T @ table)[None]
+    system = System(grams, 40 * one, 0 * one, one, one, np.zeros(13))
     found = marginalise(system, Variances(np.ones(1), np.ones(1), 1.0))
     error, bodies, shared_variance = found.variances
     # The term's weight may not be negative, so it is zero, and the data are plainly Gaussian.

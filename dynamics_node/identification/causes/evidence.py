@@ -34,7 +34,7 @@ _GAIN_WIDTH = 0.05  # of each drive's torque constant
 _FAR_OFF = 30.0
 _PROBE = 1e-4  # the step of a fault's values for their derivatives
 _LONGEST_STEP, _SETTLED = 0.5, 0.02
-_SAME_COST = 0.3
+_SAME_COST, _MOST_WAVERING = 0.3, 10.0  # in log odds
 
 
 class Evidence:
@@ -44,11 +44,12 @@ class Evidence:
         self._seen, self._stated, robot = seen, Setup.stated(seen.robot), seen.robot
         # For links without an <inertial>: the mass that would cause efforts of this size.
         bodies = link_bodies(robot, float(seen.size(self._stated).max()) / (10 * reach(robot)))
-        self._payload = slice(10 * len(bodies), None)  # its part of x
+        links = len(bodies)
         weights = [_LINK_WEIGHT] * len(bodies)
         with suppress(InputError):  # no joint carries the tool
             bodies.append(carried_body(robot, robot.payload.frame or robot.tool_frame))
             weights.append(_PAYLOAD_WEIGHT)
+        self._payload = slice(10 * links, 10 * len(bodies))  # its part of x
         self._bodies, self._weights = bodies, np.array(weights)
         independent = min(_MOST_INDEPENDENT, _INDEPENDENT_RATE * seen.duration, len(seen.samples))
         self._worth = independent / len(seen.samples)
@@ -74,8 +75,9 @@ class Evidence:
             hopeless = fit.cost > bound and (links is not None or step < _LONGEST_STEP)
             if step < _SETTLED or abs(before - fit.cost) < _SAME_COST or hopeless:
                 return fit
+            wavering = abs(before - fit.cost)
             faults, links, start, before = fit.faults, fit.links, fit.variances, fit.cost
-        return fit if step < 5 * _SETTLED else replace(fit, cost=math.inf)
+        return fit if wavering < _MOST_WAVERING else replace(fit, cost=math.inf)
 
     def _step(
         self, faults: tuple[Fault, ...], links: Array | None, start: Variances | None
@@ -101,6 +103,7 @@ class Evidence:
             (FLOOR * size[heard]) ** 2,
             self._weights,
             np.array([_SCALE_WIDTH, *[_GAIN_WIDTH] * len(load), *[1.0] * len(apart)]),
+            self._anchor(setup, uncertain, table.shape[-1]),
         )
         if start is None:
             bodies = np.full(len(self._bodies), _LINK_WIDTH**2)
@@ -149,9 +152,20 @@ class Evidence:
             slopes[:, :, index] = setup.gain[:, None] * change / _PROBE
         return slopes
 
+    def _anchor(self, setup: Setup, columns: Array, length: int) -> Array:
+        """Return a row that keeps the links' overall scale, where fitted gains could take it."""
+        row = np.zeros(length)
+        if (setup.gain != 1).any():
+            load, *changes = np.concatenate(
+                self._seen.centred(setup, self._seen.load(setup), columns)
+            ).T
+            row[: len(changes)] = changes @ load / (_GAIN_WIDTH * load @ load + 1e-12)
+            row[self._payload] = 0
+        return row
+
     def _bending(self, setup: Setup, columns: Array, x: Array) -> float:
         """Return by what share x changes the stated links' efforts, a real payload apart."""
-        x, own = x.copy(), slice(self._payload.start, 10 * len(self._bodies))
+        x, own = x.copy(), self._payload
         if x[own].size and self._bodies[-1].changed(x[own])[3, 3] > 0:
             x[own] = 0
         whole = self._seen.load(replace(setup, compensated=False))

@@ -39,6 +39,7 @@ class System(NamedTuple):
         floor: The least variance of each drive's error.
         weights: For each body, how many observations it is worth that it is off like the others.
         widths: The prior standard deviations of the other Gaussian unknowns.
+        anchor: One more row of A, whose b is zero and whose error has a variance of 1.
     """
 
     grams: Array
@@ -46,6 +47,7 @@ class System(NamedTuple):
     floor: Array
     weights: Array
     widths: Array
+    anchor: Array
 
 
 class Marginal(NamedTuple):
@@ -63,13 +65,13 @@ def marginalise(system: System, start: Variances) -> Marginal:
     from scipy.linalg.lapack import dtrtri
     from scipy.optimize import nnls
 
-    grams, counts, floor, weights, widths = system
+    grams, counts, floor, weights, widths, anchor = system
     error, bodies, shared = start
     own, cost = 10 * len(bodies), math.inf
     end = own + len(widths)
     for _ in range(25):
         prior = np.concatenate([np.repeat(bodies, 10), widths**2])
-        normal = np.tensordot(1 / error, grams, 1)
+        normal = np.tensordot(1 / error, grams, 1) + np.outer(anchor, anchor)
         ridge = 1e-10 * normal.diagonal() + 1e-12
         ridge[:end] += 1 / prior
         # Below its first rows, the factor is the problem that is left for the last unknowns.

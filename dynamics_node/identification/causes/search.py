@@ -71,8 +71,11 @@ class _Search:
         if causes := self._causes():
             return causes
         # A poor sensor's flaws may have led the search astray, past a fault that stands up alone.
+        # A sign is never second choice, and neither is anything that is far behind.
+        most = min(plain.cost - _PROMISING, alone[0].cost + _DECISIVE) if alone else 0.0
         for fit in alone[1:]:
-            if fit.cost < plain.cost - _PROMISING and fit.faults[0].credible(self._seen, fit):
+            (fault,) = fit.faults
+            if fit.cost < most and not isinstance(fault, Sign) and fault.credible(self._seen, fit):
                 self._choose(fit, alone)
                 break
         return self._causes()
