@@ -62,3 +62,11 @@ def wrapped(angle: Array) -> Array:
 def rms(values: Array) -> Array:
     """Return the root mean square along the first axis."""
     return np.asarray(np.sqrt(np.mean(values**2, axis=0)))
+
+
+def left_unexplained(table: Array) -> float:
+    """Return the sum of squares that a fit by the other columns leaves of a table's last one."""
+    columns, target = table[:, :-1], table[:, -1]
+    return float(
+        np.square(target - columns @ np.linalg.lstsq(columns, target, rcond=None)[0]).sum()
+    )

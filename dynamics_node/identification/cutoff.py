@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dynamics_node.arrays import Array
+from dynamics_node.arrays import Array, left_unexplained
 from dynamics_node.identification.signals import Stretch
 
 _USUAL_CUTOFF, _HIGHEST_CUTOFF = 5.0, 30.0  # [Hz]; above that, links and gears are not rigid
@@ -72,10 +72,10 @@ def cutoff_for_efforts(
         total = float(np.square(own[:, [0, -1]][1:]).sum())  # so that every joint counts alike
         for band, (first, last) in enumerate(pairwise(rows)):
             part = own[first:last]
-            if total and (before := _misfit(part[:, 2:])):
+            if total and (before := left_unexplained(part[:, 2:])):
                 share = np.square(part[:, 0]).sum() / total
                 power[band] += share
-                noise[band] += share * _misfit(part) / before * (band > 0)
+                noise[band] += share * left_unexplained(part) / before * (band > 0)
     if not power.any():
         return cutoff
     allowed = np.where(ends > _SHARP, _NOISE_SHARE, _MUCH_NOISE)
@@ -83,14 +83,6 @@ def cutoff_for_efforts(
     motion = (power - noise).cumsum()
     bandwidth = ends[motion.searchsorted(0.95 * motion[-1])]
     return min(cutoff, float(f"{min(quiet, max(3 * bandwidth, _USUAL_CUTOFF)):.2g}"))
-
-
-def _misfit(table: Array) -> float:
-    """Return the sum of squares that the other columns leave of the last one."""
-    columns, target = table[:, :-1], table[:, -1]
-    return float(
-        np.square(target - columns @ np.linalg.lstsq(columns, target, rcond=None)[0]).sum()
-    )
 
 
 def _spectrum(parts: Sequence[Stretch], joint: int, span: float, frequencies: Array) -> Array:

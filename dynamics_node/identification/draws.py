@@ -11,6 +11,7 @@ from dynamics_node.identification.bodies import as_payload, pseudo_inertia, with
 from dynamics_node.model.description.base import Link
 from dynamics_node.model.description.mjcf.drives import tendon_row
 from dynamics_node.model.description.mjcf.fields import TERM_PARAMETERS
+from dynamics_node.model.drives.base import as_plain_friction
 from dynamics_node.model.in_force import carrying_link
 from dynamics_node.model.robot import Robot
 
@@ -60,9 +61,11 @@ class Draws:
         mimics = [x.name for x in joints if x.mimic and x.mimic.leader in robot.joints]
         self.joints = (*robot.joints, *mimics)
         dofs, drives = np.zeros((3, count, len(self.joints))), robot.drives
+        shape = count, len(robot.joints)
+        self._drives = {x: np.broadcast_to(self._drive(x), shape) for x in TERM_PARAMETERS.values()}
         for dof, term in zip(dofs, TERM_PARAMETERS.values(), strict=True):
             own = getattr(drives.joint_side, term) if drives.joint_side else 0.0
-            dof[:, : len(robot.joints)] = np.where(drives.coupled, own, self._drive(term))
+            dof[:, : len(robot.joints)] = np.where(drives.coupled, own, self._drives[term])
         self.dof_armature, self.dof_damping, self.dof_frictionloss = dofs
 
     def __len__(self) -> int:
@@ -104,9 +107,7 @@ class Draws:
             getattr(model, name)[bodies] = getattr(self, name)[index]
         for name, term in TERM_PARAMETERS.items():
             getattr(model, f"dof_{name}")[dofs] = getattr(self, f"dof_{name}")[index]
-            if tendons:
-                values = np.broadcast_to(self._drive(term), (len(self), len(self._robot.joints)))
-                getattr(model, f"tendon_{name}")[tendons] = values[index, coupled]
+            getattr(model, f"tendon_{name}")[tendons] = self._drives[term][index, coupled]
         # The compiler takes shortcuts where frames coincide with the inertial one, which has moved.
         model.body_sameframe[bodies] = 0
         model.body_simple[bodies] *= model.body_dofnum[bodies] > 1
@@ -116,7 +117,12 @@ class Draws:
         mujoco.mj_setConst(model, mujoco.MjData(model))
 
     def _drive(self, term: str) -> Array:
-        return self.actuators.get(term, getattr(self._robot.drives, term))
+        """Return a term as the twin has it, with what stands in for saturating friction."""
+        own, saturating, knee = (
+            self.actuators.get(name, getattr(self._robot.drives, name))
+            for name in (term, "saturating_friction", "saturation_velocity")
+        )
+        return own + as_plain_friction(saturating, knee).get(term, 0.0)
 
     def _tendon(self, model: Any, drive: int) -> int:
         joints, entries = self._robot.joints, self._robot.drives.matrix[drive].tolist()

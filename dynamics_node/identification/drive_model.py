@@ -11,12 +11,12 @@ were.
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 import numpy as np
 
 from dynamics_node.arrays import Array, rms
 from dynamics_node.identification.samples import Samples
+from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.model import ALL_JOINTS, FRICTION_SHAPES, SENSED_TERMS
@@ -45,14 +45,6 @@ def stated_terms(robot: Robot, drive: int) -> set[str]:
     seen = (x for x in own & {*SENSED_TERMS} if f"sensed_{x}" in own)
     of = robot.drives
     return own - {x for x in seen if getattr(of, x)[drive] == getattr(of, f"sensed_{x}")[drive]}
-
-
-class Linearised(NamedTuple):
-    """A drive's effort, shape (samples,), and its slopes."""
-
-    effort: Array
-    by_terms: Array  # (samples, terms); only the free shapes have theirs
-    by_load: Array
 
 
 class DriveModel:
@@ -144,16 +136,35 @@ class DriveModel:
         """Return how it follows the way."""
         return self.samples.memory(self.index, distance)
 
-    def linearised(self, load: Array) -> Linearised:
-        """Return the effort at the present values, where the links take ``load``."""
+    def moving(self, v: Array, a: Array) -> "DriveModel":
+        """Return this drive in steady sliding at other speeds and accelerations, unfiltered."""
+        other = object.__new__(_Sliding)
+        vars(other).update(vars(self), v=v, a=a)
+        return other
+
+    def effort(self, load: Array, values: Array | None = None) -> Array:
+        """Return the effort where the links take ``load``, by default at the present values."""
+        values = self.values if values is None else values
+        return self._columns(values, load)[0] @ _weights(values)
+
+    def equations(self, by_bodies: Array, load: Array) -> tuple[Array, Array]:
+        """Return the effort's slopes by the bodies' and its own :attr:`unknowns`, and the effort.
+
+        Args:
+            by_bodies: Shape (samples, k): the slopes of the load.
+            load: Shape (samples,).
+        """
         columns, by_load = self._columns(self.values, load)
-        sizes = np.where(np.arange(WIDTH) == LOAD, 0.0, self.values[:WIDTH])  # the gain's has it
-        effort, by_shapes = columns @ sizes, np.zeros((len(load), len(FRICTION_SHAPES)))
+        effort = columns @ _weights(self.values)
+        slopes = [
+            by_bodies * by_load[:, None],
+            (columns * self.scale[:WIDTH])[:, self.free[:WIDTH]],
+        ]
         for shape in WIDTH + np.flatnonzero(self.free[WIDTH:]):
-            probe, step = self.values.copy(), _PROBE * self.scale[shape]
-            probe[shape] += step
-            by_shapes[:, shape - WIDTH] = (self._columns(probe, load)[0] @ sizes - effort) / step
-        return Linearised(effort, np.hstack([columns, by_shapes]), by_load)
+            probe = self.values.copy()
+            probe[shape] += _PROBE * self.scale[shape]
+            slopes.append((self.effort(load, probe) - effort) / _PROBE)
+        return np.column_stack(slopes), effort
 
     def _columns(self, values: Array, load: Array) -> tuple[Array, Array]:
         """Return the effort's slopes by each of :data:`SIZES`, and by the load."""
@@ -174,3 +185,16 @@ class DriveModel:
             through * load,
         ]
         return np.array(columns).T, values[GAIN] * through
+
+
+class _Sliding(DriveModel):
+    def sliding(self, width: float, fade: float = np.inf) -> Array:
+        return dry_shape(self.v, width, fade)
+
+    def memory(self, distance: float) -> Array:
+        return np.sign(self.v)
+
+
+def _weights(values: Array) -> Array:
+    """Return what each column counts for in the effort; the gain's holds the load's friction."""
+    return np.where(np.arange(WIDTH) == LOAD, 0.0, values[:WIDTH])

@@ -66,7 +66,8 @@ class Estimate:
         residual: Shape (samples, n): measured minus fitted effort.
         noise: Shape (n,): its RMS while the joint moves.
         posterior: Of all unknowns together.
-        drive_unknowns: What those after the bodies' stand for.
+        drives: What those after the bodies' stand for.
+        drive_unknowns: The same as tables.
     """
 
     bodies: Array
@@ -78,6 +79,7 @@ class Estimate:
     residual: Array
     noise: Array
     posterior: Posterior
+    drives: Sequence[DriveModel]
     drive_unknowns: DriveUnknowns
 
 
@@ -101,12 +103,34 @@ class Estimator:
         at_drives = robot.drives.drive_effort
         self.measured = at_drives(drives_effort(robot, samples))
         self.load = at_drives(samples.evaluate(robot, link_effort))
-        regressor = Regressor(robot, list(bodies))(samples.q, samples.v, samples.a)
-        self.regressor = np.ascontiguousarray(at_drives(regressor.T).T)
+        self._of_bodies = Regressor(robot, list(bodies))
+        self.regressor = self._regressor(samples.q, samples.v, samples.a)
 
     def fit(self, rows: Mask | slice = slice(None)) -> Estimate:
         """Fit the samples in ``rows``. No other sample has a say in forms, weights or priors."""
         return _Fit(self, rows).run()
+
+    def effort_deviation(self, estimate: Estimate, q: Array, v: Array, a: Array) -> Array:
+        """Return how sure a fit is of each drive's effort in steady sliding; shape (samples, n)."""
+        drives, regressor = self.robot.drives, self._regressor(q, v, a)
+        loads = drives.drive_effort(link_effort(self.robot, q, v, a)).T
+        loads = loads + regressor @ estimate.bodies.ravel()
+        v, a, deviations = drives.drive_velocity(v), drives.drive_velocity(a), []
+        places = _places(estimate.bodies.size, estimate.drives)
+        for j, (drive, own) in enumerate(zip(estimate.drives, places, strict=True)):
+            system = drive.moving(v[:, j], a[:, j]).equations(regressor[j], loads[j])[0]
+            deviations.append(np.linalg.norm(system @ estimate.posterior.root[own], axis=1))
+        return np.column_stack(deviations)
+
+    def _regressor(self, q: Array, v: Array, a: Array) -> Array:
+        """Return the drives' loads for a unit of each body's unknowns: (n, samples, unknowns)."""
+        return np.ascontiguousarray(self.robot.drives.drive_effort(self._of_bodies(q, v, a).T).T)
+
+
+def _places(count: int, drives: Sequence[DriveModel]) -> list[Indices]:
+    """Return the unknowns of each drive's effort: the ``count`` of the bodies, and its own."""
+    ends = count + np.cumsum([0, *(drive.free.sum() for drive in drives)])
+    return [np.r_[:count, first:last] for first, last in pairwise(ends)]
 
 
 class _Fit:
@@ -133,6 +157,7 @@ class _Fit:
     def run(self) -> Estimate:
         """Alternate between weights, forms of friction, priors and the unknowns."""
         relative, trust = [body.relative() for body in self.problem.bodies], USUAL_TRUST
+        cuts: list[tuple[int, Array]] = []
         for index, step in enumerate(_STEPS + _STEPS[-1:] * 5 * ("gain" in self.problem.terms)):
             grams = [self._equations(drive, index) for drive in self.drives]
             parts, groups = self._gathered(grams), self._groups()
@@ -142,7 +167,7 @@ class _Fit:
             information, score = whole[:-1, :-1], whole[:-1, -1]
             widths = prior_widths(trust * information, trust * score, groups)
             posterior = solve(
-                trust * information, trust * score, widths, self._bounds(step), relative
+                trust * information, trust * score, widths, self._bounds(step), relative, cuts
             )
             lower, upper = self._bounds(math.inf)
             root = covariance_root(information, widths * self._doubt())
@@ -153,15 +178,13 @@ class _Fit:
     def _equations(self, drive: DriveModel, index: int) -> Array:
         """Return the Gram matrices of one drive's weighted equations, with the right side last."""
         load, measured = self.load[:, drive.index], self.measured[:, drive.index]
-        now = drive.linearised(load)
+        residual = measured - drive.effort(load)
         # Noise is what no model explains, so the first passes take the data at their word.
-        weights = self._weights(drive, measured - now.effort, correlated=index >= _CHOOSING[0])
+        weights = self._weights(drive, residual, correlated=index >= _CHOOSING[0])
         if index in _CHOOSING and drive.shows_form:
             choose_form(drive, load, measured, weights, self.problem.optional)
-            now = drive.linearised(load)
-        by_bodies = self.regressor[drive.index] * now.by_load[:, None]
-        system = np.hstack([by_bodies, (now.by_terms * drive.scale)[:, drive.free]])
-        target = measured - now.effort + system @ np.append(self.x, drive.unknowns)
+        system, effort = drive.equations(self.regressor[drive.index], load)
+        target = measured - effort + system @ np.append(self.x, drive.unknowns)
         weighted = np.column_stack([system, target]) * weights[:, None]
         return np.array([part.T @ part for part in np.split(weighted[self.order], self.cuts)])
 
@@ -191,16 +214,11 @@ class _Fit:
         variance[standing] = (noise**2 + holding**2 + residual[standing] ** 2) * lengths
         return variance**-0.5
 
-    def _places(self) -> list[Indices]:
-        """Return the unknowns that each drive's effort depends on: the bodies' and its own."""
-        ends = len(self.x) + np.cumsum([0, *(drive.free.sum() for drive in self.drives)])
-        return [np.r_[: len(self.x), first:last] for first, last in pairwise(ends)]
-
     def _gathered(self, grams: Sequence[Array]) -> Array:
         """Return the Gram matrices of all drives' equations, one for each part of the samples."""
         total = len(self.x) + self._table("free").sum()
         parts = np.zeros((FOLDS, total + 1, total + 1))
-        for places, gram in zip(self._places(), grams, strict=True):
+        for places, gram in zip(_places(len(self.x), self.drives), grams, strict=True):
             own = np.append(places, total)
             parts[:, own[:, None], own] += gram
         return parts
@@ -208,7 +226,9 @@ class _Fit:
     def _take(self, posterior: Posterior, grams: Sequence[Array]) -> None:
         self.x = posterior.best[: len(self.x)]
         self.load = self.base + (self.regressor @ self.x).T
-        for drive, own, gram in zip(self.drives, self._places(), grams, strict=True):
+        for drive, own, gram in zip(
+            self.drives, _places(len(self.x), self.drives), grams, strict=True
+        ):
             drive.unknowns, root = posterior.best[own[len(self.x) :]], posterior.root[own]
             self.spent[drive.index] = np.vdot(root @ root.T, gram.sum(axis=0)[:-1, :-1])
 
@@ -243,7 +263,7 @@ class _Fit:
         determined = np.zeros_like(free)
         determined[free] = remaining.diagonal()[size:] < DETERMINED
         blocks = [covariance[i : i + 10, i : i + 10] for i in range(0, size, 10)]
-        fitted = [drive.linearised(self.load[:, drive.index]).effort for drive in self.drives]
+        fitted = [drive.effort(self.load[:, drive.index]) for drive in self.drives]
         residual = (self.measured - np.column_stack(fitted)) * self.samples.measured_drives
         typical = np.zeros(free.shape)
         typical[free] = widths[size:]
@@ -258,5 +278,6 @@ class _Fit:
             residual=residual,
             noise=np.array([self._noise(j, x) for j, x in enumerate(residual.T)]),
             posterior=posterior,
+            drives=self.drives,
             drive_unknowns=DriveUnknowns(free, prior, scale, typical),
         )

@@ -34,6 +34,14 @@ _PENALTY = 2e3
 _INDEPENDENCE = 4.0
 
 
+def most_rates(robot: Robot) -> tuple[Array, Array]:
+    """Return each joint's limits on speed and acceleration, with usual values for unknown ones."""
+    fastest, hardest = robot.allowed.velocity.box, robot.limits.acceleration
+    usual = np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()])
+    velocity = np.where(np.isinf(fastest), usual, fastest)
+    return velocity, np.where(np.isinf(hardest), 4 * velocity, hardest)
+
+
 @dataclass(frozen=True, eq=False)
 class Excitation:
     """A motion to identify the robot with.
@@ -173,10 +181,7 @@ class _Design:
         fall = 1 / np.arange(1, harmonics + 1)[:, None]
         self.mixes = block_diag(*(fall * null_space(fall.T * self.rates**k) for k in (2, 1)))
         self.shape = self.mixes.shape[1], len(start)
-        limits, fastest = robot.limits, robot.allowed.velocity.box
-        usual = np.array([_USUAL[turns][1] for turns in (~robot.prismatic).tolist()])
-        velocity = np.where(np.isinf(fastest), usual, fastest)
-        acceleration = np.where(np.isinf(limits.acceleration), 4 * velocity, limits.acceleration)
+        limits, (velocity, acceleration) = robot.limits, most_rates(robot)
         self.most = np.array([upper - start, speed * velocity, speed * acceleration])[:, None]
         self.least = np.array([lower - start, -speed * velocity, -speed * acceleration])[:, None]
         self.room = np.minimum((upper - lower) / 2, speed * velocity / self.rates[0])

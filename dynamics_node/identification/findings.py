@@ -8,11 +8,9 @@ from dynamics_node.arrays import Array
 from dynamics_node.identification.bodies import as_payload, visible_combinations
 from dynamics_node.identification.drive_model import SIZES, TERMS
 from dynamics_node.identification.estimator import DETERMINED, Estimate, Estimator
-from dynamics_node.identification.samples import Samples
+from dynamics_node.identification.unexcited import unexcited
 from dynamics_node.model.robot import Robot
-from dynamics_node.parameters.model import SENSED_TERMS
-
-_IN_PROPORTION = 0.98  # correlation of two joints' velocities
+from dynamics_node.parameters.model import FRICTION_SHAPES, SENSED_TERMS
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
                 float(known[index].sum()),
             )
         )  # fmt: skip
-    left_open = _motion_remarks(robot, estimator.samples)
+    left_open = unexcited(estimator, estimate)
     fixed = int((np.linalg.eigvalsh(estimate.relative_covariance) < DETERMINED).sum())
     if fixed < estimate.bodies.size:
         rest = "zero" if fit == "payload" else "the URDF, so trust efforts more than single masses"
@@ -86,7 +84,7 @@ def findings(estimator: Estimator, estimate: Estimate, fitted: Robot, fit: str) 
             f"{visible_combinations(robot, list(estimator.bodies))} combinations, and this motion "
             f"determines {fixed}. The rest stay near {rest}."
         )
-    for name in dict.fromkeys(value.name for value in drives):
+    for name in dict.fromkeys(value.name for value in drives if value.name not in FRICTION_SHAPES):
         if joints := [item.joint for item in drives if item.name == name and not item.determined]:
             left_open.append(f"The data do not determine the {name} of {', '.join(joints)}.")
     if sensor and fit != "payload":
@@ -112,6 +110,7 @@ def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue
         determined = estimate.determined[term]
         if term == "gain":
             deviation, determined = deviation * after, deviation < 0.1
+        before = np.nan_to_num(before) if name in FRICTION_SHAPES else before
         rows = zip(*(item.tolist() for item in (before, after, deviation, determined)), strict=True)
         values += [
             DriveValue(joint, name, *row)
@@ -119,24 +118,3 @@ def _drives(robot: Robot, fitted: Robot, estimate: Estimate) -> tuple[DriveValue
             if np.isfinite(row[1:3]).all()
         ]
     return tuple(sorted(values, key=lambda value: robot.joints.index(value.joint)))
-
-
-def _motion_remarks(robot: Robot, samples: Samples) -> list[str]:
-    names, moved = np.array(robot.joints), samples.moved
-    remarks = []
-    if not moved.all():
-        remarks.append(
-            f"{', '.join(names[~moved])} did not move, so those drives stay as they were."
-        )
-    forward = (robot.drives.drive_velocity(samples.v) > 0) & ~samples.standing
-    share = forward.sum(axis=0) / np.maximum((~samples.standing).sum(axis=0), 1)
-    if (one_way := moved & (np.abs(share - 0.5) > 0.47)).any():
-        remarks.append(
-            f"{', '.join(names[one_way])} moved one way only, so friction and offset look alike."
-        )
-    unit = samples.v / np.maximum(np.linalg.norm(samples.v, axis=0), 1e-12) * moved
-    alike = np.abs(unit.T @ unit) > _IN_PROPORTION
-    groups = dict.fromkeys(", ".join(names[row]) for row in alike if row.sum() > 1)
-    return remarks + [
-        f"{group} moved in proportion, so their effects are hard to tell apart." for group in groups
-    ]

@@ -8,7 +8,8 @@ import numpy as np
 from dynamics_node.identification.bodies import with_links
 from dynamics_node.identification.drive_model import SIZES, stated_terms
 from dynamics_node.identification.estimator import Estimate, Estimator
-from dynamics_node.model.description.base import Transmission
+from dynamics_node.model.description.base import TERMS, Transmission
+from dynamics_node.model.drives.base import as_plain_friction
 from dynamics_node.model.learned import DRIVE_TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.model import SENSED_TERMS
@@ -32,13 +33,9 @@ def fitted_robot(estimator: Estimator, estimate: Estimate) -> Robot:
             values = _behind_sensor(robot, index, values)
         values = _as_stated(robot, index, values)
         changes |= {f"actuators.{name}.{key}": value for key, value in values.items()}
-        own = {
-            "damping": values.get("viscous_friction"),
-            "friction": values.get("coulomb_friction"),
-        }
         # A leader's friction includes that of its followers, and a coupled motor's is no joint's.
         if name not in led and not robot.drives.coupled[index]:
-            dynamics[name] = {key: x for key, x in own.items() if x is not None}
+            dynamics[name] = _as_dynamics(values)
     return with_links(robot, links, {name: x for name, x in dynamics.items() if x}, changes)
 
 
@@ -82,6 +79,16 @@ def _drive_values(robot: Robot, estimate: Estimate, drive: int) -> dict[str, flo
         if robot.drives.remembered_share[drive]:
             values["presliding_share"] = 0.0
     return values
+
+
+def _as_dynamics(values: dict[str, Any]) -> dict[str, float]:
+    """Return the description's ``damping`` and ``friction``, for programs that read only that."""
+    saturation = values.get("saturating_friction", 0.0), values.get("saturation_velocity", 1.0)
+    return {
+        TERMS[key]: float(f"{values[key] + more:.6g}")
+        for key, more in as_plain_friction(*saturation).items()
+        if key in values
+    }
 
 
 def _behind_sensor(robot: Robot, drive: int, seen: dict[str, float]) -> dict[str, float]:

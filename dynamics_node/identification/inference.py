@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -102,6 +103,7 @@ def solve(
     widths: Array,
     bounds: tuple[Array, Array],
     bodies: Sequence[Array],
+    cuts: list[tuple[int, Array]] | None = None,
 ) -> Posterior:
     """Return the most probable unknowns that are physically possible, and their spread.
 
@@ -114,25 +116,30 @@ def solve(
         widths: The prior standard deviations.
         bounds: The least and the most of each unknown.
         bodies: R of each body, whose unknowns come first, ten each.
+        cuts: Bodies and directions u to start with. It ends with those that the solution touches.
     """
     identity = np.eye(len(score))
     root = covariance_root(information, widths)  # x = free + root z costs |z|^2
     free = root @ (root.T @ score)
     lower, upper = bounds
-    rows = [*identity[np.isfinite(lower)], *-identity[np.isfinite(upper)]]
-    least = [*lower[np.isfinite(lower)], *-upper[np.isfinite(upper)]]
-    for _ in range(200):
-        G = np.reshape(rows, (-1, len(score)))
-        x = free + root @ _shortest(G @ root, np.array(least) - G @ free)
-        count = len(rows)
+    low, high = np.isfinite(lower), np.isfinite(upper)
+    walls = np.vstack([np.c_[identity, lower][low], -np.c_[identity, upper][high]])  # [G h]
+    cuts = [] if cuts is None else cuts
+    for _ in range(300):
+        rows = np.zeros((len(cuts), len(score) + 1))
+        for row, (index, u) in zip(rows, cuts, strict=True):
+            row[10 * index : 10 * index + 10] = BASIS @ u @ u
+            row[-1] = _MARGIN - u @ bodies[index] @ u
+        G, least = np.hsplit(np.vstack([walls, rows]), [-1])
+        x = free + root @ _shortest(G @ root, least[:, 0] - G @ free)
+        # Cuts far from the solution have no say in it, and cost most of the time.
+        cuts[:] = compress(cuts, rows @ np.append(x, -1.0) < _MARGIN)
+        count = len(cuts)
         for index, relative in enumerate(bodies):
-            own = slice(10 * index, 10 * index + 10)
-            values, vectors = np.linalg.eigh(relative + np.tensordot(x[own], BASIS, 1))
-            for u in vectors.T[values < _MARGIN / 2]:
-                rows.append(np.zeros(len(score)))
-                rows[-1][own] = BASIS @ u @ u
-                least.append(_MARGIN - u @ relative @ u)
-        if len(rows) == count:
+            body = relative + np.tensordot(x[10 * index : 10 * index + 10], BASIS, 1)
+            values, vectors = np.linalg.eigh(body)
+            cuts += [(index, u) for u in vectors.T[values < _MARGIN / 2]]
+        if len(cuts) == count:
             best = np.clip(x, lower, upper)
             return Posterior(free, root, lower, upper, np.reshape(bodies, (-1, 4, 4)), best)
     raise NoSolutionError(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dynamics_node.analysis.channels import faulty_channels, unrelated_channels
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.identification.channels import faulty_channels
 from dynamics_node.identification.cutoff import cutoff_for_efforts, cutoff_for_motion
 from dynamics_node.identification.reversals import Reversals, Speeds
 from dynamics_node.identification.signals import (
@@ -187,7 +187,15 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
             "half the recording's rate."
         )
     found = [_long_enough(parts[0].recording, parts, settling_time(cutoff)) for parts in found]
-    return replace(_samples(robot, found, cutoff), notes=tuple(notes))
+    samples = _samples(robot, found, cutoff)
+    motion, moving = (samples.q, samples.v, samples.a), ~samples.standing & samples.moved
+    garbage, remarks = unrelated_channels(robot, motion, samples.reported, moving)
+    return replace(
+        samples,
+        reported=samples.reported * ~garbage,
+        usable=usable & ~garbage,
+        notes=(*notes, *remarks),
+    )
 
 
 def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: float) -> Samples:

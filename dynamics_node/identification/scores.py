@@ -19,7 +19,7 @@ def effort_error(robot: Robot, samples: Samples) -> Array:
     """
     drives, samples = robot.drives, samples.for_drives(robot.drives)
     loads = drives.drive_effort(samples.evaluate(robot, link_effort)).T
-    own = [DriveModel(robot, samples, i).linearised(load).effort for i, load in enumerate(loads)]
+    own = [DriveModel(robot, samples, i).effort(load) for i, load in enumerate(loads)]
     predicted = drives.joint_effort(np.column_stack(own))
     return (predicted - drives_effort(robot, samples)) * samples.usable
 

@@ -126,19 +126,23 @@ def _repeats(recording: Recording, usable: Mask) -> Mask:
 
 def low_pass(values: Array, cutoff: float, rate: float) -> Array:
     """Filter with a fourth-order Butterworth, forwards and backwards, so without phase lag."""
-    from scipy.signal import sosfiltfilt
+    from scipy.signal import sosfilt
 
-    padding = min(len(values) - 1, math.ceil(3 * rate / cutoff))
-    filtered: Array = sosfiltfilt(_butterworth(cutoff, rate), values, padlen=padding)
-    return filtered
+    # As sosfiltfilt does, which would spend half of a fit's time on finding the same start again.
+    (sections, start), ends = _butterworth(cutoff, rate), math.ceil(3 * rate / cutoff)
+    ends = min(ends, len(values) - 1)
+    values = np.pad(values, ends, "reflect", reflect_type="odd")
+    for _ in range(2):
+        values = sosfilt(sections, values, zi=start * values[0])[0][::-1]
+    return values[ends : len(values) - ends]
 
 
 @lru_cache
-def _butterworth(cutoff: float, rate: float) -> Array:
-    from scipy.signal import butter
+def _butterworth(cutoff: float, rate: float) -> tuple[Array, Array]:
+    from scipy.signal import butter, sosfilt_zi
 
-    sections: Array = butter(4, min(cutoff, 0.45 * rate), fs=rate, output="sos")
-    return sections
+    sections = butter(4, min(cutoff, 0.45 * rate), fs=rate, output="sos")
+    return sections, sosfilt_zi(sections)
 
 
 def settling_time(cutoff: float) -> float:

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pinocchio as pin
 
 from dynamics_node.model.actuators import OF_MOTOR
@@ -18,6 +19,7 @@ from dynamics_node.model.description.base import (
     StatedLimit,
 )
 from dynamics_node.model.description.placement import joined, moved, placement
+from dynamics_node.model.drives.base import as_plain_friction
 from dynamics_node.model.file_values import followers_of
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.selection import standing_positions
@@ -33,7 +35,12 @@ _FOLLOWS = {"backdrive_efficiency": "efficiency", "measurement_sign": "sign"}
 def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
     """Return a description with the robot's masses, limits, losses, rotors and transmissions."""
     description, values = robot.description, drive_values(robot)
-    joints = dict(description.joints)
+    joints, drives = dict(description.joints), robot.drives
+    plain = as_plain_friction(drives.saturating_friction, drives.saturation_velocity)
+    for index in np.flatnonzero(drives.saturating_friction):
+        group = "motors" if drives.coupled[index] else "actuators"
+        for key, more in plain.items():
+            values[group, robot.joints[index], key] += float(more[index])
     for name in robot.joints:
         joints |= _driven(
             description, name, {k[2]: x for k, x in values.items() if k[:2] == ("actuators", name)}

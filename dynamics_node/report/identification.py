@@ -1,13 +1,18 @@
 """The report of ``dynamics identify``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from dynamics_node.errors import InputError
 from dynamics_node.identification.findings import BodyValue, DriveValue, Findings
 from dynamics_node.identification.identify import Comparison, Identification
+from dynamics_node.identification.samples import Run
 from dynamics_node.report.page import Page
 from dynamics_node.report.table import Table
+from dynamics_node.report.thresholds import threshold_report
 from dynamics_node.report.validation import plot_errors
+from dynamics_node.simulation.thresholds import propose_thresholds
 
 _BODY_HEADER = ("link", "mass before", "mass", "±", "centre x", "y", "z", "±", "determined, of 10")
 _DRIVE_HEADER = ("joint", "parameter", "before", "after", "±", "determined")
@@ -45,10 +50,31 @@ def identification_page(found: Identification, warnings: Sequence[str]) -> Page:
         "The same over each joint's velocity.",
     )
     plot_errors(page, found.robot, shown.samples, errors, captions)
-    page.heading("What the motion could not identify")
+    page.heading("What the motion could not identify, and which would")
     page.bullets(found.findings.unidentified or ["Nothing that this fit looks for."])
     _add_values(page, found.findings)
     return page
+
+
+def add_thresholds(
+    page: Page, found: Identification, runs: Sequence[Run], validation: Sequence[Run]
+) -> None:
+    """Add the collision thresholds that the runs allow with the fitted model, or why none."""
+    page.heading("Collision thresholds, if nothing touched the robot")
+    if found.fit == "payload":
+        runs, validation = (
+            [replace(run, payload=found.robot.payload) for run in group]
+            for group in (runs, validation)
+        )
+    try:
+        proposed = propose_thresholds(found.robot, runs, validation=validation)
+    except InputError as error:
+        page.paragraph(f"None can be proposed. {error}")
+        return
+    table, lines = threshold_report(proposed)
+    page.table(table)
+    page.bullets([*proposed.warnings, *(x for x in lines if x.endswith("."))])
+    page.table(Table(("parameter", "value"), [(k, str(x)) for k, x in proposed.parameters.items()]))
 
 
 def _add_values(page: Page, findings: Findings) -> None:

@@ -68,6 +68,16 @@ def waves(robot, times, seed=0, pace=1.0):
     return q + (lower + upper) / 2, v, a
 
 
+def stops(robot, times, seed=0):
+    """Return the way of :func:`waves` in moves of 1.5 s, with half a second of rest after each."""
+    move, part = np.divmod(times / 2, 1.0)
+    u = np.minimum(part / 0.75, 1.0)[:, None]
+    first, last = (waves(robot, 1.3 * index, seed)[0] for index in (move, move + 1))
+    way = np.polynomial.Polynomial([0, 0, 0, 10, -15, 6])
+    q, v, a = ((last - first) * way.deriv(order)(u) / 1.5**order for order in range(3))
+    return first + q, v, a
+
+
 def recorded(
     truth, duration=12.0, *, rate=250.0, seed=0, pace=1.0, noise=0.02, colour=0.0, motion=None
 ):

@@ -21,7 +21,11 @@ from dynamics_node.model.twin import make_twin
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.file import read_sections
-from dynamics_node.report.identification import comparison_table, identification_page
+from dynamics_node.report.identification import (
+    add_thresholds,
+    comparison_table,
+    identification_page,
+)
 from dynamics_node.text import write_text
 
 _PARAMS, _TWIN, _REPORT = "params.yaml", "twin.xml", "report.html"
@@ -89,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
         progress=progress,
     )
     output.warn(*found.warnings, *_moved_meshes(arguments, robot))
-    written = _write(arguments, found, dropped, output)
+    written = _write(arguments, found, dropped, output, runs, unseen)
     output.emit(_document(found, written), *_text(found, written))
     return 0
 
@@ -139,6 +143,8 @@ def _write(
     found: Identification,
     dropped: dict[str, Any],
     output: Output,
+    runs: list[Run],
+    unseen: list[Run],
 ) -> list[str]:
     """Write the files that were asked for, and return their paths."""
     texts, reports = {}, [arguments.report] if arguments.report else []
@@ -151,9 +157,12 @@ def _write(
         texts[folder / FILE_NAME] = uncertainty_text(found.uncertainty)
     for path, text in texts.items():
         write_text(path, text)
-    for path in reports:
+    if reports:
         progress("Drawing the report...")
-        identification_page(found, output.warnings).write(path)
+        page = identification_page(found, output.warnings)
+        add_thresholds(page, found, runs, unseen)
+    for path in reports:
+        page.write(path)
     return [str(path) for path in (*texts, *reports)]
 
 

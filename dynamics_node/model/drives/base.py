@@ -22,6 +22,7 @@ from dynamics_node.parameters.model import (
 
 DRIVE_TERMS = ("armature", "viscous_friction", "coulomb_friction")  # those of with_terms
 
+_USUAL_SPEED = 1.5  # [rad/s or m/s]
 _STICKING = 0.02  # [rad/s or m/s]; a slower drive may be standing still
 
 
@@ -29,6 +30,18 @@ def dry_shape(v: Array, width: float | Array, fade: float | Array) -> Array:
     """Return how dry friction follows velocity; ``fade`` is finite for the Stribeck term."""
     shape: Array = np.tanh(v / width) * np.exp(-((v / fade) ** 2))
     return shape
+
+
+def as_plain_friction(saturating: Array, knee: Array) -> dict[str, Array]:
+    """Return the viscous and Coulomb friction that come nearest to saturating friction.
+
+    They are for programs that know no other, and fit best up to a usual speed.
+    """
+    speeds = np.linspace(0.0, _USUAL_SPEED, 31)
+    fit = np.linalg.pinv(np.column_stack([speeds, np.ones(len(speeds))]))
+    shares = np.tanh(speeds / np.asarray(knee)[..., None]) @ fit.T
+    viscous, coulomb = saturating * np.moveaxis(shares, -1, 0)
+    return {"viscous_friction": viscous, "coulomb_friction": coulomb}
 
 
 class Drives(Motors):

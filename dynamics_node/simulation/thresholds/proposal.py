@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dynamics_node.analysis.channels import faulty_channels
 from dynamics_node.arrays import Array, Mask, checked
 from dynamics_node.errors import InputError
 from dynamics_node.model.robot import Robot
-from dynamics_node.motion.recording import Recording
 from dynamics_node.simulation.thresholds.forces import Sensitivity
 from dynamics_node.simulation.thresholds.replay import RecordedRun, replay, stretches
 from dynamics_node.simulation.thresholds.screening import Survey, likely_contact, survey, worst_rows
@@ -103,7 +103,6 @@ def propose_thresholds(
     margin: float = MARGIN,
     *,
     validation: Sequence[RecordedRun] = (),
-    usable: ArrayLike | None = None,
 ) -> Thresholds:
     """Replay runs without contact through the controller's observer, and set thresholds above it.
 
@@ -113,8 +112,6 @@ def propose_thresholds(
         runs: Free motion, as fast as the robot will move, and at the controller's rate.
         margin: Each threshold is this many times the most that was felt.
         validation: Other free motion, on which the thresholds are tried.
-        usable: Shape (n,): false for joints whose measured efforts are known to be garbage. Those
-            that are missing or constant are found anyway.
 
     Raises:
         InputError: If the runs have neither commands nor efforts, or are too short.
@@ -123,7 +120,7 @@ def propose_thresholds(
         raise InputError(f"The margin is {margin:g}. Give a factor of 1 or more.")
     changes, warnings = _choose_effort(robot, runs, validation)
     robot = robot.with_parameters(changes)
-    known, watched = _channels(robot, [*runs, *validation], usable, warnings)
+    known, watched = _channels(robot, [*runs, *validation], warnings)
     peaks = _peaks(robot, runs, known)
     error, force = peaks.felt[:-1], float(peaks.felt[-1])
     largest = np.max([np.abs(item.modelled).max(axis=0) for item in peaks.surveys], axis=0)
@@ -185,9 +182,7 @@ def _choose_effort(
     return {"observer.effort": "measured"}, notes
 
 
-def _channels(
-    robot: Robot, runs: Sequence[RecordedRun], usable: ArrayLike | None, warnings: list[str]
-) -> tuple[Mask, Mask]:
+def _channels(robot: Robot, runs: Sequence[RecordedRun], warnings: list[str]) -> tuple[Mask, Mask]:
     """Return the joints that have efforts at all, and those whose efforts are measurements."""
     known = np.ones(len(robot.joints), dtype=np.bool_)
     if robot.parameters.observer.effort == "commanded":
@@ -196,11 +191,7 @@ def _channels(
     for recording in recordings:
         assert recording.efforts is not None
         known &= np.isfinite(recording.efforts).any(axis=0)
-    alive = np.all([_alive(recording) for recording in recordings], axis=0)
-    given = known if usable is None else checked("usable", usable, len(known)) > 0
-    watched, names = known & alive & given, np.array(robot.joints)
-    if not watched.any():
-        raise InputError("No joint's effort is a measurement. Check what the driver reports.")
+    watched, names = known & faulty_channels(robot, recordings)[0], np.array(robot.joints)
     if not known.all():
         warnings.append(
             f"There are no efforts of {', '.join(names[~known])}, and the observer uses measured "
@@ -213,16 +204,6 @@ def _channels(
             f"{NEVER:g}, which never trips. They still upset the force that is felt at the tool."
         )
     return known, watched
-
-
-def _alive(recording: Recording) -> Mask:
-    """Return false for a channel that has one value but for stray counts, as its joint moves."""
-    assert recording.efforts is not None
-    stride = 1 + len(recording.times) // _MOST_STATES
-    efforts, q = np.nan_to_num(recording.efforts[::stride]), recording.positions[::stride]
-    moves = np.abs(np.diff(q, axis=0, prepend=q[:1])) > 1e-4
-    other = efforts != np.sort(efforts, axis=0)[len(efforts) // 2]
-    return np.asarray((other & moves).sum(axis=0) >= 0.1 * moves.sum(axis=0))
 
 
 def _peaks(robot: Robot, runs: Sequence[RecordedRun], known: Mask) -> _Peaks:

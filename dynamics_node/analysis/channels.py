@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dynamics_node.arrays import Array, Mask
+from dynamics_node.arrays import Array, Mask, left_unexplained
 from dynamics_node.errors import InputError
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.recording import Recording
@@ -16,6 +16,9 @@ _LEAST_TRAVEL = 0.01  # [rad or m]
 _STUCK = 0.8  # the share of its motion in which a dead channel has one and the same value
 _FROZEN = 0.25  # the share in which a frozen one does so without a break
 _MOST_EFFORT = 1e7  # in any unit that a driver uses
+_UNRELATED, _RELATED = 0.2, 0.5  # shares of an effort's variance that the motion explains
+_SMALL = 0.05  # of the largest effort
+_LEFT_OUT = "Those efforts are left out; the motion still counts for the other joints."
 
 
 def faulty_channels(robot: Robot, recordings: Sequence[Recording]) -> tuple[Mask, list[str]]:
@@ -33,8 +36,38 @@ def faulty_channels(robot: Robot, recordings: Sequence[Recording]) -> tuple[Mask
             faults.append(f"{recording.source} {fault.format(joints)}")
     if not usable.any():
         raise InputError(f"{'. '.join(faults)}. Record joint states that hold measured efforts.")
-    cure = "Those efforts are left out; the motion still counts for the other joints."
-    return usable, [f"{fault}. {cure}" for fault in faults]
+    return usable, [f"{fault}. {_LEFT_OUT}" for fault in faults]
+
+
+def unrelated_channels(
+    robot: Robot, motion: Sequence[Array], efforts: Array, moving: Mask
+) -> tuple[Mask, list[str]]:
+    """Return the joints whose efforts have nothing to do with the motion, and a sentence on them.
+
+    That says something of a channel only if most others do follow it.
+
+    Args:
+        robot: The model, which may be far off.
+        motion: Filtered q, v and a, each of shape (samples, n).
+        efforts: Filtered too, in any unit and sign.
+        moving: Where each joint's effort counts.
+    """
+    (q, v, a), count = motion, len(robot.joints)
+    load, explained = robot.body.effort(q, v, a), np.full(count, np.nan)
+    for joint in np.flatnonzero((moving.sum(axis=0) > 100) & (np.ptp(efforts, axis=0) > 0)):
+        own = [x[:, joint] for x in (v, np.sign(v), a, np.sin(q), np.cos(q), efforts)]
+        table = np.column_stack([load, *own])[moving[:, joint]]
+        table -= table.mean(axis=0)
+        explained[joint] = 1 - left_unexplained(table) / np.square(table[:, -1]).sum()
+    # A joint that carries next to nothing shows only its sensor's noise, and rightly so.
+    size = efforts.std(axis=0)
+    matters = (size > _SMALL * size.max()) | (load.std(axis=0) > size)
+    found = (explained < _UNRELATED) & matters & ((explained > _RELATED).sum() >= count / 2)
+    note = (
+        f"The efforts of {', '.join(np.array(robot.joints)[found])} are garbage: they do not "
+        f"follow the motion, as the others do. {_LEFT_OUT}"
+    )
+    return found, [note] * bool(found.any())
 
 
 def _faults(robot: Robot, recording: Recording) -> list[str]:
