@@ -19,7 +19,12 @@ from dynamics_node.identification.samples import Samples
 from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import flatten
-from dynamics_node.parameters.model import ALL_JOINTS, FRICTION_SHAPES, SENSED_TERMS
+from dynamics_node.parameters.model import (
+    ALL_JOINTS,
+    FRICTION_SHAPES,
+    FRICTION_VELOCITY,
+    SENSED_TERMS,
+)
 
 FRICTION = (
     "viscous_friction", "saturating_friction", "coulomb_friction", "stribeck_friction",
@@ -30,10 +35,13 @@ TERMS = (*SIZES, *FRICTION_SHAPES)
 VISCOUS, SATURATING, COULOMB, STRIBECK, LOAD, OFFSET, ARMATURE, GAIN = range(len(SIZES))
 WIDTH, KNEE, FADE, DISTANCE, SHARE = range(len(SIZES), len(TERMS))
 
-Form = dict[int, float]  # the shapes of friction that a drive has: WIDTH, KNEE, FADE and DISTANCE
+Form = dict[int, float]  # the shapes of friction to fit, of WIDTH, KNEE, FADE and DISTANCE
+
+NO_DISTANCE = 1e-6  # [rad or m]: the presliding of a gear that turns its friction round at once
 
 _PROBE = 0.02  # of its scale: how far a shape is changed to find the slope
 _LEEWAY = 2.0  # the factor by which the fit may move a shape from the one that was chosen
+_SHARP = 0.8  # of the usual friction_velocity, which is the least that is tried at first
 _ANY_DISTANCE = 1e-3  # [rad or m]; it stands for none while the share is zero
 
 
@@ -110,6 +118,11 @@ class DriveModel:
         self.values[self.free] = self.prior[self.free] + x * self.scale[self.free]
         self.values = self.values.clip(self.lower, self.upper)  # against rounding
 
+    @property
+    def sticks(self) -> bool:
+        """Whether its friction so far remembers the way, or turns round at the least speed."""
+        return bool(self.values[SHARE] or self.values[WIDTH] < _SHARP * FRICTION_VELOCITY)
+
     def bounds(self, step: float) -> Array:
         """Return the least and the most :attr:`unknowns`, with shapes within a factor ``step``."""
         ends, shapes = np.array([self.lower, self.upper]), slice(WIDTH, SHARE)
@@ -120,7 +133,10 @@ class DriveModel:
         """Give friction this form and share of presliding, for the fit to refine."""
         shapes = slice(WIDTH, SHARE)
         self.free[shapes] = [shape in form for shape in range(WIDTH, SHARE)]
-        self.free[[SATURATING, STRIBECK, SHARE]] = self.free[[KNEE, FADE, DISTANCE]]
+        self.free[[SATURATING, STRIBECK]] = self.free[[KNEE, FADE]]
+        self.free[SHARE] = self.free[[WIDTH, DISTANCE]].all()
+        self.free[DISTANCE] &= form.get(DISTANCE) != NO_DISTANCE
+        self.prior[WIDTH:] = self.stated[WIDTH:]
         self.prior[[*form, SHARE]] = *form.values(), share
         self.values[WIDTH:] = self.prior[WIDTH:]
         self.values[[SATURATING, STRIBECK]] *= self.free[[KNEE, FADE]]

@@ -159,7 +159,8 @@ class _Fit:
         relative, trust = [body.relative() for body in self.problem.bodies], USUAL_TRUST
         cuts: list[tuple[int, Array]] = []
         for index, step in enumerate(_STEPS + _STEPS[-1:] * 5 * ("gain" in self.problem.terms)):
-            grams = [self._equations(drive, index) for drive in self.drives]
+            stick = sum(drive.sticks for drive in self.drives) > max(1, len(self.drives) / 2)
+            grams = [self._equations(drive, index, others_stick=stick) for drive in self.drives]
             parts, groups = self._gathered(grams), self._groups()
             if index == _CHOOSING[-1]:
                 trust = best_trust(parts, groups)
@@ -175,14 +176,15 @@ class _Fit:
             self._take(posterior, grams)
         return self._estimate(information, posterior, widths)
 
-    def _equations(self, drive: DriveModel, index: int) -> Array:
+    def _equations(self, drive: DriveModel, index: int, *, others_stick: bool) -> Array:
         """Return the Gram matrices of one drive's weighted equations, with the right side last."""
         load, measured = self.load[:, drive.index], self.measured[:, drive.index]
         residual = measured - drive.effort(load)
         # Noise is what no model explains, so the first passes take the data at their word.
         weights = self._weights(drive, residual, correlated=index >= _CHOOSING[0])
         if index in _CHOOSING and drive.shows_form:
-            choose_form(drive, load, measured, weights, self.problem.optional)
+            optional = self.problem.optional
+            choose_form(drive, load, measured, weights, optional, others_stick=others_stick)
         system, effort = drive.equations(self.regressor[drive.index], load)
         target = measured - effort + system @ np.append(self.x, drive.unknowns)
         weighted = np.column_stack([system, target]) * weights[:, None]

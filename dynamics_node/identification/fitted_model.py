@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dynamics_node.identification.bodies import with_links
-from dynamics_node.identification.drive_model import SIZES, stated_terms
+from dynamics_node.identification.drive_model import NO_DISTANCE, SIZES, stated_terms
 from dynamics_node.identification.estimator import Estimate, Estimator
 from dynamics_node.model.description.base import TERMS, Transmission
 from dynamics_node.model.drives.base import as_plain_friction
@@ -15,6 +15,7 @@ from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.model import SENSED_TERMS
 
 _LEAST_SHARE = 1e-3  # of presliding
+_STICKING = 1e-4  # [rad or m] in place of no distance, at which encoder noise would turn friction
 
 
 def fitted_robot(estimator: Estimator, estimate: Estimate) -> Robot:
@@ -69,15 +70,16 @@ def _drive_values(robot: Robot, estimate: Estimate, drive: int) -> dict[str, flo
     if gain := values.pop("gain", None):
         values |= {x: values[x] / gain for x in SIZES if x in values and x != "load_friction"}
         values["torque_constant"] = robot.drives.torque_constant[drive] / gain
-    if "coulomb_friction" in values:
-        values["friction_velocity"] = terms["friction_velocity"]
-    has_dry_friction = terms["coulomb_friction"] + terms["load_friction"] > 1e-9
-    if "friction_velocity" in values and not (
-        has_dry_friction and terms["presliding_share"] > _LEAST_SHARE
-    ):
-        values = {key: x for key, x in values.items() if not key.startswith("presliding")}
-        if robot.drives.remembered_share[drive]:
-            values["presliding_share"] = 0.0
+    if "coulomb_friction" not in values:
+        return values
+    values = {key: x for key, x in values.items() if not key.startswith("presliding")}
+    values["friction_velocity"], share = terms["friction_velocity"], terms["presliding_share"]
+    if share > _LEAST_SHARE and terms["coulomb_friction"] + terms["load_friction"] > 1e-9:
+        distance = terms["presliding_distance"]
+        values["presliding_distance"] = _STICKING if distance == NO_DISTANCE else distance
+        values["presliding_share"] = share
+    elif robot.drives.remembered_share[drive]:
+        values["presliding_share"] = 0.0
     return values
 
 

@@ -16,6 +16,7 @@ from dynamics_node.identification.drive_model import (
     FADE,
     GAIN,
     KNEE,
+    NO_DISTANCE,
     SATURATING,
     SHARE,
     STRIBECK,
@@ -35,22 +36,31 @@ FORMS = tuple(_OPTIONS)
 
 # The values to try [rad/s, rad; or m/s, m]. The fit then refines the best.
 _GRIDS = {
-    WIDTH: 0.01 * 2.0 ** np.arange(-2, 5),
-    DISTANCE: 1e-5 * 2.5 ** np.arange(12),
+    WIDTH: 0.01 * 2.0 ** np.arange(0, 5),
+    DISTANCE: np.append(NO_DISTANCE, 1e-4 * 2.5 ** np.arange(9)),
     KNEE: 0.1 * 2.0 ** np.arange(6),
     FADE: 0.025 * 2.0 ** np.arange(6),
 }
 _FOLDS = 4
 _LEAST_SHARE = 0.2  # of presliding; less only stands in for something else
+_MIXED = 1.0  # the further price of presliding beside friction that follows the speed
+_ALIKE = 6.0  # what presliding is let off where other drives have it
 _TIE = 2.0  # chi-squared for a squared log of the width, so that a tie keeps the stated one
 
 
 def choose_form(
-    drive: DriveModel, load: Array, measured: Array, weights: Array, optional: Collection[str]
+    drive: DriveModel,
+    load: Array,
+    measured: Array,
+    weights: Array,
+    optional: Collection[str],
+    *,
+    others_stick: bool,
 ) -> None:
     """Give ``drive`` the form that best predicts parts of its effort that it was not fitted to.
 
     A term that the robot has already stays, and of the others only the ``optional`` are tried.
+    Quick reversals look alike with and without presliding. Then a drive goes with the others.
     """
     table, stated = _Table(drive, load, measured, weights), drive.stated
     kept = {shape: stated[shape] for shape, size, _ in _OPTIONS.values() if stated[size]}
@@ -60,13 +70,18 @@ def choose_form(
     for count in range(1, len(further) + 1):
         for added in combinations(further, count):
             forms[added] = table.tuned({added[-1]: math.nan, **forms[added[:-1]]})
-    forms = {
-        added: form
-        for added, form in forms.items()
-        if DISTANCE not in added or table.share(form) >= _LEAST_SHARE
-    }
-    best = min(forms, key=lambda x: table.left_out_error(forms[x]) + sum(prices[i] for i in x))
-    drive.reshape(forms[best], table.share(forms[best]))
+    ranked = []
+    for added, form in forms.items():
+        price = sum(prices[shape] for shape in added) - _ALIKE * others_stick * (DISTANCE in added)
+        if DISTANCE not in added or table.share(form) >= _LEAST_SHARE:
+            ranked.append((table.left_out_error(form) + price + _MIXED * (DISTANCE in form), form))
+        if DISTANCE in form:  # a gear that sticks has no friction that fades at rest
+            sticking = table.tuned({shape: x for shape, x in form.items() if shape != WIDTH})
+            ranked.append((table.left_out_error(sticking) + price, sticking))
+    if others_stick and drive.sticks:  # at rest, efforts are the controller's choice and mislead
+        ranked = [item for item in ranked if DISTANCE in item[1]] or ranked
+    form = min(ranked, key=lambda item: item[0])[1]
+    drive.reshape(form, table.share(form))
 
 
 class _Table:
@@ -110,8 +125,8 @@ class _Table:
 
     def share(self, form: Form) -> float:
         """Return how much of the dry friction follows the way."""
-        if DISTANCE not in form:
-            return 0.0
+        if DISTANCE not in form or WIDTH not in form:
+            return float(DISTANCE in form)
         columns, weights = self._columns(form), np.zeros(len(self._whole))
         weights[columns] = nonnegative_fit(self._whole, columns)
         sliding, remembered = (
@@ -122,11 +137,12 @@ class _Table:
 
     def _misfit(self, form: Form) -> float:
         # Near the width, a knee is the same column again, and a peak is some filter's ringing.
-        if min(form.get(FADE, math.inf) / 8, form.get(KNEE, math.inf) / 2) <= form[WIDTH]:
+        width = form.get(WIDTH, self._stated[WIDTH])
+        if min(form.get(FADE, math.inf) / 8, form.get(KNEE, math.inf) / 2) <= width:
             return math.inf
         columns = self._columns(form)
         error = _error(self._whole, columns, nonnegative_fit(self._whole, columns))
-        return error + _TIE * math.log(form[WIDTH] / self._stated[WIDTH]) ** 2
+        return error + _TIE * math.log(width / self._stated[WIDTH]) ** 2
 
     def _columns(self, form: Form) -> list[int]:
         return self._steady + [place for item in form.items() for place in self._places[item]]

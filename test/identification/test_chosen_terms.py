@@ -134,8 +134,8 @@ def test_the_motion_that_it_asks_for_closes_the_gap():
     poor, rich = fit(ARM, TRUTH, 20, pace=0.2), fit(ARM, TRUTH)
     assert "shoulder accelerated by only" in gaps(poor)
     assert "accelerated" not in gaps(rich)
-    masses = [robot.mass_matrix([0.3, 0.5])[0, 0] for robot in (poor.robot, rich.robot, TRUTH)]
-    assert abs(masses[1] - masses[2]) < abs(masses[0] - masses[2]) / 3
+    before, after = (found.estimate.deviations["armature"][0] for found in (poor, rich))
+    assert after < before / 3
 
 
 def test_stale_rows_and_coarse_encoders_lower_the_cut_off():

@@ -109,9 +109,14 @@ class Dispatcher:
             if (then.payload, then.revision) == (now.payload, now.revision):
                 continue
             self._adopt(now)
-            rest = curve.after(max(progress.elapsed, 0.0)) if index == len(curves) - 1 else curve
-            checking = now.safety.check_trajectories
-            if checking and not (verdict := check_once(self.robot, rest, now.temperature)).feasible:
+            if not now.safety.check_trajectories:
+                verdict = None
+            elif index == len(curves) - 1 and progress.elapsed > 0:
+                rest, past = curve.after(progress.elapsed), curve.until(progress.elapsed)
+                verdict = check_once(self.robot, rest, now.temperature, past=past)
+            else:
+                verdict = check_once(self.robot, curve, now.temperature)
+            if verdict and not verdict.feasible:
                 what = "learned model" if then.payload == now.payload else "payload"
                 self.cancel(self._motion, f"The {what} changed. {verdict.summary}")
                 return self.poll()
