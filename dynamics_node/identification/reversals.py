@@ -43,10 +43,13 @@ class Reversals:
 
     def memory(self, drive: int, distance: float) -> Array:
         """Return the memory of the way, which starts anew in each stretch; shape (samples,)."""
+        from scipy.special import exprel
 
         def along(v: Array, rate: float) -> Array:
-            start = math.tanh(v[0] / FRICTION_VELOCITY)
-            return memory_along((v[1:] + v[:-1]) / (2 * rate), distance, start)
+            # Its mean over the step around each point: its value at the end would lag.
+            before = memory_along(v[:-1] / rate, distance, math.tanh(v[0] / FRICTION_VELOCITY))
+            mean: Array = np.sign(v) + (before - np.sign(v)) * exprel(-np.abs(v) / rate / distance)
+            return mean
 
         return self._filtered((drive, distance), along)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
-from dynamics_node.identification.causes import MISREADINGS, Cause, likely_causes
+from dynamics_node.identification.causes import Cause, likely_causes
 from dynamics_node.identification.recorded import as_recorded
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error
@@ -80,7 +80,7 @@ def require_match(
 ) -> None:
     """Refuse recordings that the robot's parameters misread."""
     problems = [*filter(None, (_out_of_range(robot, run) for run in runs))][:1]
-    if problems := problems or [cause.message for cause in causes if cause.kind in MISREADINGS]:
+    if problems := problems or [cause.message for cause in causes if cause.misreading]:
         raise InputError(f"The recording does not match the model. {' '.join(problems)}{remark}")
 
 

@@ -15,6 +15,7 @@ from dynamics_node.model.robot import Robot
 FLOOR = 0.01  # of a drive's effort: an error that needs no explanation
 FEWEST_SAMPLES = 20
 _MOST_SAMPLES = 240
+_DISTANCES = (0.002, 0.015)  # [rad or m] of presliding, which stand for all
 _LEAST_SIZE = 0.02  # of the largest drive's effort
 
 
@@ -81,7 +82,8 @@ class Observations:
         self._counted = counted & self.heard[:, None]
         v, a = map(drives.drive_velocity, (samples.v, samples.a))
         dry = [samples.dry_shape(j, width) for j, width in enumerate(drives.friction_velocity)]
-        self._terms = np.stack([v.T, a.T, dry], axis=-1)
+        late = [[samples.memory(j, distance) for j in range(len(dry))] for distance in _DISTANCES]
+        self._terms = np.stack([v.T, a.T, *late, dry], axis=-1)
         self._loads: dict[bytes, Array] = {}
         self._robots: dict[tuple[bytes, int], Robot] = {}
 
@@ -120,9 +122,9 @@ class Observations:
         return np.tensordot(per_joint, columns, (0, 0))
 
     def drive_terms(self, setup: Setup) -> Array:
-        """Return viscous, rotor, dry and load friction, whose weights no real drive makes negative.
+        """Return the columns of rotor and friction, whose weights no real drive makes negative.
 
-        The shape is (n, samples, 4).
+        The shape is (n, samples, terms).
         """
         terms = self._terms[setup.motion_from]
         return np.dstack([terms, terms[:, :, -1] * np.abs(self.load(setup))])
