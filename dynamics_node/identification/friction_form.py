@@ -42,7 +42,7 @@ _GRIDS = {
     FADE: 0.025 * 2.0 ** np.arange(6),
 }
 _FOLDS = 4
-_LEAST_SHARE = 0.2  # of presliding; less only stands in for something else
+_LEAST_SHARE = 0.2  # of presliding
 _MIXED = 1.0  # the further price of presliding beside friction that follows the speed
 _ALIKE = 6.0  # what presliding is let off where other drives have it
 _TIE = 2.0  # chi-squared for a squared log of the width, so that a tie keeps the stated one
@@ -73,15 +73,33 @@ def choose_form(
     ranked = []
     for added, form in forms.items():
         price = sum(prices[shape] for shape in added) - _ALIKE * others_stick * (DISTANCE in added)
-        if DISTANCE not in added or table.share(form) >= _LEAST_SHARE:
-            ranked.append((table.left_out_error(form) + price + _MIXED * (DISTANCE in form), form))
+        variants = [(form, price + _MIXED * (DISTANCE in form))]
         if DISTANCE in form:  # a gear that sticks has no friction that fades at rest
-            sticking = table.tuned({shape: x for shape, x in form.items() if shape != WIDTH})
-            ranked.append((table.left_out_error(sticking) + price, sticking))
+            variants.append((table.tuned({x: form[x] for x in form if x != WIDTH}), price))
+        ranked += [
+            (table.left_out_error(variant) + cost, variant)
+            for variant, cost in variants
+            if _is_sound(table.heights(variant), added)
+        ]
     if others_stick and drive.sticks:  # at rest, efforts are the controller's choice and mislead
         ranked = [item for item in ranked if DISTANCE in item[1]] or ranked
     form = min(ranked, key=lambda item: item[0])[1]
-    drive.reshape(form, table.share(form))
+    drive.reshape(form, _share(table.heights(form)))
+
+
+def _share(heights: dict[int, float]) -> float:
+    """Return how much of the dry friction follows the way."""
+    if WIDTH not in heights:
+        return 1.0
+    remembered = heights.get(DISTANCE, 0.0)
+    return remembered / (remembered + heights[WIDTH]) if remembered else 0.0
+
+
+def _is_sound(heights: dict[int, float], added: Collection[int]) -> bool:
+    """Tell whether the added terms are what they claim, and no stand-ins for others."""
+    dry = heights.get(WIDTH, 0.0) + heights.get(DISTANCE, 0.0)
+    too_high = FADE in added and heights[FADE] > dry
+    return not too_high and (DISTANCE not in added or _share(heights) >= _LEAST_SHARE)
 
 
 class _Table:
@@ -119,30 +137,28 @@ class _Table:
         """Return the squared error of each part, as a fit to the others predicts it."""
         columns = self._columns(form)
         fits = (nonnegative_fit(self._whole - part, columns) for part in self._parts)
-        if math.isinf(self._misfit(form)):
+        if self._is_blurred(form):
             return math.inf
         return sum(_error(part, columns, x) for part, x in zip(self._parts, fits, strict=True))
 
-    def share(self, form: Form) -> float:
-        """Return how much of the dry friction follows the way."""
-        if DISTANCE not in form or WIDTH not in form:
-            return float(DISTANCE in form)
+    def heights(self, form: Form) -> dict[int, float]:
+        """Return the friction that goes with each shape, at the mean load."""
         columns, weights = self._columns(form), np.zeros(len(self._whole))
         weights[columns] = nonnegative_fit(self._whole, columns)
-        sliding, remembered = (
-            weights[self._places[shape, form[shape]]] @ [1, self._mean_load]
-            for shape in (WIDTH, DISTANCE)
-        )
-        return float(remembered / (sliding + remembered)) if remembered else 0.0
+        own = {shape: weights[self._places[shape, x]] for shape, x in form.items()}
+        return {shape: float(x[0] + x[1:].sum() * self._mean_load) for shape, x in own.items()}
 
     def _misfit(self, form: Form) -> float:
-        # Near the width, a knee is the same column again, and a peak is some filter's ringing.
-        width = form.get(WIDTH, self._stated[WIDTH])
-        if min(form.get(FADE, math.inf) / 8, form.get(KNEE, math.inf) / 2) <= width:
+        if self._is_blurred(form):
             return math.inf
-        columns = self._columns(form)
+        columns, width = self._columns(form), form.get(WIDTH, self._stated[WIDTH])
         error = _error(self._whole, columns, nonnegative_fit(self._whole, columns))
         return error + _TIE * math.log(width / self._stated[WIDTH]) ** 2
+
+    def _is_blurred(self, form: Form) -> bool:
+        """Near the width, a knee is the same column again, and a peak is some filter's ringing."""
+        nearest = min(form.get(FADE, math.inf) / 8, form.get(KNEE, math.inf) / 2)
+        return bool(nearest <= form.get(WIDTH, self._stated[WIDTH]))
 
     def _columns(self, form: Form) -> list[int]:
         return self._steady + [place for item in form.items() for place in self._places[item]]
