@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dynamics_node.identification.excitation import excite
     from dynamics_node.identification.identify import identify
     from dynamics_node.identification.samples import Run
-    from dynamics_node.identification.uncertainty_file import read_uncertainty
+    from dynamics_node.identification.uncertainty.file import read_uncertainty
     from dynamics_node.identification.validation import validate
     from dynamics_node.model.floating import FloatingRobot
     from dynamics_node.model.loads import Payload, Wrench
@@ -75,7 +75,7 @@ _HOMES = {
     "identification.excitation": ("excite",),
     "identification.identify": ("identify",),
     "identification.samples": ("Run",),
-    "identification.uncertainty_file": ("read_uncertainty",),
+    "identification.uncertainty.file": ("read_uncertainty",),
     "identification.validation": ("validate",),
     "model.floating": ("FloatingRobot",),
     "model.loads": ("Payload", "Wrench"),

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any, get_args, get_type_hints
 
 import dynamics_node
-from dynamics_node.identification.uncertainty import Uncertainty
+from dynamics_node.identification.uncertainty.distribution import Uncertainty
 
 # What the manual uses besides the top-level names, by its module below dynamics_node.
 FURTHER = {

@@ -8,16 +8,16 @@ import numpy as np
 
 from dynamics_node.arrays import Array, rms
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import link_bodies, typical_mass
-from dynamics_node.identification.coupling import find_couplings
-from dynamics_node.identification.drive_model import FRICTION, stated_terms
-from dynamics_node.identification.estimator import FOLDS, Estimate, Estimator
-from dynamics_node.identification.fitted_model import as_parameters, at_motors, fitted_robot
-from dynamics_node.identification.friction_form import FORMS
+from dynamics_node.identification.fitting.bodies import link_bodies, typical_mass
+from dynamics_node.identification.fitting.coupling import find_couplings
+from dynamics_node.identification.fitting.drive_model import FRICTION, stated_terms
+from dynamics_node.identification.fitting.estimator import FOLDS, Estimate, Estimator
+from dynamics_node.identification.fitting.fitted_model import as_parameters, at_motors, fitted_robot
+from dynamics_node.identification.fitting.friction_form import FORMS
+from dynamics_node.identification.fitting.torque_constants import first_guess, with_weight_placed
 from dynamics_node.identification.payload import found_payload, payload_estimator
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import effort_error
-from dynamics_node.identification.torque_constants import first_guess, with_weight_placed
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.transmissions import as_parameter
 

@@ -2,7 +2,7 @@
 
 Each joint follows a Fourier series (Swevers et al., 1997) that starts and ends at rest. Its
 coefficients maximise log det(I + F), where F is the information that one period holds about the
-unknowns of :mod:`~dynamics_node.identification.estimator`, each relative to its expected change.
+fit's unknowns, each relative to its expected change.
 """
 
 import math
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from dynamics_node.analysis.feasibility import Verdict, check
 from dynamics_node.arrays import Array, checked, rms
 from dynamics_node.errors import InputError, NoSolutionError
-from dynamics_node.identification.bodies import Regressor, link_bodies
+from dynamics_node.identification.fitting.bodies import Regressor, link_bodies
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.trajectory import Trajectory
 from dynamics_node.sizes import MAX_POINTS, check_size

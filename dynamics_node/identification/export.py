@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.identification.drive_model import TERMS
+from dynamics_node.identification.fitting.drive_model import TERMS
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.declaration import find
 from dynamics_node.parameters.file import dump_sections

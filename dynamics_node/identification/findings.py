@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.bodies import as_payload, visible_combinations
-from dynamics_node.identification.drive_model import SIZES, TERMS
-from dynamics_node.identification.estimator import DETERMINED, Estimate, Estimator
+from dynamics_node.identification.fitting.bodies import as_payload, visible_combinations
+from dynamics_node.identification.fitting.drive_model import SIZES, TERMS
+from dynamics_node.identification.fitting.estimator import DETERMINED, Estimate, Estimator
 from dynamics_node.identification.unexcited import unexcited
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.model import FRICTION_SHAPES, SENSED_TERMS

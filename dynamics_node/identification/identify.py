@@ -10,13 +10,13 @@ from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, suggestion
 from dynamics_node.identification.causes import likely_causes
 from dynamics_node.identification.choices import OPTIONAL, Fit, plain_fit, shows, supported_fit
-from dynamics_node.identification.estimator import Estimate, Estimator
 from dynamics_node.identification.findings import Findings, findings
+from dynamics_node.identification.fitting.estimator import Estimate, Estimator
+from dynamics_node.identification.fitting.torque_constants import has_known_mass
 from dynamics_node.identification.recorded import as_recorded
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score, effort_error
-from dynamics_node.identification.torque_constants import has_known_mass
-from dynamics_node.identification.uncertainty import Uncertainty, uncertainty_of
+from dynamics_node.identification.uncertainty.distribution import Uncertainty, uncertainty_of
 from dynamics_node.identification.validation import require_match, require_motion
 from dynamics_node.model.robot import Robot
 

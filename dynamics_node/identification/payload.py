@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.bodies import Body, as_payload, carried_body, visible_center
 from dynamics_node.identification.causes import likely_causes
-from dynamics_node.identification.drive_model import SIZES
-from dynamics_node.identification.estimator import Estimate, Estimator
+from dynamics_node.identification.fitting.bodies import (
+    Body,
+    as_payload,
+    carried_body,
+    visible_center,
+)
+from dynamics_node.identification.fitting.drive_model import SIZES
+from dynamics_node.identification.fitting.estimator import Estimate, Estimator
 from dynamics_node.identification.samples import Run, Samples, prepare
 from dynamics_node.identification.scores import Score
 from dynamics_node.identification.validation import require_match, require_motion

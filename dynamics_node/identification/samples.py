@@ -9,9 +9,9 @@ import numpy as np
 from dynamics_node.analysis.channels import faulty_channels, unrelated_channels
 from dynamics_node.arrays import Array, Indices, Mask
 from dynamics_node.errors import InputError
-from dynamics_node.identification.cutoff import cutoff_for_efforts, cutoff_for_motion
-from dynamics_node.identification.reversals import Reversals, Speeds
-from dynamics_node.identification.signals import (
+from dynamics_node.identification.signals.cutoff import cutoff_for_efforts, cutoff_for_motion
+from dynamics_node.identification.signals.reversals import Reversals, Speeds
+from dynamics_node.identification.signals.stretches import (
     Load,
     Stretch,
     low_pass,

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from dynamics_node.arrays import Array, rms
-from dynamics_node.identification.drive_model import DriveModel
+from dynamics_node.identification.fitting.drive_model import DriveModel
 from dynamics_node.identification.samples import Samples
 from dynamics_node.model.robot import Robot
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node.arrays import Array, rms
-from dynamics_node.identification.estimator import Estimate, Estimator
 from dynamics_node.identification.excitation import most_rates
+from dynamics_node.identification.fitting.estimator import Estimate, Estimator
 from dynamics_node.identification.samples import Samples
 from dynamics_node.model.plausibility import sample_poses
 from dynamics_node.model.robot import Robot

@@ -34,13 +34,8 @@ _FOLLOWS = {"backdrive_efficiency": "efficiency", "measurement_sign": "sign"}
 
 def in_force(robot: Robot, notes: list[tuple[str, str]]) -> Description:
     """Return a description with the robot's masses, limits, losses, rotors and transmissions."""
-    description, values = robot.description, drive_values(robot)
-    joints, drives = dict(description.joints), robot.drives
-    plain = as_plain_friction(drives.saturating_friction, drives.saturation_velocity)
-    for index in np.flatnonzero(drives.saturating_friction):
-        group = "motors" if drives.coupled[index] else "actuators"
-        for key, more in plain.items():
-            values[group, robot.joints[index], key] += float(more[index])
+    description, values = robot.description, _with_plain_friction(robot)
+    joints = dict(description.joints)
     for name in robot.joints:
         joints |= _driven(
             description, name, {k[2]: x for k, x in values.items() if k[:2] == ("actuators", name)}
@@ -109,6 +104,17 @@ def drive_values(robot: Robot) -> DriveValues:
     return {
         key: x for key, x in values.items() if (math.isfinite(x) if isinstance(x, float) else x)
     }
+
+
+def _with_plain_friction(robot: Robot) -> DriveValues:
+    """Return :func:`drive_values` with what stands in for saturating friction in other programs."""
+    drives, values = robot.drives, drive_values(robot)
+    plain = as_plain_friction(drives.saturating_friction, drives.saturation_velocity)
+    for index in np.flatnonzero(drives.saturating_friction):
+        group = "motors" if drives.coupled[index] else "actuators"
+        for key, more in plain.items():
+            values[group, robot.joints[index], key] += float(more[index])
+    return values
 
 
 def _driven(description: Description, name: str, values: dict[str, Any]) -> dict[str, Joint]:

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 
 from dynamics_node import Payload, Robot, Run, identify
 from dynamics_node.errors import InputError
-from dynamics_node.identification.coupling import find_couplings
 from dynamics_node.identification.export import parameter_text
 from dynamics_node.identification.findings import findings
+from dynamics_node.identification.fitting.coupling import find_couplings
 from dynamics_node.identification.samples import prepare
 from dynamics_node.parameters.file import parse_parameters
 from support.identification import altered, model_error, quick_fit, recorded, stops, waves

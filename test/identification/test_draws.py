@@ -11,10 +11,10 @@ from scipy.stats import truncnorm
 
 from dynamics_node import Payload, Run
 from dynamics_node.errors import InputError, TooLargeError
-from dynamics_node.identification import uncertainty_file
-from dynamics_node.identification.bodies import BASIS
-from dynamics_node.identification.posterior import Posterior
-from dynamics_node.identification.uncertainty import uncertainty_of
+from dynamics_node.identification.fitting.bodies import BASIS
+from dynamics_node.identification.fitting.posterior import Posterior
+from dynamics_node.identification.uncertainty import file as uncertainty_file
+from dynamics_node.identification.uncertainty.distribution import uncertainty_of
 from dynamics_node.model.twin import make_twin
 from support.coupled import coupled_with_joint_friction
 from support.identification import altered, model_error, odd_robot, quick_fit, recorded, waves

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 
 from dynamics_node import Payload, Robot
 from dynamics_node.errors import InputError, ParameterError
-from dynamics_node.identification.bodies import BASIS, Regressor, as_payload, link_bodies
+from dynamics_node.identification.fitting.bodies import BASIS, Regressor, as_payload, link_bodies
+from dynamics_node.identification.fitting.inference import correlation_length, solve
 from dynamics_node.identification.identify import identify
-from dynamics_node.identification.inference import correlation_length, solve
 from dynamics_node.identification.samples import Run
 from dynamics_node.model.description import with_values
 from support.identification import altered, model_error, odd_robot, recorded, rows_of, waves

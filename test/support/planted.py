@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dynamics_node import Payload
-from dynamics_node.identification.bodies import moving_mass
 from dynamics_node.identification.causes import likely_causes
+from dynamics_node.identification.fitting.bodies import moving_mass
 from dynamics_node.identification.samples import Run, prepare
 from support import vendor_arms
 from support.identification import altered, effort_size, recorded

@@ -12,7 +12,7 @@ from dynamics_node.identification.choices import OPTIONAL
 from dynamics_node.identification.export import is_simulator, parameter_text
 from dynamics_node.identification.identify import FITS, Comparison, Identification, identify
 from dynamics_node.identification.samples import Run
-from dynamics_node.identification.uncertainty_file import FILE_NAME, uncertainty_text
+from dynamics_node.identification.uncertainty.file import FILE_NAME, uncertainty_text
 from dynamics_node.model.description import format_of, locate
 from dynamics_node.model.description.markup import parse_xml
 from dynamics_node.model.loads import Payload

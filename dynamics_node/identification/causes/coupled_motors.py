@@ -1,8 +1,8 @@
 """Motors that turn with several joints, as a cause."""
 
 from dynamics_node.identification.causes.cause import Cause
-from dynamics_node.identification.coupling import find_couplings
-from dynamics_node.identification.fitted_model import as_parameters
+from dynamics_node.identification.fitting.coupling import find_couplings
+from dynamics_node.identification.fitting.fitted_model import as_parameters
 from dynamics_node.identification.samples import Samples
 from dynamics_node.model.robot import Robot
 from dynamics_node.model.transmissions import as_parameter

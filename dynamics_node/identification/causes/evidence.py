@@ -14,7 +14,6 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import carried_body, link_bodies, reach
 from dynamics_node.identification.causes.fault import Fault, Fit, with_faults
 from dynamics_node.identification.causes.marginal import (
     System,
@@ -22,6 +21,7 @@ from dynamics_node.identification.causes.marginal import (
     marginalise,
 )
 from dynamics_node.identification.causes.setup import FLOOR, Observations, Setup
+from dynamics_node.identification.fitting.bodies import carried_body, link_bodies, reach
 
 # What a model leaves out is smooth and recurs, so more samples than these would prove no more.
 _MOST_INDEPENDENT = 60

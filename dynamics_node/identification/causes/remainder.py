@@ -10,10 +10,10 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import carried_body, moving_mass
 from dynamics_node.identification.causes.cause import Cause
 from dynamics_node.identification.causes.current import LIKE_TORQUE
 from dynamics_node.identification.causes.setup import FLOOR, Observations, Setup
+from dynamics_node.identification.fitting.bodies import carried_body, moving_mass
 from dynamics_node.identification.scores import effort_error, link_effort
 
 _LEFT = 0.4  # the share of the squared error that a cause may leave

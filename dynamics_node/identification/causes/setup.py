@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from dynamics_node.arrays import Array, Indices, Mask, rms
-from dynamics_node.identification.bodies import Body, Regressor
+from dynamics_node.identification.fitting.bodies import Body, Regressor
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import link_effort
 from dynamics_node.model.robot import Robot

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from dynamics_node.identification.bodies import with_links
-from dynamics_node.identification.drive_model import NO_DISTANCE, SIZES, stated_terms
-from dynamics_node.identification.estimator import Estimate, Estimator
+from dynamics_node.identification.fitting.bodies import with_links
+from dynamics_node.identification.fitting.drive_model import NO_DISTANCE, SIZES, stated_terms
+from dynamics_node.identification.fitting.estimator import Estimate, Estimator
 from dynamics_node.model.description.base import TERMS, Transmission
 from dynamics_node.model.drives.base import as_plain_friction
 from dynamics_node.model.learned import DRIVE_TERMS

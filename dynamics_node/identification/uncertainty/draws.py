@@ -7,7 +7,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError, require
-from dynamics_node.identification.bodies import as_payload, pseudo_inertia, with_links
+from dynamics_node.identification.fitting.bodies import as_payload, pseudo_inertia, with_links
 from dynamics_node.model.description.base import Link
 from dynamics_node.model.description.mjcf.drives import tendon_row
 from dynamics_node.model.description.mjcf.fields import TERM_PARAMETERS

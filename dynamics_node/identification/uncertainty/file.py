@@ -8,10 +8,10 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import Body, pseudo_inertia
-from dynamics_node.identification.drive_model import TERMS
-from dynamics_node.identification.posterior import Posterior
-from dynamics_node.identification.uncertainty import Term, Uncertainty
+from dynamics_node.identification.fitting.bodies import Body, pseudo_inertia
+from dynamics_node.identification.fitting.drive_model import TERMS
+from dynamics_node.identification.fitting.posterior import Posterior
+from dynamics_node.identification.uncertainty.distribution import Term, Uncertainty
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters import load_parameters
 from dynamics_node.parameters.model import SENSED_TERMS

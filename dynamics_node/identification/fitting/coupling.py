@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dynamics_node.arrays import Array, Mask, rms
-from dynamics_node.identification.bodies import Regressor, link_bodies, typical_mass
-from dynamics_node.identification.inference import EXPECTED_CHANGE, nonnegative_fit
+from dynamics_node.identification.fitting.bodies import Regressor, link_bodies, typical_mass
+from dynamics_node.identification.fitting.inference import EXPECTED_CHANGE, nonnegative_fit
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import link_effort
 from dynamics_node.model.description.base import Transmission

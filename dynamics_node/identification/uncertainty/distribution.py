@@ -8,11 +8,11 @@ import numpy as np
 
 from dynamics_node.arrays import Array
 from dynamics_node.errors import InputError
-from dynamics_node.identification.bodies import Body
-from dynamics_node.identification.draws import Draws
-from dynamics_node.identification.drive_model import SIZES, TERMS
-from dynamics_node.identification.estimator import Estimate, Estimator
-from dynamics_node.identification.posterior import Posterior
+from dynamics_node.identification.fitting.bodies import Body
+from dynamics_node.identification.fitting.drive_model import SIZES, TERMS
+from dynamics_node.identification.fitting.estimator import Estimate, Estimator
+from dynamics_node.identification.fitting.posterior import Posterior
+from dynamics_node.identification.uncertainty.draws import Draws
 from dynamics_node.model.robot import Robot
 from dynamics_node.parameters.model import SENSED_TERMS
 from dynamics_node.sizes import check_size

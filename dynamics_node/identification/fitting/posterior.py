@@ -15,7 +15,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Mask
 from dynamics_node.errors import NoSolutionError
-from dynamics_node.identification.bodies import BASIS
+from dynamics_node.identification.fitting.bodies import BASIS
 
 _TRIES = 20  # for one body or term, before the whole draw starts again
 _ROUNDS = 200

@@ -6,8 +6,8 @@ import numpy as np
 
 from dynamics_node.arrays import rms
 from dynamics_node.errors import InputError, ParameterError
-from dynamics_node.identification.bodies import Body, as_payload, pseudo_inertia, reach
-from dynamics_node.identification.estimator import Estimator
+from dynamics_node.identification.fitting.bodies import Body, as_payload, pseudo_inertia, reach
+from dynamics_node.identification.fitting.estimator import Estimator
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import link_effort
 from dynamics_node.model.description.base import Link

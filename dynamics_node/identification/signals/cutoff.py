@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from dynamics_node.arrays import Array, left_unexplained
-from dynamics_node.identification.signals import Stretch
+from dynamics_node.identification.signals.stretches import Stretch
 
 _USUAL_CUTOFF, _HIGHEST_CUTOFF = 5.0, 30.0  # [Hz]; above that, links and gears are not rigid
 _SPECTRUM_SPAN = 8.0  # [s] in one window

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynamics_node.arrays import Array, Mask
-from dynamics_node.identification.signals import low_pass
+from dynamics_node.identification.signals.stretches import low_pass
 from dynamics_node.model.drives.base import dry_shape
 from dynamics_node.model.drives.presliding import memory_along
 from dynamics_node.parameters.model import FRICTION_VELOCITY

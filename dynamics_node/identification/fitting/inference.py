@@ -8,8 +8,8 @@ import numpy as np
 
 from dynamics_node.arrays import Array, Indices
 from dynamics_node.errors import NoSolutionError
-from dynamics_node.identification.bodies import BASIS
-from dynamics_node.identification.posterior import Posterior
+from dynamics_node.identification.fitting.bodies import BASIS
+from dynamics_node.identification.fitting.posterior import Posterior
 
 EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
 USUAL_TRUST = 4.0

@@ -14,10 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dynamics_node.arrays import Array, Indices, Mask, rms
-from dynamics_node.identification.bodies import Body, Regressor
-from dynamics_node.identification.drive_model import COULOMB, LOAD, SHARE, TERMS, WIDTH, DriveModel
-from dynamics_node.identification.friction_form import FORMS, choose_form
-from dynamics_node.identification.inference import (
+from dynamics_node.identification.fitting.bodies import Body, Regressor
+from dynamics_node.identification.fitting.drive_model import (
+    COULOMB,
+    LOAD,
+    SHARE,
+    TERMS,
+    WIDTH,
+    DriveModel,
+)
+from dynamics_node.identification.fitting.friction_form import FORMS, choose_form
+from dynamics_node.identification.fitting.inference import (
     EXPECTED_CHANGE,
     USUAL_TRUST,
     Group,
@@ -27,7 +34,7 @@ from dynamics_node.identification.inference import (
     prior_widths,
     solve,
 )
-from dynamics_node.identification.posterior import Posterior
+from dynamics_node.identification.fitting.posterior import Posterior
 from dynamics_node.identification.samples import Samples
 from dynamics_node.identification.scores import drives_effort, link_effort
 from dynamics_node.model.robot import Robot

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from dynamics_node.arrays import Array
-from dynamics_node.identification.drive_model import (
+from dynamics_node.identification.fitting.drive_model import (
     DISTANCE,
     FADE,
     GAIN,
@@ -24,7 +24,7 @@ from dynamics_node.identification.drive_model import (
     DriveModel,
     Form,
 )
-from dynamics_node.identification.inference import nonnegative_fit
+from dynamics_node.identification.fitting.inference import nonnegative_fit
 
 # Each optional term: its shape, its size, and the drop in left-out chi-squared that earns it.
 _OPTIONS = {
