@@ -60,13 +60,6 @@ def fr3(*, quick: bool) -> None:
     models = {"true friction": true, "that and presliding": true.with_parameters(presliding(1e-4))}
     for stops in () if quick else (0, 10):
         models[f"identified with {stops} stops"] = found = identified_fr3(stops)
-        models[f"identified with {stops} stops, and stated to stick"] = found.with_parameters(
-            {
-                f"actuators.{joint}.presliding_{name}": value
-                for joint in found.joints
-                for name, value in (("distance", 1e-4), ("share", 1.0))
-            }
-        )
         for name in (
             "coulomb_friction",
             "friction_velocity",
