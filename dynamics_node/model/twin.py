@@ -30,6 +30,8 @@ from dynamics_node.text import PathLike, write_text
 
 WRITERS: list[Writer] = [MjcfWriter(), SdfWriter(), UrdfWriter()]
 
+_STAND_INS = ("viscous_friction", "coulomb_friction")  # files hold saturating friction in these
+
 
 @dataclass(frozen=True)
 class Twin:
@@ -214,6 +216,8 @@ def _not_held(extras: Mapping[str, Any]) -> list[str]:
     for name, value in extras.items():
         group, _, rest = name.partition(".")
         owner, _, key = rest.rpartition(".")
+        if key in _STAND_INS and f"actuators.{owner}.saturating_friction" in extras:
+            continue
         if group in ("actuators", "motors"):
             found.append((f"{key} of {'the motors of ' * (group == 'motors')}{{}}", owner))
         elif group in sentences and (group != "links" or value[0]):  # 1 mg for none is no loss

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from dynamics_node.errors import InputError
 from dynamics_node.identification.findings import BodyValue, DriveValue, Findings
 from dynamics_node.identification.identify import Comparison, Identification
@@ -23,6 +25,22 @@ def comparison_table(comparison: Comparison) -> Table:
     pairs = zip(comparison.before.joints, comparison.after.joints, strict=True)
     rows = [(old.joint, old.rms_error, new.rms_error, new.rms_effort) for old, new in pairs]
     return Table(("joint", "RMS error before", "RMS error after", "RMS effort"), rows)
+
+
+def friction_forms(found: Identification) -> list[str]:
+    """Return a sentence on the further terms that the fitted drives have, if any do."""
+    drives, names = found.robot.drives, np.array(found.robot.joints)
+    terms = {
+        "presliding": drives.remembered_share,
+        "saturation": drives.saturating_friction,
+        "a Stribeck peak": drives.stribeck_friction,
+    }
+    parts = [
+        f"{term} at {'every joint' if x.all() else ', '.join(names[x > 0])}"
+        for term, x in terms.items()
+        if x.any()
+    ]
+    return [f"Friction has {'; '.join(parts)}."] if parts and found.fit != "payload" else []
 
 
 def identification_page(found: Identification, warnings: Sequence[str]) -> Page:
@@ -52,7 +70,7 @@ def identification_page(found: Identification, warnings: Sequence[str]) -> Page:
     plot_errors(page, found.robot, shown.samples, errors, captions)
     page.heading("What the motion could not identify, and which would")
     page.bullets(found.findings.unidentified or ["Nothing that this fit looks for."])
-    _add_values(page, found.findings)
+    _add_values(page, found.findings, friction_forms(found))
     return page
 
 
@@ -77,7 +95,7 @@ def add_thresholds(
     page.table(Table(("parameter", "value"), [(k, str(x)) for k, x in proposed.parameters.items()]))
 
 
-def _add_values(page: Page, findings: Findings) -> None:
+def _add_values(page: Page, findings: Findings, forms: Sequence[str]) -> None:
     page.heading("Values and their uncertainty")
     page.paragraph(
         "In SI units. ± is one standard deviation, given the form of the model and the prior; it "
@@ -85,6 +103,8 @@ def _add_values(page: Page, findings: Findings) -> None:
     )
     if findings.bodies:
         page.table(Table(_BODY_HEADER, list(map(_body_row, findings.bodies))))
+    for sentence in forms:
+        page.paragraph(sentence)
     if findings.drives:
         page.table(Table(_DRIVE_HEADER, list(map(_drive_row, findings.drives))))
     page.table(Table(("joint", "noise that it was weighted by"), list(findings.noise.items())))
