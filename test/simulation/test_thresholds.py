@@ -182,3 +182,15 @@ def test_the_command_prints_what_to_paste_and_tries_faster_motion(tmp_path):
     observer = Robot.from_urdf(CONFIG / "demo_arm.urdf", pasted).parameters.observer
     assert list(observer.collision_effort) == [x["threshold"] for x in tried.json["joints"]]
     assert (observer.effort, observer.collision_reaction) == ("measured", "stop")
+
+
+def test_noise_in_the_acceleration_does_not_add_up_in_load_dependent_friction():
+    times, felt = np.arange(5000) / 5000, []
+    q, v = 0.5 * times[:, None], np.full((len(times), 1), 0.5)
+    noisy = v + np.random.default_rng(0).normal(0, 0.02, v.shape)
+    for share in (0.0, 0.3):
+        robot = own_robot("one_link", **{"actuators.all.load_friction": share})
+        efforts = robot.inverse_dynamics(q, v, 0 * v)
+        run = Run(Recording("steady", robot.joints, times, q, noisy, efforts))
+        felt.append(propose_thresholds(robot, [run]).joints[0].felt)
+    assert felt[1] < 2 * felt[0]

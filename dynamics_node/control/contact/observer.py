@@ -13,6 +13,8 @@ from dynamics_node.model.drives import Drives
 from dynamics_node.model.drives.presliding import presliding_effort
 from dynamics_node.model.robot import Robot
 
+_LOAD_LAG = 0.005  # [s]
+
 
 class MomentumObserver:
     """Estimates J^T wrench, summed over all that touches the robot.
@@ -46,6 +48,7 @@ class MomentumObserver:
         self.uncertainty: Array = np.zeros(len(self._robot.joints))
         self.modelled = self.uncertainty
         self._kept: Array | None = None  # the friction that drives at rest are taken to keep
+        self._load: Array | None = None
         self._last: State | None = None
         self._sent.clear()
 
@@ -77,7 +80,11 @@ class MomentumObserver:
             self.estimate = None
             return
         drives, seen, rigid = robot.drives, self._seen(), robot.body.effort(q, v, a)
-        self.modelled = (drives.sensor_effort if self._sensing else drives.effort)(rigid, v, a)
+        effort, shaking = drives.sensor_effort if self._sensing else drives.effort, None
+        if seen and seen.depends_on_load:
+            shaking = self._shaking(drives.load(rigid, a), dt)
+            rigid = rigid - shaking
+        self.modelled = effort(rigid, v, a) if shaking is None else effort(rigid, v, a) + shaking
         # A joint that sticks has any friction up to breakaway, whatever the model says.
         if state.way is None or last.way is None:
             sticking = seen.breakaway_effort(v) if seen else np.zeros(len(v))
@@ -118,6 +125,12 @@ class MomentumObserver:
             return np.zeros(len(self.estimate))
         load = self._robot.body.gravity(state.position) - self.estimate
         return np.maximum(self.uncertainty, static_friction(seen, state.velocity, load))
+
+    def _shaking(self, load: Array, dt: float) -> Array:
+        """Return the quick part of the load. Friction goes with |load|, so noise would add up."""
+        share = dt / (dt + _LOAD_LAG)
+        self._load = load if self._load is None else self._load + share * (load - self._load)
+        return load - self._load
 
     def _seen(self) -> Drives | None:
         """Return the drives whose losses are part of the effort that is taken as applied."""
