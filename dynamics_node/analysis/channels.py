@@ -14,7 +14,8 @@ _PIECES = 200  # of a recording, to tell where a joint moves
 _MOVING = 0.2  # of a joint's usual speed
 _LEAST_TRAVEL = 0.01  # [rad or m]
 _STUCK = 0.8  # the share of its motion in which a dead channel has one and the same value
-_FROZEN = 0.25  # the share in which a frozen one does so without a break
+_FROZEN = 0.25  # of a recording; a channel that is frozen for less costs only those rows
+_LEAST_FREEZE = 0.3  # [s]
 _MOST_EFFORT = 1e7  # in any unit that a driver uses
 _UNRELATED, _RELATED = 0.2, 0.5  # shares of an effort's variance that the motion explains
 _SMALL = 0.05  # of the largest effort
@@ -36,7 +37,8 @@ def faulty_channels(robot: Robot, recordings: Sequence[Recording]) -> tuple[Mask
             faults.append(f"{recording.source} {fault.format(joints)}")
     if not usable.any():
         raise InputError(f"{'. '.join(faults)}. Record joint states that hold measured efforts.")
-    return usable, [f"{fault}. {_LEFT_OUT}" for fault in faults]
+    scope = " That holds for all of these recordings." * (len(recordings) > 1)
+    return usable, [f"{fault}. {_LEFT_OUT}{scope}" for fault in faults]
 
 
 def unrelated_channels(
@@ -70,25 +72,49 @@ def unrelated_channels(
     return found, [note] * bool(found.any())
 
 
+def frozen_efforts(q: Array, efforts: Array, times: Array) -> Mask:
+    """Return where an effort keeps one value for far longer than it ever else does; (rows, n).
+
+    It may do so at its limit, and while its joint stands or moves steadily.
+    """
+    frozen = np.zeros(efforts.shape, dtype=np.bool_)
+    for joint, effort in enumerate(efforts.T):
+        edges = np.flatnonzero(np.diff(effort, prepend=np.nan, append=np.nan))
+        spans = times[edges[1:] - 1] - times[edges[:-1]]
+        usual = np.quantile(spans, 0.9) + (times[-1] - times[0]) / len(times)
+        for run in np.flatnonzero(spans > max(_LEAST_FREEZE, 20 * usual)):
+            rows, value = slice(edges[run], edges[run + 1]), effort[edges[run]]
+            way = np.unwrap(q[rows, joint])
+            bend = np.abs(way - np.interp(times[rows], times[rows][[0, -1]], way[[0, -1]])).max()
+            inside = value == 0 or np.nanmin(effort) < value < np.nanmax(effort)
+            frozen[rows, joint] = inside and bend > _LEAST_TRAVEL
+    return frozen
+
+
 def _faults(robot: Robot, recording: Recording) -> list[str]:
     """Return what is wrong with each joint's efforts, with {} for its name; or nothing."""
     if recording.efforts is None:
         return ["has no efforts for {}"] * len(robot.joints)
     step = len(recording.times) // _MOST_ROWS + 1
     q, efforts = recording.positions[::step], recording.efforts[::step]
-    # An effort that the model expects to stay the same is no sign of a dead sensor.
     poses = q[:: len(q) // _PIECES + 1]
+    held = np.ptp(robot.body.gravity(poses), axis=0)
+    # A moving motor has friction and a rotor, but a sensor behind it may rightly feel nothing.
     rates = np.random.default_rng(0).normal(size=poses.shape)
     varies = np.ptp(robot.body.effort(poses, rates, rates[::-1].copy()), axis=0) > 1e-6
-    faults = []
+    varies |= robot.parameters.effort_source != "joint_sensor"
+    frozen, faults = frozen_efforts(q, efforts, recording.times[::step]), []
     for joint, effort in enumerate(efforts.T):
-        known = np.isfinite(effort)
-        moving = effort[known & _moving(q[:, joint])] if varies[joint] else effort[:0]
+        known, moving = np.isfinite(effort), _moving(q[:, joint]) & varies[joint]
+        if not moving.any() and held[joint] > _SMALL * held.max() + 1e-6 and np.ptp(effort) == 0:
+            moving = known  # it stands, but its load changes
         twins = (efforts == effort[:, None]).all(axis=0) & (q != q[:, [joint]]).any(axis=0)
         if known.mean() < 0.1 * np.isfinite(efforts).mean(axis=0).max() or not known.any():
             faults.append("has no efforts for {}")
-        elif stuck := _stuck(moving):
-            faults.append(stuck)
+        elif dead := _dead(effort[known & moving]):
+            faults.append(dead)
+        elif frozen[:, joint].mean() > _FROZEN:
+            faults.append("has a frozen channel: the efforts of {} stop changing in mid-motion")
         elif (np.abs(effort[known]) > _MOST_EFFORT).mean() > 0.01:
             faults.append("has garbage for the efforts of {}: no drive gives that much")
         elif twins.any() and np.ptp(effort) > 0:
@@ -107,16 +133,10 @@ def _moving(q: Array) -> Mask:
     return moving
 
 
-def _stuck(effort: Array) -> str:
-    """Return the fault of efforts that stay at one value while their joint moves, if they do."""
-    if len(effort) < 20:
+def _dead(effort: Array) -> str:
+    """Return the fault of efforts that stay at one value when they should not, if they do."""
+    counts = np.unique(effort, return_counts=True)[1]
+    if len(effort) < 20 or counts.max() <= _STUCK * len(effort):
         return ""
-    values, counts = np.unique(effort, return_counts=True)
-    if counts.max() > _STUCK * len(effort):
-        stray = " but for a few stray counts" * (len(values) > 1)
-        return f"has a dead channel: the efforts of {{}} never change{stray}"
-    # Coarse counts stay the same for a while too, but then they do so throughout.
-    lengths = np.diff(np.flatnonzero(np.diff(effort, prepend=np.nan, append=np.nan)))
-    if lengths.max() > _FROZEN * len(effort) and len(values) > 50:
-        return "has a frozen channel: the efforts of {} stop changing in mid-motion"
-    return ""
+    stray = " but for a few stray counts" * (len(counts) > 1)
+    return f"has a dead channel: the efforts of {{}} never change{stray}"

@@ -151,6 +151,12 @@ def _with_couplings(fit: Fit) -> Fit:
             f"their {', '.join(stated)} would then be the motors'. If that is meant, {cure}"
         )
         return replace(fit, notes=(*fit.notes, note))
+    if any(abs(x) not in (0, 1) for item in found for x in item.matrix):
+        note = (
+            f"The efforts of {names} may show coupled motors, but a spring or a narrow motion can "
+            f"mimic such a ratio. If the mechanism has it, {cure}"
+        )
+        return replace(fit, notes=(*fit.notes, note))
     fit.progress(f"Trying coupled motors for {names}...")
     note = (
         f"The efforts of {names} show coupled motors, so the model has them: {cure[4:]} Check that "
@@ -173,4 +179,6 @@ def _estimator(robot: Robot, samples: Samples, kind: str, optional: Collection[s
         measured = robot.effort_from_measurement(samples.reported)
         bodies = link_bodies(robot, typical_mass(robot, measured))
         terms += ["armature", "gain"] if kind == "torque-constants" else ["armature"]
-    return Estimator(at_motors(robot, terms), samples, bodies, terms, optional)
+    return Estimator(
+        at_motors(robot, terms, samples.measured_drives), samples, bodies, terms, optional
+    )

@@ -1,7 +1,8 @@
 """The parameter file of an identified model."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from dynamics_node.parameters.sections import Sections
 SIMULATOR = "dynamics_simulator"
 
 _FITTED = (*TERMS, *(f"sensed_{name}" for name in SENSED_TERMS), "torque_constant")
+_JOINTS = r"transmissions\..+\.joints"
 _SOURCES = ("urdf", "robot_description", "xacro_arguments")
 
 
@@ -39,6 +41,7 @@ def parameter_text(
             fitted to.
     """
     changes = dict.fromkeys(_SOURCES) | {"format_version": FORMAT_VERSION, "urdf": urdf, **changes}
+    changes = _named_as(plant, changes) if plant else changes
     written: Sections = {"/**": {}}
     for section, values in sections.items():
         if plant and is_simulator(section):
@@ -71,19 +74,31 @@ def _as_before(plant: Robot, changes: Mapping[str, Any], own: Mapping[str, Any])
                 kept[name] = float(drives.remembered_share[joint])
             elif keys[1] in _FITTED and math.isfinite(value := getattr(drives, keys[1])[joint]):
                 kept[name] = float(value)
-        elif (
-            group == "transmissions" and keys[1] == "matrix" and not _couples(plant, name, changes)
-        ):
-            kept[name] = np.eye(math.isqrt(len(changes[name]))).ravel().tolist()
+        elif group == "transmissions":
+            kept[name] = _of_transmission(plant, keys, changes[name])
         elif name in present and group != "simulation":
             kept[name] = present[name]
     return dict(sorted(kept.items()))
 
 
-def _couples(plant: Robot, matrix: str, changes: Mapping[str, Any]) -> bool:
-    """Tell whether the plant couples any joint of the transmission with this ``matrix``."""
-    joints = changes.get(matrix.removesuffix("matrix") + "joints", plant.joints)
-    return any(name in joints for item in plant.drives.transmissions for name in item.joints)
+def _named_as(plant: Robot, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Name each transmission as the plant's on the same joints, so that the plant's replaces it."""
+    renamed = dict(changes)
+    for name, joints in changes.items():
+        for own in plant.drives.transmissions if re.fullmatch(_JOINTS, name) and joints else ():
+            if set(joints) & set(own.joints) and name in renamed:
+                for key in ("joints", "matrix"):
+                    old = name.removesuffix("joints") + key
+                    renamed[f"transmissions.{own.name}.{key}"] = renamed.pop(old, None)
+    return renamed
+
+
+def _of_transmission(plant: Robot, keys: Sequence[str], new: Any) -> Any:
+    """Return the plant's joints or matrix of a transmission; if it has none, what couples none."""
+    name, key = keys
+    if own := next((item for item in plant.drives.transmissions if item.name == name), None):
+        return getattr(own, key)
+    return np.eye(math.isqrt(len(new))).ravel().tolist() if key == "matrix" and new else new
 
 
 def _nested(values: Mapping[str, Any]) -> dict[str, Any]:

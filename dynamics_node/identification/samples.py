@@ -16,6 +16,7 @@ from dynamics_node.identification.signals.stretches import (
     Stretch,
     low_pass,
     settling_time,
+    steady_rate,
     stretches,
 )
 from dynamics_node.model.drives.base import Drives
@@ -72,7 +73,8 @@ class Samples:
         cutoff: Of the filter [Hz].
         period: Between samples [s].
         notes: What was left out, a sentence each.
-        usable: Shape (n,): the joints whose efforts are measurements. The others' are zero.
+        usable: Shape (n,): the channels whose efforts are measurements. The others' are zero.
+        of_motors: Whether each channel is a motor's, as currents are, and not a joint's.
     """
 
     times: Array
@@ -87,6 +89,7 @@ class Samples:
     period: float
     notes: tuple[str, ...]
     usable: Mask
+    of_motors: bool
     _reversals: Reversals
     _rows: Indices
 
@@ -114,9 +117,19 @@ class Samples:
 
     @property
     def measured_drives(self) -> Mask:
-        """Shape (n,): the drives whose efforts follow from those of the ``usable`` joints."""
+        """Shape (n,): the drives whose efforts follow from the ``usable`` channels."""
+        if self.of_motors:
+            return self.usable
         needs = np.abs(np.linalg.inv(self._reversals.matrix)).T > 1e-12
         known: Mask = ~(needs @ ~self.usable)
+        return known
+
+    @property
+    def measured_joints(self) -> Mask:
+        """Shape (n,): the joints whose efforts do."""
+        if not self.of_motors:
+            return self.usable
+        known: Mask = ~((self._reversals.matrix.T != 0) @ ~self.usable)
         return known
 
     def parts(self, count: int) -> Indices:
@@ -190,12 +203,15 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
     samples = _samples(robot, found, cutoff)
     motion, moving = (samples.q, samples.v, samples.a), ~samples.standing & samples.moved
     garbage, remarks = unrelated_channels(robot, motion, samples.reported, moving)
-    return replace(
+    samples = replace(
         samples,
         reported=samples.reported * ~garbage,
         usable=usable & ~garbage,
         notes=(*notes, *remarks),
     )
+    if not samples.measured_joints.any():
+        raise InputError(f"The working channels give no joint's effort. {' '.join(samples.notes)}")
+    return samples
 
 
 def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: float) -> Samples:
@@ -217,7 +233,8 @@ def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: floa
     reversals = Reversals(speeds, cutoff, robot.drives.matrix)
     return Samples(
         times, q, v, a, reported, reversals.standing(), carried, payloads, cutoff, period, (),
-        every[0].usable, reversals, np.arange(len(times)),
+        every[0].usable, robot.parameters.effort_source == "current",
+        reversals, np.arange(len(times)),
     )  # fmt: skip
 
 
@@ -259,12 +276,12 @@ def _filtered(part: Stretch, cutoff: float, period: float) -> tuple[Array, Array
     picks = slice(skipped, len(points) - skipped, max(1, round(period * rate / thinning)))
     rows = points[picks]
     signals = np.empty((4, len(rows), width))
-    dense = np.empty((width, len(points)), dtype=np.float32)
+    dense = np.empty((2, width, len(points)), dtype=np.float32)
     for joint in range(width):
-        q = low_pass(part.position(joint), cutoff, rate)
+        q = low_pass(position := part.position(joint), cutoff, rate)
         v = np.gradient(q, 1 / rate)
         a = (q[rows + 1] - 2 * q[rows] + q[rows - 1]) * rate**2
         effort = low_pass(part.effort(joint), cutoff, rate)
         signals[:, :, joint] = q[rows], v[rows], a, effort[rows]
-        dense[joint] = v[::thinning]
-    return part.start + rows / rate, signals, Speeds(dense, rate / thinning, picks)
+        dense[:, joint] = v[::thinning], steady_rate(position, cutoff, rate)[::thinning]
+    return part.start + rows / rate, signals, Speeds(dense[0], dense[1], rate / thinning, picks)

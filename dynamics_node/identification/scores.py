@@ -21,7 +21,7 @@ def effort_error(robot: Robot, samples: Samples) -> Array:
     loads = drives.drive_effort(samples.evaluate(robot, link_effort)).T
     own = [DriveModel(robot, samples, i).effort(load) for i, load in enumerate(loads)]
     predicted = drives.joint_effort(np.column_stack(own))
-    return (predicted - drives_effort(robot, samples)) * samples.usable
+    return (predicted - drives_effort(robot, samples)) * samples.measured_joints
 
 
 def drives_effort(robot: Robot, samples: Samples) -> Array:
@@ -63,6 +63,6 @@ class Score:
         figures = np.array(
             [rms(error), error.mean(axis=0), np.abs(error).max(axis=0), rms(measured)]
         )
-        rows = compress(zip(robot.joints, figures.T.tolist(), strict=True), samples.usable)
-        overall = float(rms(error[:, samples.usable].ravel()))
+        rows = compress(zip(robot.joints, figures.T.tolist(), strict=True), samples.measured_joints)
+        overall = float(rms(error[:, samples.measured_joints].ravel()))
         return cls(overall, tuple(JointScore(name, *row) for name, row in rows))

@@ -1,5 +1,6 @@
 """Scoring a model against recordings, and telling which recordings a fit can use."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,11 +68,16 @@ def require_motion(samples: Samples, seconds: float) -> None:
             "The robot does not move in the recorded time, and at rest friction hides the rest. "
             "Record it in motion; `dynamics excite` designs one."
         )
+    if not (samples.moved & samples.measured_drives).any():
+        raise InputError(
+            f"No drive's effort is known while it moves. {' '.join(samples.notes)} Record the "
+            "efforts of the moving joints, and of all that share motors with them."
+        )
     moving = (~samples.standing[:, samples.moved]).any(axis=1).sum() * samples.period
     if moving < seconds:
         raise InputError(
-            f"The recording is too short: it has {moving:.2g} s of usable motion, and the fit "
-            f"needs {seconds:g} s or more. Record for longer."
+            f"The recording is too short: it has {math.floor(10 * moving) / 10:g} s of usable "
+            f"motion, and the fit needs {seconds:g} s or more. Record for longer."
         )
 
 

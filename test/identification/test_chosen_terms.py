@@ -1,17 +1,21 @@
 """Terms that a fit adds where the recording shows them, and only there."""
 
+import re
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dynamics_node import Payload, Robot, Run, identify
+from dynamics_node import Payload, Robot, Run, identify, validate
 from dynamics_node.errors import InputError
 from dynamics_node.identification.export import parameter_text
 from dynamics_node.identification.findings import findings
 from dynamics_node.identification.fitting.coupling import find_couplings
 from dynamics_node.identification.samples import prepare
+from dynamics_node.model.twin import make_twin
+from dynamics_node.parameters.declaration import flatten
 from dynamics_node.parameters.file import parse_parameters
 from support.identification import altered, model_error, quick_fit, recorded, stops, waves
 from support.robots import own_robot
@@ -43,6 +47,30 @@ def test_presliding_and_saturation_go_to_the_drive_that_has_them():
     assert alone[0] == pytest.approx(truth.drives.losses(np.ones(2))[0], rel=0.15)
 
 
+def test_a_twin_holds_saturation_as_plain_friction_and_reads_back_whole():
+    robot = TRUTH.with_parameters({"actuators.shoulder": GREASED})
+    twin = make_twin(robot, "MJCF")
+    assert not any("viscous" in line for line in twin.not_held)
+    assert model_error(Robot.from_file(twin.text), robot) < 1e-9
+    model, drives = mujoco.MjModel.from_xml_string(twin.text), robot.drives
+    ours = drives.viscous_losses(np.ones(2)) + drives.coulomb_friction
+    assert_allclose(model.dof_damping + model.dof_frictionloss, ours, rtol=0.05)
+
+
+def test_a_gear_that_sticks_is_scored_rightly_at_rest():
+    truth = TRUTH.with_parameters({"actuators.all.presliding_distance": 1e-4})
+    recording = recorded(truth, 8, rate=200, noise=0, motion=lambda times: stops(truth, times))
+    assert validate(truth, [Run(recording)]).score.rms_error < 0.15
+
+
+def test_a_narrow_stribeck_peak_that_is_stated_stays():
+    peak = {"stribeck_friction": 1.5, "stribeck_velocity": 0.05}
+    truth = TRUTH.with_parameters({"actuators.shoulder": peak})
+    drives = fit(truth, truth, 16, motion=lambda times: stops(truth, times)).robot.drives
+    assert drives.stribeck_velocity[0] == pytest.approx(0.05, rel=0.3)
+    assert not drives.remembers
+
+
 def test_terms_can_be_left_out():
     runs = [Run(recorded(TRUTH.with_parameters({"actuators.all": GREASED}), 5, rate=100))]
     drives = identify(ARM, runs, "friction", without=["presliding", "saturation"]).robot.drives
@@ -65,16 +93,28 @@ def test_couplings_are_found_with_their_ratio(matrix):
 def test_a_coupling_is_taken_unless_it_would_change_what_a_limit_means():
     truth = TRUTH.with_parameters(belt([1, 0, 1, 1]))
     bare = Robot.from_file(ARM.description.xml)
-    found = identify(bare, [Run(recorded(truth, 8, rate=100))])
+    found = identify(bare, [Run(recorded(truth, 8))])
     assert model_error(found.robot, truth) < 0.08
     assert any("matrix: [1, 0, 1, 1]" in line for line in found.warnings)
     # The written file's simulator stays the robot that it was.
     text = parameter_text({"dynamics_simulator": {}}, found.changes, "robot.urdf", bare)
     plant = Robot(bare.description, parse_parameters(text, "the file", "dynamics_simulator"))
     assert model_error(plant, bare) < 1e-12
+    own = {"dynamics_simulator": flatten(belt([1, 0, 1, 1]))}
+    text = parameter_text(
+        own, found.changes, "robot.urdf", bare.with_parameters(belt([1, 0, 1, 1]))
+    )
+    plant = Robot(bare.description, parse_parameters(text, "the file", "dynamics_simulator"))
+    assert [item.name for item in plant.drives.transmissions] == ["belt"]
     limited = fit(bare.with_parameters({"actuators.elbow.peak_effort": 9.0}), truth, 8)
     assert not limited.robot.drives.couples
     assert "their peak_effort would then be the motors'" in limited.notes[0]
+
+
+def test_a_coupling_of_an_odd_ratio_is_only_suggested():
+    found = fit(Robot.from_file(ARM.description.xml), TRUTH.with_parameters(belt([1, 0, 0.5, 1])))
+    assert not found.robot.drives.couples
+    assert re.search(r"may show coupled.*matrix: \[1, 0, 0\.[45]\d?, 1\]", found.notes[0])
 
 
 SENSORS = Robot.from_file(ARM.description.xml, {"effort_source": "joint_sensor"})
@@ -111,6 +151,12 @@ def test_a_known_mass_at_an_unknown_place_corrects_torque_constants():
     assert found.fit == "torque-constants"
     assert_allclose(found.robot.drives.torque_constant, [0.13, 0.1], rtol=0.04)
     assert any("has no center_of_mass" in line for line in found.warnings)
+    dead = [
+        replace(x, recording=replace(x.recording, efforts=x.recording.efforts * [1, 0]))
+        for x in runs
+    ]
+    with pytest.raises(InputError, match="cannot show the torque_constant of elbow"):
+        identify(Robot.from_file(ARM.description.xml, {"effort_source": "current"}), dead)
 
 
 def test_two_deviations_hold_about_95_percent_of_the_truth_under_coloured_noise():

@@ -165,6 +165,7 @@ def test_the_report(folder, outcome):
     page = (folder / "out/report.html").read_text()
     for words in ("left out of the fit", "uncertainty", "could not identify", "coulomb_friction"):
         assert words in page
+    assert "observer.collision_effort" in page
     assert page.count("<img") == 3
 
 

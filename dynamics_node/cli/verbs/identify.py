@@ -24,6 +24,7 @@ from dynamics_node.parameters.file import read_sections
 from dynamics_node.report.identification import (
     add_thresholds,
     comparison_table,
+    friction_forms,
     identification_page,
 )
 from dynamics_node.text import write_text
@@ -209,7 +210,7 @@ def _document(found: Identification, written: list[str]) -> dict[str, Any]:
 
 
 def _text(found: Identification, written: list[str]) -> list[object]:
-    lines = [found.summary]
+    lines = [found.summary, *friction_forms(found)]
     if found.fit == "payload":
         body = found.findings.bodies[0]
         center = ", ".join(f"{value:.4f}" for value in body.center_of_mass)

@@ -73,9 +73,7 @@ class Observations:
         self.duration = len(busy) * samples.period
         self.samples = samples = samples[busy[:: math.ceil(len(busy) / _MOST_SAMPLES)]]
         self.robot, self.names = robot, np.array(robot.joints)
-        drives, known = robot.drives, samples.usable
-        if robot.parameters.effort_source != "current":  # a motor's effort takes all its joints'
-            known = ~known @ np.abs(drives.drive_effort(np.eye(len(known)))) == 0
+        drives, known = robot.drives, samples.measured_drives
         varies = np.ptp(self.measured(Setup.stated(robot)), axis=1) > 0
         counted = (~samples.standing & samples.moved & known & varies).T
         self.heard: Mask = counted.sum(axis=1) >= FEWEST_SAMPLES

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from dynamics_node.arrays import Mask
 from dynamics_node.identification.fitting.bodies import with_links
 from dynamics_node.identification.fitting.drive_model import NO_DISTANCE, SIZES, stated_terms
 from dynamics_node.identification.fitting.estimator import Estimate, Estimator
@@ -48,14 +49,14 @@ def as_parameters(transmissions: Sequence[Transmission]) -> dict[str, Any]:
     }
 
 
-def at_motors(robot: Robot, terms: Sequence[str]) -> Robot:
-    """Move ``terms`` from coupled joints to their motors, as the fitted parameters will."""
+def at_motors(robot: Robot, terms: Sequence[str], fitted: Mask) -> Robot:
+    """Move ``terms`` from coupled joints to the motors that are ``fitted``, as the result will."""
     side, drives = robot.drives.joint_side, robot.drives.folded()
     if side is None or robot.parameters.effort_source == "joint_sensor":
         return robot
     changes = {
         f"actuators.{robot.joints[index]}.{key}": value
-        for index in np.flatnonzero(drives.coupled).tolist()
+        for index in np.flatnonzero(drives.coupled & fitted).tolist()
         for key, value in _as_stated(robot, index, {
             term: float(getattr(drives, term)[index]) for term in DRIVE_TERMS if term in terms
         }).items()

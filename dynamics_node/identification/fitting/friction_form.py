@@ -157,8 +157,12 @@ class _Table:
 
     def _is_blurred(self, form: Form) -> bool:
         """Near the width, a knee is the same column again, and a peak is some filter's ringing."""
-        nearest = min(form.get(FADE, math.inf) / 8, form.get(KNEE, math.inf) / 2)
-        return bool(nearest <= form.get(WIDTH, self._stated[WIDTH]))
+        stated, width = self._stated, form.get(WIDTH, self._stated[WIDTH])
+        return any(
+            form[shape] <= factor * width and not (stated[size] and form[shape] == stated[shape])
+            for shape, size, factor in ((FADE, STRIBECK, 8), (KNEE, SATURATING, 2))
+            if shape in form
+        )
 
     def _columns(self, form: Form) -> list[int]:
         return self._steady + [place for item in form.items() for place in self._places[item]]

@@ -19,6 +19,7 @@ from dynamics_node.identification.fitting.bodies import BASIS
 
 _TRIES = 20  # for one body or term, before the whole draw starts again
 _ROUNDS = 200
+_MATCHINGS = 10
 _MARGIN = 1e-7  # the least eigenvalue of a body, relative to its size; it outlasts rounding
 
 # A body is possible if u^T J u > 0 for every u. These u stand for them all where J is the identity.
@@ -86,11 +87,21 @@ class Posterior:
     @cached_property
     def _matched(self) -> tuple[Array, Array]:
         """The mean and the lower triangular root of the Gaussian that is like the possible part."""
-        mean = self.best
-        for _ in range(3):  # the walls that matter are those around the mean
-            normals, least = self._walls(mean)
+        mean, (normals, least) = self.best, self._walls(self.best)
+        for index in range(_MATCHINGS):
             center, root = _inside(normals @ self.root, least - normals @ self.mean)
             mean = self.mean + self.root @ center
+            near, bounds = self._walls(mean)  # the walls that matter are those around the mean
+            crossed = near @ mean < bounds
+            if crossed.any():
+                normals, least = (
+                    np.vstack([normals, near[crossed]]),
+                    np.append(least, bounds[crossed]),
+                )
+            elif index >= 2:
+                break
+            else:
+                normals, least = near, bounds
         return mean, np.linalg.qr((self.root @ root).T).R.T.astype(np.float64)
 
     def _walls(self, x: Array) -> tuple[Array, Array]:

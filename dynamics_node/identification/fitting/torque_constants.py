@@ -35,14 +35,20 @@ def first_guess(robot: Robot, samples: Samples) -> Robot:
             "Torque constants need a run without and a run with a known payload, and these all "
             "carry the same. Set payload.mass and .center_of_mass, and give that run as --loaded."
         )
+    unknown = np.isnan(robot.drives.torque_constant)
+    hidden = unknown & ~(samples.moved & samples.measured_drives)
+    if names := ", ".join(np.array(robot.joints)[hidden]):
+        raise InputError(
+            f"These recordings cannot show the torque_constant of {names}, which stands still or "
+            "has no working effort channel. State it, or leave that out of 'joints'."
+        )
     # The modelled effort over the current is right to within the friction that the model lacks.
     load = rms(robot.drives.drive_effort(samples.evaluate(robot, link_effort))) * samples.usable
     current = rms(samples.reported)
     ratio = np.divide(load, current, out=np.zeros(len(load)), where=current > 0)
     ratio = np.maximum(ratio, max(0.3 * ratio[load.argmax()], 1e-6)) / robot.drives.gear_ratio
-    unknown = np.flatnonzero(np.isnan(robot.drives.torque_constant))
     return robot.with_parameters(
-        {f"actuators.{robot.joints[j]}.torque_constant": ratio[j] for j in unknown}
+        {f"actuators.{robot.joints[j]}.torque_constant": ratio[j] for j in np.flatnonzero(unknown)}
     )
 
 

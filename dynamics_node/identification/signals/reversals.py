@@ -21,6 +21,7 @@ class Speeds:
     """One stretch's joint velocities, dense enough to follow friction through a reversal."""
 
     values: NDArray[np.float32]  # (n, points)
+    steady: NDArray[np.float32]  # the same without the filter's ringing, which a memory would keep
     rate: float
     picks: slice  # the points that are samples
 
@@ -39,13 +40,16 @@ class Reversals:
 
     def shape(self, drive: int, width: float, fade: float) -> Array:
         """Return :func:`dry_shape`, shape (samples,)."""
-        return self._filtered((drive, width, fade), lambda v, _: dry_shape(v, width, fade))
+        return self._filtered(
+            (drive, width, fade), lambda x: dry_shape(self._speed(x.values, drive), width, fade)
+        )
 
     def memory(self, drive: int, distance: float) -> Array:
         """Return the memory of the way, which starts anew in each stretch; shape (samples,)."""
         from scipy.special import exprel
 
-        def along(v: Array, rate: float) -> Array:
+        def along(part: Speeds) -> Array:
+            v, rate = self._speed(part.steady, drive), part.rate
             # Its mean over the step around each point: its value at the end would lag.
             before = memory_along(v[:-1] / rate, distance, math.tanh(v[0] / FRICTION_VELOCITY))
             mean: Array = np.sign(v) + (before - np.sign(v)) * exprel(-np.abs(v) / rate / distance)
@@ -59,25 +63,23 @@ class Reversals:
 
         def at_rest(part: Speeds, drive: int) -> Mask:
             window = max(3, round(part.rate / self._cutoff))
-            net = np.abs(uniform_filter1d(self._speed(part, drive), window))
+            net = np.abs(uniform_filter1d(self._speed(part.values, drive), window))
             slow = uniform_filter1d(net, window) < _STANDING_SPEED
             return np.asarray(maximum_filter1d(slow, 2 * window)[part.picks])
 
         drives = range(len(self.matrix))
         return np.vstack([np.transpose([at_rest(x, i) for i in drives]) for x in self._speeds])
 
-    def _speed(self, part: Speeds, drive: int) -> Array:
+    def _speed(self, values: NDArray[np.float32], drive: int) -> Array:
         joints = np.flatnonzero(self.matrix[drive])
-        speed: Array = self.matrix[drive, joints] @ part.values[joints]
+        speed: Array = self.matrix[drive, joints] @ values[joints]
         return speed
 
-    def _filtered(self, key: tuple[float, ...], shape: Callable[[Array, float], Array]) -> Array:
-        """Return a ``shape`` of the speed of drive ``key[0]``, and keep it while it is in use."""
+    def _filtered(self, key: tuple[float, ...], shape: Callable[[Speeds], Array]) -> Array:
+        """Return a ``shape`` at the samples, and keep it under ``key`` while it is in use."""
         if (found := self._known.pop(key, None)) is None:
-            dense = ((shape(self._speed(x, int(key[0])), x.rate), x) for x in self._speeds)
-            found = np.concatenate(
-                [low_pass(dry, self._cutoff, x.rate)[x.picks] for dry, x in dense]
-            )
+            parts = [low_pass(shape(x), self._cutoff, x.rate)[x.picks] for x in self._speeds]
+            found = np.concatenate(parts)
         self._known[key] = found
         if len(self._known) > 100 * len(self.matrix):
             del self._known[next(iter(self._known))]

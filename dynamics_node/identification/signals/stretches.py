@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from dynamics_node.analysis.channels import frozen_efforts
 from dynamics_node.arrays import Array, Indices, Mask, wrapped
 from dynamics_node.errors import InputError
 from dynamics_node.model.loads import Payload
@@ -80,12 +81,15 @@ def stretches(
     assert efforts is not None
     complete = np.isfinite(efforts)[:, usable].all(axis=1)
     repeated = _repeats(recording, usable)
-    rows = np.flatnonzero(complete & ~repeated)
+    frozen = frozen_efforts(recording.positions, efforts, times) & usable
+    names = ", ".join(np.array(recording.joint_names)[frozen.any(axis=0)])
+    rows = np.flatnonzero(complete & ~repeated & ~frozen.any(axis=1))
     notes = [
-        f"{source}: left out {count} rows that {reason}."
+        f"{source}: left out {count} rows {reason}."
         for count, reason in (
-            (int((~complete).sum()), "lack an effort"),
-            (int(repeated.sum()), "repeat the row before"),
+            (int((~complete).sum()), "that lack an effort"),
+            (int(repeated.sum()), "that repeat the row before"),
+            (int(frozen.any(axis=1).sum()), f"in which the effort of {names} is frozen"),
         )
         if count
     ]
@@ -143,6 +147,16 @@ def _butterworth(cutoff: float, rate: float) -> tuple[Array, Array]:
 
     sections = butter(4, min(cutoff, 0.45 * rate), fs=rate, output="sos")
     return sections, sosfilt_zi(sections)
+
+
+def steady_rate(values: Array, cutoff: float, rate: float) -> Array:
+    """Differentiate and smooth about as :func:`low_pass` does, but without ringing after a stop."""
+    from scipy.ndimage import uniform_filter1d
+
+    slope: Array = np.gradient(values, 1 / rate)
+    for _ in range(3):  # which comes close to a Gaussian, at a cost that its width leaves alone
+        slope = uniform_filter1d(slope, 2 * round(rate / cutoff / 12) + 1, mode="nearest")
+    return slope
 
 
 def settling_time(cutoff: float) -> float:
