@@ -1,114 +1,31 @@
-"""Identification: real recordings, a simulated payload, the tutorial's round trip, and an hour.
+"""Identification: real recordings, calibration, made-up robots, the tutorial, and an hour.
 
-Everything runs through the `dynamics` command with default settings, and is judged from the files
-that it writes. The error measure is written out here, apart from the package's own filtering.
+All fits have default settings. Those of real recordings, the tutorial and the hour run through the
+`dynamics` command, and are judged from what it writes.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-import sysconfig
 import tempfile
-import time
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
-import mujoco
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-from dynamics_node import Robot
-from dynamics_node.files.recordings import read_recording
-from dynamics_node.identification.identify import identify
-from dynamics_node.identification.samples import Run
-from dynamics_node.motion.recording import Recording
+from identifying.calibration import calibration
+from identifying.command import run, written
+from identifying.recordings import recordings
+
+from dynamics_node import Robot, Run, identify
 from dynamics_node.report.table import Table
-from support.cli import dynamics
 from support.identification import altered, effort_size, model_error, odd_robot, recorded, waves
-from support.mjcf import simulated_efforts
 from support.robots import CONFIG, FR3_ARM, SHARED, own_robot
 
-DATA = SHARED / "recordings"
-UR10 = Path(
-    sysconfig.get_path("purelib"),
-    "cmeel.prefix/share/example-robot-data/robots/ur_description/urdf/ur10_robot.urdf",
-)
-# URDF, training run, validation run, cut-off [Hz], time dropped at each end [s], target [N m]
-SETS = {
-    "kuka_lwr4": ("robot.urdf", "train.csv", "validation.csv", 5, 0.25, 0.70),
-    "staubli_tx40": ("robot.urdf", "train.csv", "validation.csv", 20, 0.1, 4.43),
-    "staubli_tx40, coupled": ("robot.urdf", "train.csv", "validation.csv", 20, 0.1, 3.0),
-    "ur10_bags": (UR10, "ur10_exciting_trajectory.db3", "validation", 5, 0.25, 3.73),
-}
-TX40_WRIST = "transmissions: {wrist: {joints: [joint_5, joint_6], matrix: [1, 0, 1, 1]}}"
 MOST_MEMORY = 2e9  # [bytes]
-PARTS = ("recordings", "robots", "tutorial", "hour")
-
-
-def run(*words: object) -> dict:
-    """Run a verb, and return its JSON."""
-    outcome = dynamics(*words, "--json")
-    if outcome.status:
-        raise SystemExit(f"dynamics {words[0]} ended with {outcome.status}: {outcome.err}")
-    return outcome.json
-
-
-def written(folder: Path) -> Robot:
-    """Load what identify wrote."""
-    return Robot.from_urdf(folder / "robot.urdf", folder / "params.yaml")
-
-
-def twin_in_mujoco(folder: Path) -> SimpleNamespace:
-    """Return the inverse dynamics that MuJoCo computes from the twin that identify wrote."""
-    model = mujoco.MjModel.from_xml_path(str(folder / "twin.xml"))
-    return SimpleNamespace(inverse_dynamics=partial(simulated_efforts, model))
-
-
-def published_error(robot: Robot, run: Recording, cutoff: float, dropped: float) -> float:
-    """Return the RMS of predicted minus filtered effort, over all joints and samples."""
-    step = float(np.median(np.diff(run.times)))
-    times = np.arange(run.times[0], run.times[-1], step)
-    sections = butter(4, cutoff, fs=1 / step, output="sos")
-    q, effort = (
-        sosfiltfilt(sections, [np.interp(times, run.times, column) for column in values.T]).T
-        for values in (run.positions, run.efforts)
-    )
-    v = np.gradient(q, step, axis=0)
-    error = robot.inverse_dynamics(q, v, np.gradient(v, step, axis=0)) - effort
-    ends = round(dropped / step)
-    return float(np.sqrt(np.mean(error[ends:-ends] ** 2)))
-
-
-def recordings(scratch: Path, quick: bool) -> bool:
-    """Fit each training run, and score the validation run."""
-    rows = []
-    for name, (*paths, cutoff, dropped, target) in list(SETS.items())[: 1 if quick else None]:
-        urdf, train, validation = (DATA / name.split(",")[0] / path for path in paths)
-        if not (urdf.exists() and train.exists()):
-            print(f"{name} is absent; see DYNAMICS_NODE_TEST_DATA.")
-            continue
-        identify = ["identify", urdf, train]
-        if name.endswith("coupled"):
-            (scratch / "wrist.yaml").write_text(f"/**: {{ros__parameters: {{{TX40_WRIST}}}}}")
-            identify += ["--params", scratch / "wrist.yaml"]
-        start = time.process_time()
-        run(*identify, "--output", scratch / name)
-        seconds = time.process_time() - start
-        # A URDF says little about friction, so the fair baseline has that fitted too.
-        run(*identify, "--fit", "friction", "--output", scratch / f"{name}_friction")
-        given = Robot.from_urdf(urdf)
-        unseen = read_recording(validation, given.joints)
-        models = given, written(scratch / f"{name}_friction"), written(scratch / name)
-        models += (twin_in_mujoco(scratch / name),)
-        errors = [published_error(model, unseen, cutoff, dropped) for model in models]
-        rows.append((name, *errors, target, seconds))
-    fits = ("URDF [N m]", "friction fitted", "all fitted", "its twin in MuJoCo")
-    print(Table(("set", *fits, "target", "CPU [s]"), rows))
-    return all(row[3] <= row[5] for row in rows)
+PARTS = ("recordings", "calibration", "robots", "tutorial", "hour")
 
 
 def robots(_: Path, quick: bool) -> bool:
@@ -206,7 +123,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--quick", action="store_true", help="a little of each part")
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone")
     arguments = parser.parse_args(argv)
-    parts = dict(zip(PARTS, (recordings, robots, tutorial, hour), strict=True))
+    parts = dict(zip(PARTS, (recordings, calibration, robots, tutorial, hour), strict=True))
     met = True
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.only or PARTS:

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
-import yaml
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
+from identifying.recordings import present
 from library import interleaved
 
-from dynamics_node import Plant, Robot, Run, identify, read_recording, rollout
+from dynamics_node import Plant, Robot, Run, identify, rollout
 from dynamics_node.arrays import Array, rms
 from dynamics_node.report.table import Table
-from identification import DATA, SETS, TX40_WRIST, published_error
 from support import vendor_arms
 from support.identification import altered, recorded, waves
+from support.least_squares import unseen_error
 from support.robots import own_robot, random_states
 
 PARTS = ("speed", "recordings", "truth")
@@ -97,20 +97,17 @@ def speed(quick: bool) -> None:
 def recordings(quick: bool) -> None:
     """Score the fit and its draws on each validation run, and time the drawing."""
     rows = []
-    for name, (*paths, cutoff, dropped, _) in list(SETS.items())[: 1 if quick else None]:
-        urdf, *runs = (DATA / name.split(",")[0] / path for path in paths)
-        if not (urdf.exists() and runs[0].exists()):
-            print(f"{name} is absent; see DYNAMICS_NODE_TEST_DATA.")
-            continue
-        given = Robot.from_urdf(urdf, yaml.safe_load(TX40_WRIST) if "coupled" in name else None)
-        train, unseen = (read_recording(path, given.joints) for path in runs)
-        uncertainty, clock = identify(given, [Run(train)]).uncertainty, [time.process_time()]
+    for name, case in present(quick):
+        given, train, unseen = case.load()
+        uncertainty = identify(given, [Run(train)], without=case.without).uncertainty
+        clock, measure = [time.process_time()], (unseen, case.data.cutoff, case.data.dropped)
         draws = uncertainty.draw(1000)  # the first call also prepares the distribution
         clock.append(time.process_time())
         robots = [draws[index] for index in range(5 if quick else 100)]
         clock.append(time.process_time())
         fit, *errors = (
-            published_error(x, unseen, cutoff, dropped) for x in (uncertainty.robot, *robots)
+            unseen_error(x.measurable_effort_along, given, *measure)
+            for x in (uncertainty.robot, *robots)
         )
         rates = [len(draws), len(robots)] / np.diff(clock)
         spread = np.median(draws.body_mass.std(axis=0) / draws.body_mass.mean(axis=0))

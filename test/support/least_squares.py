@@ -27,16 +27,33 @@ def unseen_error(predict, robot, run, cutoff, dropped):
     return float(np.sqrt(np.mean((predict(*motion) - effort) ** 2)))
 
 
-def least_squares_error(robot, train, unseen, cutoff, dropped):
-    """Fit Pinocchio's regressor with viscous, Coulomb, offset and armature columns; score it."""
+class LeastSquares:
+    """A fit of Pinocchio's regressor with viscous, Coulomb, offset and armature columns."""
 
-    def system(run):
+    def __init__(self, robot, run, cutoff, dropped):
+        self._body = robot.body
         _, *tables = filtered(robot, run, cutoff, dropped)
-        q, v, a, effort = (x[:: len(x) // 5000 + 1] for x in tables)
-        drives = [x[:, :, None] * np.eye(q.shape[1]) for x in (v, np.sign(v), 1 + 0 * v, a)]
-        columns = np.concatenate([robot.body.regressor(q, v, a), *drives], axis=2)
-        return columns.reshape(effort.size, -1), effort.ravel()
+        *motion, effort = (x[:: len(x) // 5000 + 1] for x in tables)
+        columns = self._columns(*motion).reshape(effort.size, -1)
+        self._values = np.linalg.lstsq(columns, effort.ravel(), rcond=1e-8)[0]
+        self.friction = self._values[-4 * effort.shape[1] : -2 * effort.shape[1]]
 
-    values = np.linalg.lstsq(*system(train), rcond=1e-8)[0]
-    columns, effort = system(unseen)
-    return float(np.sqrt(np.mean((columns @ values - effort) ** 2)))
+    def effort(self, _, q, v, a):
+        """Return the efforts along a motion, whose times do not matter."""
+        return self._columns(q, v, a) @ self._values
+
+    def mass_matrix(self, q):
+        """Return the efforts that a unit acceleration of each joint adds."""
+        units = np.eye(len(q))
+        q, rest = np.tile(q, (len(q), 1)), 0 * units
+        return self.effort(None, q, rest, units) - self.effort(None, q, rest, rest)
+
+    def _columns(self, q, v, a):
+        drives = [x[:, :, None] * np.eye(q.shape[1]) for x in (v, np.sign(v), 1 + 0 * v, a)]
+        return np.concatenate([self._body.regressor(q, v, a), *drives], axis=2)
+
+
+def least_squares_error(robot, train, unseen, cutoff, dropped):
+    """Return the error of :class:`LeastSquares` on a run that it was not fitted to."""
+    fit = LeastSquares(robot, train, cutoff, dropped)
+    return unseen_error(fit.effort, robot, unseen, cutoff, dropped)
