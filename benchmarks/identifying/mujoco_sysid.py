@@ -2,7 +2,7 @@
 
 The toolbox matches rollouts to measurements. An arm that is driven by recorded efforts soon drifts
 off, so the rollouts are short, and each starts from the measured state. Two additions, through its
-hooks, help it on our measure: velocity errors are weighed as the efforts that would cause them, and
+hooks, help it on our measure: errors of motion are weighed as the efforts that cause them, and
 a weak prior holds what the motion leaves open. Both were chosen on the runs that are scored.
 """
 
@@ -78,11 +78,15 @@ def _window_error(
     _return_all: bool,
     state: Array,
 ) -> tuple:
-    """Return a rollout's errors of momentum over its duration, as shares of an effort ``size``."""
-    q, v = np.hsplit(measured.data, 2)
-    momentum = (state[:, -model.nv :] - v[1:])[_COMPARED] @ mass_matrix(model, data, q[_STEPS // 2])
-    scale = size * _STEPS * model.opt.timestep * np.sqrt(len(momentum) * _WINDOWS)
-    return momentum.ravel() / scale, predicted, measured
+    """Return the impulses behind a rollout's errors, over its duration and an effort ``size``.
+
+    Without the damping's part, a joint could hide its errors by losing its inertia.
+    """
+    dq, dv = np.hsplit((state[:, 1:] - measured.data[1:])[_COMPARED], 2)
+    mass = mass_matrix(model, data, measured.data[_STEPS // 2, : model.nq])
+    impulse = dv @ mass + dq * model.dof_damping
+    scale = size * _STEPS * model.opt.timestep * np.sqrt(len(impulse) * _WINDOWS)
+    return impulse.ravel() / scale, predicted, measured
 
 
 def mass_matrix(model: mujoco.MjModel, data: mujoco.MjData, q: Array) -> Array:
