@@ -28,7 +28,7 @@ from dynamics_node.identification.fitting.inference import nonnegative_fit
 
 # Each optional term: its shape, its size, and the drop in left-out chi-squared that earns it.
 _OPTIONS = {
-    "presliding": (DISTANCE, SHARE, 2.0),
+    "presliding": (DISTANCE, SHARE, 6.0),
     "saturation": (KNEE, SATURATING, 3.0),
     "stribeck": (FADE, STRIBECK, 5.0),
 }
@@ -44,7 +44,7 @@ _GRIDS = {
 _FOLDS = 4
 _LEAST_SHARE = 0.2  # of presliding
 _MIXED = 1.0  # the further price of presliding beside friction that follows the speed
-_ALIKE = 6.0  # what presliding is let off where other drives have it
+_ALIKE = 10.0  # what presliding is let off where other drives have it
 _TIE = 2.0  # chi-squared for a squared log of the width, so that a tie keeps the stated one
 
 

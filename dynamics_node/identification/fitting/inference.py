@@ -14,8 +14,8 @@ from dynamics_node.identification.fitting.posterior import Posterior
 EXPECTED_CHANGE = 0.3  # of a body, or of a drive term against the joint's effort, before any data
 USUAL_TRUST = 4.0
 
-_TRUSTS = (USUAL_TRUST, 1.0, 16.0)
-_CLEARLY = 1.15  # the factor on the left-out error that another trust must make up for
+_TRUSTS = (USUAL_TRUST, 1.0)
+_CLEARLY = 1.15  # the factor on the left-out error that the lesser trust must make up for
 _MARGIN = 1e-3  # the least eigenvalue of a pseudo-inertia, relative to the body's size
 _PRIOR_WEIGHT = 2.0  # how many observations the expected width of a group is worth
 

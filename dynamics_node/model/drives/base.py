@@ -35,13 +35,13 @@ def dry_shape(v: Array, width: float | Array, fade: float | Array) -> Array:
 def as_plain_friction(saturating: Array, knee: Array) -> dict[str, Array]:
     """Return the viscous and Coulomb friction that come nearest to saturating friction.
 
-    They are for programs that know no other, and fit best up to a usual speed.
+    They are for programs that know no other, and fit up to a usual speed or well past the ``knee``.
     """
-    speeds = np.linspace(0.0, _USUAL_SPEED, 31)
-    fit = np.linalg.pinv(np.column_stack([speeds, np.ones(len(speeds))]))
-    shares = np.tanh(speeds / np.asarray(knee)[..., None]) @ fit.T
+    grid, top = np.linspace(0.0, 1.0, 31), np.maximum(_USUAL_SPEED, 3 * knee)
+    fit = np.linalg.pinv(np.column_stack([grid, np.ones(len(grid))]))
+    shares = np.tanh(np.multiply.outer(top / knee, grid)) @ fit.T
     viscous, coulomb = saturating * np.moveaxis(shares, -1, 0)
-    return {"viscous_friction": viscous, "coulomb_friction": coulomb}
+    return {"viscous_friction": viscous / top, "coulomb_friction": coulomb}
 
 
 class Drives(Motors):
