@@ -185,7 +185,29 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
                 f"Read it with the robot's: {', '.join(robot.joints)}."
             )
     usable, notes = faulty_channels(robot, [run.recording for run in runs])
-    endless, found = ~robot.prismatic, []  # drivers wrap revolute joints too
+    samples = _prepared(robot, runs, cutoff, usable)
+    motion, moving = (samples.q, samples.v, samples.a), ~samples.standing & samples.moved
+    garbage, remarks = unrelated_channels(robot, motion, samples.reported, moving)
+    samples = replace(
+        samples,
+        reported=samples.reported * ~garbage,
+        usable=usable & ~garbage,
+        notes=(*notes, *samples.notes, *remarks),
+    )
+    if not samples.measured_joints.any():
+        raise InputError(f"The working channels give no joint's effort. {' '.join(samples.notes)}")
+    return samples
+
+
+def prepare_motion(robot: Robot, run: Run) -> Samples:
+    """Return the samples of :func:`prepare` for a recording whose efforts are of no use."""
+    blank = replace(run.recording, efforts=np.broadcast_to(0.0, run.recording.positions.shape))
+    unusable = np.zeros(len(robot.joints), dtype=np.bool_)
+    return _prepared(robot, [replace(run, recording=blank)], None, unusable)
+
+
+def _prepared(robot: Robot, runs: Sequence[Run], cutoff: float | None, usable: Mask) -> Samples:
+    endless, found, notes = ~robot.prismatic, [], []  # drivers wrap revolute joints too
     for run in runs:
         parts, left_out = stretches(run.recording, run.loads(robot), endless, usable)
         found.append(_long_enough(run.recording, parts, 0.0))
@@ -200,18 +222,7 @@ def prepare(robot: Robot, runs: Sequence[Run], cutoff: float | None = None) -> S
             "half the recording's rate."
         )
     found = [_long_enough(parts[0].recording, parts, settling_time(cutoff)) for parts in found]
-    samples = _samples(robot, found, cutoff)
-    motion, moving = (samples.q, samples.v, samples.a), ~samples.standing & samples.moved
-    garbage, remarks = unrelated_channels(robot, motion, samples.reported, moving)
-    samples = replace(
-        samples,
-        reported=samples.reported * ~garbage,
-        usable=usable & ~garbage,
-        notes=(*notes, *remarks),
-    )
-    if not samples.measured_joints.any():
-        raise InputError(f"The working channels give no joint's effort. {' '.join(samples.notes)}")
-    return samples
+    return replace(_samples(robot, found, cutoff), notes=tuple(notes))
 
 
 def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: float) -> Samples:
@@ -241,7 +252,7 @@ def _samples(robot: Robot, recordings: Sequence[Sequence[Stretch]], cutoff: floa
 def _borne_out(robot: Robot, parts: Sequence[Stretch], cutoff: float) -> float:
     """Return the cut-off that the efforts support, in the longest stretch or its liveliest part."""
     part = max(parts, key=lambda item: item.duration).liveliest(_EXCERPT)
-    if part.duration < _needed(settling_time(cutoff)):
+    if part.duration < _needed(settling_time(cutoff)) or not part.usable.any():
         return cutoff
     found = _samples(robot, [[part]], cutoff)
     q, v, a, body = found.q, found.v, found.a, robot.with_payload(part.payload).body

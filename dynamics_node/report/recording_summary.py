@@ -4,6 +4,7 @@ A long recording is gone through one joint at a time, so that no second copy of 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from dynamics_node.arrays import Array, rms, wrapped
 from dynamics_node.errors import InputError, ParameterError
-from dynamics_node.identification.samples import Run, prepare
+from dynamics_node.identification.samples import Run, Samples, prepare, prepare_motion
 from dynamics_node.model.regions import Region
 from dynamics_node.model.robot import Robot
 from dynamics_node.motion.limits.base import units
@@ -200,22 +201,30 @@ class Review:
 
     def _evaluate_model(self) -> None:
         robot, recording = self.robot, self.recording
-        efforts = recording.efforts
-        measured = efforts is not None and bool(np.isfinite(efforts).any(axis=0).all())
-        if not measured:  # the model needs only the motion
-            recording = replace(recording, efforts=np.broadcast_to(0.0, recording.positions.shape))
         if recording.commands is not None:
             self._compensated = _compensated(robot, recording)
         try:
-            samples = prepare(robot, [Run(recording)])
+            samples = self._samples()
             model = samples.evaluate(robot, Robot.measurable_effort)
         except InputError as error:
             self._notes.append(f"The model's effort is left out. {error}")
             return
+        if robot.drives.remembers:
+            motion = samples.q, samples.v, samples.a
+            model += robot.measurable_effort_along(samples.times, *motion)
+            model -= robot.measurable_effort(*motion)
         self._model = Series(samples.times, model)
-        if measured:
+        if samples.usable.any():
             errors = robot.effort_from_measurement(samples.reported) - model
+            errors[:, ~samples.measured_joints] = np.nan
             self._model_errors = Series(samples.times, errors)
+
+    def _samples(self) -> Samples:
+        """Filter the recording. The model needs only the motion, whatever the efforts are."""
+        if self.recording.efforts is not None:
+            with suppress(InputError):
+                return prepare(self.robot, [Run(self.recording)])
+        return prepare_motion(self.robot, Run(self.recording))
 
     def _joint_summary(self, joint: int) -> JointSummary:
         positions = self.recording.positions[:, joint]

@@ -75,13 +75,13 @@ def cutoff_for_efforts(
             if total and (before := left_unexplained(part[:, 2:])):
                 share = np.square(part[:, 0]).sum() / total
                 power[band] += share
-                noise[band] += share * left_unexplained(part) / before * (band > 0)
+                noise[band] += share * min(left_unexplained(part) / before, 1.0) * (band > 0)
     if not power.any():
         return cutoff
     allowed = np.where(ends > _SHARP, _NOISE_SHARE, _MUCH_NOISE)
     quiet = ends[noise.cumsum() <= allowed * power.cumsum()][-1]
     motion = (power - noise).cumsum()
-    bandwidth = ends[motion.searchsorted(0.95 * motion[-1])]
+    bandwidth = ends[np.argmax(motion >= 0.95 * motion[-1])]
     return min(cutoff, float(f"{min(quiet, max(3 * bandwidth, _USUAL_CUTOFF)):.2g}"))
 
 
