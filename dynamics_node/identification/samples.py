@@ -287,12 +287,12 @@ def _filtered(part: Stretch, cutoff: float, period: float) -> tuple[Array, Array
     picks = slice(skipped, len(points) - skipped, max(1, round(period * rate / thinning)))
     rows = points[picks]
     signals = np.empty((4, len(rows), width))
-    dense = np.empty((2, width, len(points)), dtype=np.float32)
+    dense = np.empty((width, len(points)), dtype=np.float32)
     for joint in range(width):
         q = low_pass(position := part.position(joint), cutoff, rate)
         v = np.gradient(q, 1 / rate)
         a = (q[rows + 1] - 2 * q[rows] + q[rows - 1]) * rate**2
         effort = low_pass(part.effort(joint), cutoff, rate)
         signals[:, :, joint] = q[rows], v[rows], a, effort[rows]
-        dense[:, joint] = v[::thinning], steady_rate(position, cutoff, rate)[::thinning]
-    return part.start + rows / rate, signals, Speeds(dense[0], dense[1], rate / thinning, picks)
+        dense[joint] = steady_rate(position, cutoff, rate)[::thinning]
+    return part.start + rows / rate, signals, Speeds(dense, rate / thinning, picks)

@@ -20,8 +20,7 @@ _STANDING_SPEED = 0.002  # [rad/s or m/s]
 class Speeds:
     """One stretch's joint velocities, dense enough to follow friction through a reversal."""
 
-    values: NDArray[np.float32]  # (n, points)
-    steady: NDArray[np.float32]  # the same without the filter's ringing, which a memory would keep
+    values: NDArray[np.float32]  # (n, points), without ringing, which friction would follow
     rate: float
     picks: slice  # the points that are samples
 
@@ -41,7 +40,7 @@ class Reversals:
     def shape(self, drive: int, width: float, fade: float) -> Array:
         """Return :func:`dry_shape`, shape (samples,)."""
         return self._filtered(
-            (drive, width, fade), lambda x: dry_shape(self._speed(x.values, drive), width, fade)
+            (drive, width, fade), lambda x: dry_shape(self._speed(x, drive), width, fade)
         )
 
     def memory(self, drive: int, distance: float) -> Array:
@@ -49,7 +48,7 @@ class Reversals:
         from scipy.special import exprel
 
         def along(part: Speeds) -> Array:
-            v, rate = self._speed(part.steady, drive), part.rate
+            v, rate = self._speed(part, drive), part.rate
             # Its mean over the step around each point: its value at the end would lag.
             before = memory_along(v[:-1] / rate, distance, math.tanh(v[0] / FRICTION_VELOCITY))
             mean: Array = np.sign(v) + (before - np.sign(v)) * exprel(-np.abs(v) / rate / distance)
@@ -63,16 +62,16 @@ class Reversals:
 
         def at_rest(part: Speeds, drive: int) -> Mask:
             window = max(3, round(part.rate / self._cutoff))
-            net = np.abs(uniform_filter1d(self._speed(part.values, drive), window))
+            net = np.abs(uniform_filter1d(self._speed(part, drive), window))
             slow = uniform_filter1d(net, window) < _STANDING_SPEED
             return np.asarray(maximum_filter1d(slow, 2 * window)[part.picks])
 
         drives = range(len(self.matrix))
         return np.vstack([np.transpose([at_rest(x, i) for i in drives]) for x in self._speeds])
 
-    def _speed(self, values: NDArray[np.float32], drive: int) -> Array:
+    def _speed(self, part: Speeds, drive: int) -> Array:
         joints = np.flatnonzero(self.matrix[drive])
-        speed: Array = self.matrix[drive, joints] @ values[joints]
+        speed: Array = self.matrix[drive, joints] @ part.values[joints]
         return speed
 
     def _filtered(self, key: tuple[float, ...], shape: Callable[[Speeds], Array]) -> Array:
