@@ -215,7 +215,7 @@ def _text(found: Identification, written: list[str]) -> list[object]:
         body = found.findings.bodies[0]
         center = ", ".join(f"{value:.4f}" for value in body.center_of_mass)
         lines.append(
-            f"The payload is {body.mass:.4g} kg, give or take {body.mass_deviation:.2g}, at "
+            f"The payload is {body.mass:#.4g} kg, give or take {body.mass_deviation:.2g}, at "
             f"[{center}] m in {body.link}, give or take {max(body.center_deviation):.2g}."
         )
     lines += [
