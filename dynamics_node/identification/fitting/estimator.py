@@ -45,6 +45,7 @@ FOLDS = 5
 # The factor by which each pass may change a shape of friction: efforts are far from linear in it.
 _STEPS = (1.3, 1.3, 1.3, 1.3, 1.3, 1.2, 1.1, 1.02)
 _CHOOSING = (2, 4)  # the passes that choose the form of friction
+_BLUR = 0.1  # of friction_velocity: speeds that slow are themselves known no better
 _MOST_TAKEN = 0.75
 _OUTLIER = 4.0  # standard deviations, past which a sample counts for less
 
@@ -268,6 +269,8 @@ class _Fit:
         free, prior, scale = map(self._table, ("free", "prior", "scale"))
         deviations = np.full(free.shape, np.nan)
         deviations[free] = np.sqrt(covariance.diagonal()[size:]) * scale[free]
+        blur = _BLUR * self._table("values")[:, WIDTH]
+        deviations[:, WIDTH] = np.hypot(deviations[:, WIDTH], blur)
         remaining = np.linalg.inv(information * EXPECTED_CHANGE**2 + np.eye(len(information)))
         determined = np.zeros_like(free)
         determined[free] = remaining.diagonal()[size:] < DETERMINED
